@@ -1,0 +1,55 @@
+extension Sequence<UInt8> {
+    /// Upper-case hex without separators.
+    package var hex: String {
+        var text: [UInt8] = []
+        text.reserveCapacity(underestimatedCount * 2)
+        for byte in self {
+            text.append(Hex.digit(byte >> 4))
+            text.append(Hex.digit(byte & 0x0F))
+        }
+        return String(decoding: text, as: UTF8.self)
+    }
+}
+
+/// Hex as people write it: either case, with an optional `0x`, spaces or colons.
+package enum Hex {
+    /// The characters of `text` that should be digits, whether or not they are.
+    package static func digits(of text: String) -> [UInt8] {
+        var digits = text.utf8.filter { $0 != UInt8(ascii: " ") && $0 != UInt8(ascii: ":") }
+        if digits.starts(with: "0x".utf8) || digits.starts(with: "0X".utf8) { digits.removeFirst(2) }
+        return digits
+    }
+
+    /// Nil for an odd number of digits, or for anything that is not one.
+    package static func decode(digits: [UInt8]) -> [UInt8]? {
+        guard digits.count.isMultiple(of: 2) else { return nil }
+        var bytes: [UInt8] = []
+        bytes.reserveCapacity(digits.count / 2)
+        for index in stride(from: 0, to: digits.count, by: 2) {
+            guard let high = value(of: digits[index]), let low = value(of: digits[index + 1]) else { return nil }
+            bytes.append(high << 4 | low)
+        }
+        return bytes
+    }
+
+    package static func decode(_ text: String) -> [UInt8]? { decode(digits: digits(of: text)) }
+
+    /// A constant in the source. A `StaticString` cannot come from a host, a card or a file.
+    package static func literal(_ text: StaticString) -> [UInt8] {
+        guard let bytes = decode(text.description) else { preconditionFailure("a hex literal is malformed") }
+        return bytes
+    }
+
+    package static func value(of digit: UInt8) -> UInt8? {
+        switch digit {
+        case UInt8(ascii: "0")...UInt8(ascii: "9"): digit - UInt8(ascii: "0")
+        case UInt8(ascii: "A")...UInt8(ascii: "F"): digit - UInt8(ascii: "A") + 10
+        case UInt8(ascii: "a")...UInt8(ascii: "f"): digit - UInt8(ascii: "a") + 10
+        default: nil
+        }
+    }
+
+    package static func digit(_ nibble: UInt8) -> UInt8 {
+        nibble < 10 ? UInt8(ascii: "0") + nibble : UInt8(ascii: "A") + nibble - 10
+    }
+}

@@ -1,0 +1,48 @@
+import Posix
+
+/// A request that is answered later: a promise, settled exactly once, from any thread.
+package final class Call: Sendable {
+    private struct State {
+        var isSettled = false
+        var onCancel: (@Sendable (RPCError) -> Void)?
+    }
+
+    private let state = Monitor(State())
+    private let reply: Reply
+    private let sink: any MessageSink
+    private let onSettled: @Sendable () -> Void
+
+    init(reply: Reply, sink: any MessageSink, onSettled: @escaping @Sendable () -> Void) {
+        self.reply = reply
+        self.sink = sink
+        self.onSettled = onSettled
+    }
+
+    /// The request's id; null if it came as a notification.
+    package var id: JSON { reply.id ?? .null }
+
+    /// The first outcome counts. Later ones are dropped.
+    package func settle(_ outcome: Outcome) {
+        let isFirst = state.withLock { state in
+            guard !state.isSettled else { return false }
+            state = State(isSettled: true)
+            reply.send(outcome, to: sink)
+            return true
+        }
+        guard isFirst else { return }
+        sink.flush()
+        onSettled()
+    }
+
+    /// Sends a notification about this request, unless it has been answered.
+    package func notify(_ notification: Notification) {
+        state.read { if !$0.isSettled { sink.notify(notification) } }
+    }
+
+    /// The handler must see to it that the call is settled, with the error that it is given or with a result.
+    package func onCancel(_ handler: @escaping @Sendable (RPCError) -> Void) {
+        state.withLock { if !$0.isSettled { $0.onCancel = handler } }
+    }
+
+    func cancel(with error: RPCError) { state.read(\.onCancel)?(error) }
+}

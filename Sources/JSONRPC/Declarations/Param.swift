@@ -1,0 +1,95 @@
+/// A param as the documents and the dispatcher see it, without its Swift type.
+package struct ParamInfo: Sendable {
+    package let name: String
+    package let summary: String
+    package var schema: JSONObject
+    package var isRequired = true
+    /// Whether it has a place in an array of params, or only a name.
+    package var isPositional = true
+    package let example: JSON?
+    /// Throws what decoding would throw.
+    package var check: @Sendable (Arguments) throws(RPCError) -> Void
+
+    /// The schema with the summary in it, for a member of an object.
+    package var describedSchema: JSON { .object(schema.merging(["description": .string(summary)])) }
+}
+
+/// A request's params by name. Every name is a declared one, and null has become absent.
+package struct Arguments: Sendable {
+    package var values: JSONObject
+
+    /// Throws for a name that is not among `params`. `owner` is what has them, for the message.
+    package init(_ given: JSONObject, for params: [ParamInfo], of owner: String) throws(RPCError) {
+        for member in given.members where !params.contains(where: { $0.name == member.key }) {
+            let names = params.map(\.name)
+            let known = names.isEmpty ? "It takes none." : "It takes \(names.joined(separator: ", "))."
+            throw .invalidParam(
+                member.key.abridged,
+                "\(owner) has no param \(member.key.quoted).\(member.key.suggestion(from: names)) \(known)")
+        }
+        values = JSONObject(given.members.filter { $0.value != .null })
+    }
+}
+
+/// A named, typed param. It is declared once, and then reads its own value.
+package struct Param<Value>: Sendable {
+    package private(set) var info: ParamInfo
+    private let decode: @Sendable (Arguments) throws(RPCError) -> Value
+
+    /// A required param. It stands in a method's example if it has an `example`.
+    package init(_ name: String, _ type: ValueType<Value>, _ summary: String, example: JSON? = nil) {
+        let info = ParamInfo(name: name, summary: summary, schema: type.schema, example: example) { _ in }
+        self.init(info) { arguments throws(RPCError) in
+            guard let json = arguments.values[name] else {
+                throw .invalidParam(name, "The param \(name.quoted) is missing. It must be \(type.expectation).")
+            }
+            do throws(InvalidValue) {
+                return try type.decode(json)
+            } catch {
+                let message = "The param \(name.quoted) must be \(type.expectation), but \(error.problem)."
+                throw .invalidParam(name, message, error.data)
+            }
+        }
+    }
+
+    private init(_ info: ParamInfo, decode: @escaping @Sendable (Arguments) throws(RPCError) -> Value) {
+        self.info = info
+        self.info.check = { arguments throws(RPCError) in _ = try decode(arguments) }
+        self.decode = decode
+    }
+
+    package func value(in arguments: Arguments) throws(RPCError) -> Value { try decode(arguments) }
+
+    package var optional: Param<Value?> {
+        var info = info
+        info.isRequired = false
+        return Param<Value?>(info) { [name = info.name, decode] arguments throws(RPCError) in
+            arguments.values[name] == nil ? nil : try decode(arguments)
+        }
+    }
+
+    /// The default is given as a host would write it, so that the documents and the code cannot disagree.
+    package func defaulting(to fallback: JSON) -> Self {
+        var info = info
+        info.isRequired = false
+        info.schema["default"] = fallback
+        return Self(info) { [name = info.name, decode] arguments throws(RPCError) in
+            var arguments = arguments
+            if arguments.values[name] == nil { arguments.values[name] = fallback }
+            return try decode(arguments)
+        }
+    }
+
+    package var namedOnly: Self {
+        var copy = self
+        copy.info.isPositional = false
+        return copy
+    }
+}
+
+/// The descriptions of a method's typed params.
+package func infos<each Value>(_ params: repeat Param<each Value>) -> [ParamInfo] {
+    var infos: [ParamInfo] = []
+    repeat infos.append((each params).info)
+    return infos
+}

@@ -1,0 +1,67 @@
+import Posix
+
+package typealias Outcome = Result<JSON, RPCError>
+
+/// Where the answer to one request goes.
+enum Reply {
+    /// A notification gets none.
+    case none
+    case single(id: JSON)
+    case batched(id: JSON, in: Batch, place: Int)
+
+    var id: JSON? {
+        switch self {
+        case .none: nil
+        case .single(let id), .batched(let id, _, _): id
+        }
+    }
+
+    func send(_ outcome: Outcome, to sink: some MessageSink) {
+        switch self {
+        case .none:
+            break
+        case .single(let id):
+            sink.send { Self.write(id, outcome, to: &$0) }
+        case .batched(let id, let batch, let place):
+            var bytes: [UInt8] = []
+            Self.write(id, outcome, to: &bytes)
+            batch.fill(place, with: bytes, sink: sink)
+        }
+    }
+
+    private static func write(_ id: JSON, _ outcome: Outcome, to bytes: inout [UInt8]) {
+        bytes += #"{"jsonrpc":"2.0","id":"#.utf8
+        id.write(to: &bytes)
+        switch outcome {
+        case .success(let result):
+            bytes += #","result":"#.utf8
+            result.write(to: &bytes)
+        case .failure(let error):
+            bytes += #","error":"#.utf8
+            error.json.write(to: &bytes)
+        }
+        bytes.append(UInt8(ascii: "}"))
+    }
+}
+
+/// The answers to a batch, which go out as one array, in the order of the requests, when the last is in.
+final class Batch: Sendable {
+    private let state: Monitor<(answers: [[UInt8]], missing: Int)>
+
+    init(answers count: Int) { state = Monitor((Array(repeating: [], count: count), count)) }
+
+    func fill(_ place: Int, with answer: [UInt8], sink: some MessageSink) {
+        state.withLock { state in
+            state.answers[place] = answer
+            state.missing -= 1
+            guard state.missing == 0 else { return }
+            sink.send { bytes in
+                for (index, answer) in state.answers.enumerated() {
+                    bytes.append(UInt8(ascii: index == 0 ? "[" : ","))
+                    bytes += answer
+                }
+                bytes.append(UInt8(ascii: "]"))
+            }
+        }
+    }
+}

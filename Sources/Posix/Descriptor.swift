@@ -1,0 +1,75 @@
+import Glibc
+
+/// A failed system call.
+package struct SystemError: Error, Equatable, CustomStringConvertible {
+    package let code: Int32
+
+    package init(code: Int32 = errno) { self.code = code }
+
+    /// Whether it only means that the other end has gone away.
+    package var isClosedPipe: Bool { code == EPIPE || code == ECONNRESET }
+
+    package var description: String { String(cString: strerror(code)) }
+}
+
+/// Makes a system call, again if a signal interrupts it.
+@discardableResult
+package func systemCall<Value: SignedInteger>(_ call: () -> Value) throws(SystemError) -> Value {
+    while true {
+        let value = call()
+        if value >= 0 { return value }
+        if errno != EINTR { throw SystemError() }
+    }
+}
+
+/// A file, pipe or socket. Reads and writes block, even if whoever opened it asked for `O_NONBLOCK`.
+package struct Descriptor: Sendable {
+    package static let standardInput = Descriptor(STDIN_FILENO)
+    package static let standardOutput = Descriptor(STDOUT_FILENO)
+    package static let standardError = Descriptor(STDERR_FILENO)
+
+    /// A pipe that polls as writable takes this much whole, without blocking.
+    package static let atomicWriteSize = 4096
+
+    package let number: Int32
+
+    package init(_ number: Int32) { self.number = number }
+
+    package var isTerminal: Bool { isatty(number) == 1 }
+
+    /// Whether a small write would return at once, be it with an error.
+    package var isWritable: Bool { poll(for: POLLOUT, milliseconds: 0) }
+
+    /// Returns how many bytes arrived: zero at the end of input.
+    package func read(into buffer: inout [UInt8]) throws(SystemError) -> Int {
+        try whenReady(POLLIN) { buffer.withUnsafeMutableBytes { Glibc.read(number, $0.baseAddress, $0.count) } }
+    }
+
+    package func write(_ bytes: [UInt8]) throws(SystemError) {
+        var rest = bytes[...]
+        while !rest.isEmpty {
+            let count = try whenReady(POLLOUT) {
+                rest.withUnsafeBytes { Glibc.write(number, $0.baseAddress, $0.count) }
+            }
+            rest = rest.dropFirst(count)
+        }
+    }
+
+    package func close() { Glibc.close(number) }
+
+    private func whenReady(_ event: Int32, _ call: () -> Int) throws(SystemError) -> Int {
+        while true {
+            do {
+                return try systemCall(call)
+            } catch {
+                guard error.code == EAGAIN else { throw error }
+                _ = poll(for: event, milliseconds: -1)
+            }
+        }
+    }
+
+    private func poll(for event: Int32, milliseconds: Int32) -> Bool {
+        var entry = pollfd(fd: number, events: Int16(event), revents: 0)
+        return Glibc.poll(&entry, 1, milliseconds) > 0
+    }
+}

@@ -1,0 +1,59 @@
+import Glibc
+
+/// State behind a lock, with a way to sleep until another thread has changed it. Not reentrant.
+package final class Monitor<State>: @unchecked Sendable {
+    private let mutex = UnsafeMutablePointer<pthread_mutex_t>.allocate(capacity: 1)
+    private let changed = UnsafeMutablePointer<pthread_cond_t>.allocate(capacity: 1)
+    private var state: State
+    private var sleepers = 0
+
+    package init(_ state: State) {
+        self.state = state
+        pthread_mutex_init(mutex, nil)
+        var attributes = pthread_condattr_t()
+        pthread_condattr_init(&attributes)
+        pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC)
+        pthread_cond_init(changed, &attributes)
+        pthread_condattr_destroy(&attributes)
+    }
+
+    deinit {
+        pthread_cond_destroy(changed)
+        pthread_mutex_destroy(mutex)
+        changed.deallocate()
+        mutex.deallocate()
+    }
+
+    package func read<Value>(_ body: (State) -> Value) -> Value {
+        pthread_mutex_lock(mutex)
+        defer { pthread_mutex_unlock(mutex) }
+        return body(state)
+    }
+
+    /// Changes the state and wakes whoever waits on it.
+    package func withLock<Value, Failure>(_ body: (inout State) throws(Failure) -> Value) throws(Failure) -> Value {
+        pthread_mutex_lock(mutex)
+        defer {
+            if sleepers > 0 { pthread_cond_broadcast(changed) }
+            pthread_mutex_unlock(mutex)
+        }
+        return try body(&state)
+    }
+
+    /// Sleeps until `isReady` holds. Returns false if the deadline comes first.
+    @discardableResult
+    package func wait(until deadline: Instant? = nil, for isReady: (State) -> Bool) -> Bool {
+        pthread_mutex_lock(mutex)
+        defer { pthread_mutex_unlock(mutex) }
+        while !isReady(state) {
+            sleepers += 1
+            defer { sleepers -= 1 }
+            if var end = deadline?.timespec {
+                if pthread_cond_timedwait(changed, mutex, &end) == ETIMEDOUT { return isReady(state) }
+            } else {
+                pthread_cond_wait(changed, mutex)
+            }
+        }
+        return true
+    }
+}

@@ -1,0 +1,55 @@
+import CLinux
+import Glibc
+
+/// The running program.
+package enum Process {
+    /// An environment variable; an empty one counts as unset.
+    package static func environment(_ name: String) -> String? {
+        getenv(name).map { String(cString: $0) }.flatMap { $0.isEmpty ? nil : $0 }
+    }
+
+    /// Keeps PINs and keys out of core dumps. The limit alone does not stop a dump that is piped to a program.
+    package static func forbidCoreDumps() {
+        var limit = rlimit(rlim_cur: 0, rlim_max: 0)
+        setrlimit(__rlimit_resource_t(RLIMIT_CORE.rawValue), &limit)
+        _ = set_undumpable()
+    }
+
+    /// Turns a closed pipe or a file size limit into a failed write, where either would end the process.
+    package static func surviveFailedWrites() {
+        signal(SIGPIPE, SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN)
+    }
+
+    /// Keeps a closed stdin, stdout or stderr from lending its number to a key file or to pcscd's socket.
+    package static func reserveStandardDescriptors() {
+        for number in STDIN_FILENO...STDERR_FILENO where fcntl(number, F_GETFD) < 0 {
+            _ = open("/dev/null", O_RDWR)
+        }
+    }
+
+    /// Calls `handler` on SIGTERM, SIGINT or SIGHUP, or when nobody is left to read `output`.
+    ///
+    /// Call it before any other thread starts, so that all of them inherit the signal mask.
+    package static func onTermination(
+        orHangUpOf output: Descriptor, _ handler: @escaping @Sendable () -> Void
+    ) throws(SystemError) {
+        var signals = sigset_t()
+        sigemptyset(&signals)
+        for number in [SIGTERM, SIGINT, SIGHUP] { sigaddset(&signals, number) }
+        let signalSource = try systemCall { signalfd(-1, &signals, Int32(SFD_CLOEXEC)) }
+        pthread_sigmask(SIG_BLOCK, &signals, nil)
+        spawnThread {
+            // Errors and hang-ups are reported even when no event is asked for.
+            var entries = [
+                pollfd(fd: signalSource, events: Int16(POLLIN), revents: 0),
+                pollfd(fd: output.number, events: 0, revents: 0),
+            ]
+            while poll(&entries, 2, -1) <= 0 {}
+            handler()
+        }
+    }
+
+    /// Ends the process without running exit handlers, which could free what a stuck card thread still uses.
+    package static func exit(_ status: Int32) -> Never { _exit(status) }
+}

@@ -1,0 +1,75 @@
+import Bytes
+
+/// The fields of a command APDU (ISO 7816-4).
+package struct APDU: Equatable, Sendable {
+    package var cla: UInt8
+    package var ins: UInt8
+    package var p1: UInt8
+    package var p2: UInt8
+    package var data: [UInt8]
+    /// How many bytes the answer may have, from 1 to 65,536; nil sends no Le.
+    package var le: Int?
+
+    package init(cla: UInt8, ins: UInt8, p1: UInt8 = 0, p2: UInt8 = 0, data: [UInt8] = [], le: Int? = nil) {
+        (self.cla, self.ins, self.p1, self.p2, self.data, self.le) = (cla, ins, p1, p2, data, le)
+    }
+
+    /// Parses the short or the extended form.
+    package init(parsing bytes: [UInt8]) throws(MalformedBytes) {
+        var reader = ByteReader(bytes)
+        self.init(cla: try reader.byte(), ins: try reader.byte(), p1: try reader.byte(), p2: try reader.byte())
+        let isExtended = bytes.count > 5 && bytes[4] == 0
+        if isExtended { _ = try reader.byte() }
+        let width = isExtended ? 2 : 1
+        if bytes.count > (isExtended ? 7 : 5) {
+            data = try reader.bytes(try reader.integer(bytes: width))
+            guard !data.isEmpty else { throw MalformedBytes() }
+        }
+        if !reader.isAtEnd {
+            let field = try reader.integer(bytes: width)
+            le = field == 0 ? 1 << (8 * width) : field
+        }
+        guard reader.isAtEnd else { throw MalformedBytes() }
+    }
+
+    package static func select(_ applicationID: [UInt8], p2: UInt8 = 0) -> APDU {
+        APDU(cla: 0x00, ins: 0xA4, p1: 0x04, p2: p2, data: applicationID)
+    }
+
+    package var isExtended: Bool { data.count > 255 || (le ?? 0) > 256 }
+
+    /// The short form wherever it can hold the command.
+    package var encoded: [UInt8] {
+        let width = isExtended ? 2 : 1
+        var bytes = [cla, ins, p1, p2]
+        if isExtended { bytes.append(0) }
+        if !data.isEmpty { bytes += data.count.bigEndianBytes(width) + data }
+        if let le { bytes += le.bigEndianBytes(width) }
+        return bytes
+    }
+}
+
+/// A card's answer.
+package struct Response: Equatable, Sendable {
+    package var data: [UInt8]
+    package var status: StatusWord
+
+    package init(_ data: [UInt8] = [], status: StatusWord = .success) {
+        self.data = data
+        self.status = status
+    }
+
+    package init(parsing bytes: [UInt8]) throws(BadResponse) {
+        guard bytes.count >= 2 else { throw BadResponse.noStatusWord }
+        self.init(bytes.dropLast(2), status: StatusWord(bytes[bytes.count - 2], bytes[bytes.count - 1]))
+    }
+
+    package var encoded: [UInt8] { data + status.bytes }
+}
+
+/// An answer that breaks ISO 7816-4 itself, whatever the application.
+package enum BadResponse: Error {
+    case noStatusWord
+    /// More 61xx rounds or bytes than `CardChannel.exchange` follows.
+    case endless
+}

@@ -1,0 +1,78 @@
+/// The bytes of a command, with what a trace, a cancel and an error must know about it.
+package struct Transmission: Sendable {
+    package enum Effect: Sendable {
+        /// Nothing that a user could notice outlasts it.
+        case none
+        /// It may change the card for good.
+        case lasting
+        /// Lasting, and the card is of no use until the next command, so no cancel may come between them.
+        case firstOfPair
+        /// It fetches the rest of the previous command's answer.
+        case continuation
+    }
+
+    package var name: String
+    package var bytes: [UInt8]
+    package var effect: Effect
+    /// What to tell the user if the request ends without learning what this command did.
+    package var advice: String?
+
+    package init(_ name: String, _ bytes: [UInt8], effect: Effect = .none, advice: String? = nil) {
+        (self.name, self.bytes, self.effect, self.advice) = (name, bytes, effect, advice)
+    }
+}
+
+/// The seam between card code and a card: one command out, one answer back, blocking.
+package protocol CardChannel: AnyObject {
+    func transmit(_ command: Transmission) throws -> Response
+}
+
+/// Thrown by a channel in place of sending a command: the card has not seen it.
+package struct Cancelled: Error {
+    package init() {}
+}
+
+extension CardChannel {
+    /// Sends a command and gathers an answer that the card hands out in pieces (61xx).
+    ///
+    /// With `correctingLength`, an answer of 6Cxx sends the command once more with the Le it names.
+    package func exchange(_ command: Transmission, correctingLength: Bool = true) throws -> Response {
+        let (mostRounds, mostBytes) = (1024, 1 << 20)
+        var response = try correctingLength ? transmitCorrectingLength(command) : transmit(command)
+        var rounds = 0
+        while response.status.sw1 == 0x61 {
+            rounds += 1
+            guard rounds <= mostRounds, response.data.count <= mostBytes else { throw BadResponse.endless }
+            let request = APDU(cla: command.plainClass, ins: 0xC0, le: response.status.announcedLength)
+            let piece = try transmitCorrectingLength(
+                Transmission("GET_RESPONSE", request.encoded, effect: .continuation))
+            response.data += piece.data
+            response.status = piece.status
+        }
+        return response
+    }
+
+    private func transmitCorrectingLength(_ command: Transmission) throws -> Response {
+        let response = try transmit(command)
+        // A command with data and no Le asks for no answer. It may hold a PIN, so it is never sent twice.
+        guard response.status.sw1 == 0x6C, var apdu = try? APDU(parsing: command.bytes),
+            apdu.le != nil || apdu.data.isEmpty
+        else { return response }
+        apdu.le = response.status.announcedLength
+        var corrected = command
+        corrected.bytes = apdu.encoded
+        return try transmit(corrected)
+    }
+}
+
+extension Transmission {
+    /// The interindustry class byte of the same logical channel.
+    fileprivate var plainClass: UInt8 {
+        guard let cla = bytes.first, cla != 0xFF else { return 0 }
+        return cla & 0x40 == 0 ? cla & 0x03 : cla & 0x4F
+    }
+}
+
+extension StatusWord {
+    fileprivate var announcedLength: Int { sw2 == 0 ? 256 : Int(sw2) }
+}

@@ -1,0 +1,25 @@
+import Bytes
+
+/// SW1 and SW2, the two bytes that end every answer (ISO 7816-4).
+package struct StatusWord: Hashable, Sendable, ExpressibleByIntegerLiteral, CustomStringConvertible {
+    package static let success: StatusWord = 0x9000
+    package static let wrongLength: StatusWord = 0x6700
+    package static let wrongData: StatusWord = 0x6A80
+    package static let notFound: StatusWord = 0x6A82
+    package static let unknownInstruction: StatusWord = 0x6D00
+    package static let unknownClass: StatusWord = 0x6E00
+    package static let unexplainedFault: StatusWord = 0x6F00
+
+    package let sw1: UInt8
+    package let sw2: UInt8
+
+    package init(_ sw1: UInt8, _ sw2: UInt8) {
+        self.sw1 = sw1
+        self.sw2 = sw2
+    }
+
+    package init(integerLiteral value: UInt16) { self.init(UInt8(value >> 8), UInt8(value & 0xFF)) }
+
+    package var bytes: [UInt8] { [sw1, sw2] }
+    package var description: String { bytes.hex }
+}

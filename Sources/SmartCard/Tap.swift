@@ -1,0 +1,62 @@
+/// What a request offers to card code: a channel to the card now on the reader, and a line to the user.
+package protocol Tap: CardChannel {
+    /// What is remembered of this card, across requests, until it leaves the reader.
+    var presentation: Presentation { get }
+
+    /// Says that the card is the one the request was waiting for.
+    func confirmCard()
+
+    func report(done: Int, total: Int, _ activity: String)
+
+    /// Keeps the card powered for a while after the request, so that it keeps its volatile state. Nil stops that.
+    func keepPowered(for duration: Duration?)
+}
+
+/// One application's dealings with one card during one request. It outlives the card's removal.
+package protocol CardSession: AnyObject {
+    /// Whether it could tell its card from another.
+    var isBound: Bool { get }
+
+    /// Starts afresh on a card that was just presented, and throws `WrongCard` unless it is the session's own.
+    func resume() throws
+
+    /// Says that someone else has sent commands, which may have changed the selection or the card's state.
+    func forgetSelection()
+}
+
+/// A card that a request cannot use.
+package enum WrongCard: Error {
+    /// It lacks the application.
+    case foreign(expected: String, status: StatusWord)
+    /// It has the application, but the request is for another card.
+    case another
+}
+
+/// A removal that the request must not get over by starting again.
+package struct FinalRemoval: Error {
+    /// Why not, as a sentence for the user.
+    package let reason: String
+
+    package init(reason: String) { self.reason = reason }
+}
+
+/// Runs `body` so that a removal ends the request, where it would otherwise wait for the card to come back.
+package func withoutResuming<Value>(because reason: String, _ body: () throws -> Value) throws -> Value {
+    do {
+        return try body()
+    } catch ReaderError.cardRemoved {
+        throw FinalRemoval(reason: reason)
+    }
+}
+
+/// Notes that applications keep on a card for as long as it stays on the reader, one for each type.
+package final class Presentation {
+    private var notes: [ObjectIdentifier: Any] = [:]
+
+    package init() {}
+
+    package subscript<Note>(type: Note.Type) -> Note? {
+        get { notes[ObjectIdentifier(type)] as? Note }
+        set { notes[ObjectIdentifier(type)] = newValue }
+    }
+}

@@ -1,0 +1,91 @@
+import Posix
+import SmartCard
+
+/// The MAC keys of a home's cards, and the rules that keep a wrong one from blocking a card.
+package final class Keyring: Sendable {
+    /// A quarter of what blocks a card, which leaves room for other hosts' mistakes.
+    static let mostUnprovenMACs = 5
+
+    let store: any CardRecordStore
+    private let current = Monitor<SerialNumber?>(nil)
+
+    package init(store: any CardRecordStore) { self.store = store }
+
+    /// The card that was last used or selected. The card API has this notion; no key is ever chosen by it.
+    package var currentSerialNumber: SerialNumber? { current.read { $0 } }
+
+    package func hasKey(for serial: SerialNumber) throws -> Bool { try store.record(for: serial).key != nil }
+
+    package func serialNumbers() throws -> [SerialNumber] { try store.serialNumbers().filter(hasKey) }
+
+    package func select(_ serial: SerialNumber) throws {
+        guard try hasKey(for: serial) else { throw TonError.noKey(for: serial) }
+        makeCurrent(serial)
+    }
+
+    package func create(_ key: MACKey, for serial: SerialNumber, forcing forced: Set<Guard>) throws {
+        try put(CardRecord.Key(key, trust: .untested), for: serial, forcing: forced)
+    }
+
+    /// The count of unproven MACs stays, since the card's own count does.
+    package func deleteKey(for serial: SerialNumber) throws {
+        guard try hasKey(for: serial) else { throw TonError.noKey(for: serial) }
+        try store.update(serial) { $0.key = nil }
+        current.withLock { if $0 == serial { $0 = nil } }
+    }
+
+    /// Stores the key of a card that is known to have it, unless the home has one for that card.
+    package func adopt(_ key: MACKey, for serial: SerialNumber) throws {
+        guard try !hasKey(for: serial) else { return }
+        try store.update(serial) { $0.key = $0.key ?? CardRecord.Key(key, trust: .accepted) }
+    }
+
+    func put(_ new: CardRecord.Key, for serial: SerialNumber, forcing forced: Set<Guard>) throws {
+        try store.update(serial) { record in
+            if let old = record.key, old.trust != .untested, old.trust != .rejected {
+                if old.secret != new.secret {
+                    try Guard.replaceKey.refuse(unlessIn: forced)
+                } else if new.trust == .untested {
+                    return
+                }
+            }
+            record.key = new
+        }
+        makeCurrent(serial)
+    }
+
+    func makeCurrent(_ serial: SerialNumber) { current.withLock { $0 = serial } }
+
+    // MARK: Counting MACs
+
+    /// Counts a MAC before it is sent, since its answer may never come.
+    func count(for serial: SerialNumber, forcing forced: Set<Guard>) throws {
+        try store.update(serial) { record in
+            if record.unprovenMACs >= Self.mostUnprovenMACs { try Guard.macFailures.refuse(unlessIn: forced) }
+            record.unprovenMACs += 1
+        }
+    }
+
+    /// Books the card's verdict on a MAC. `key` is the stored key, with the trust that it earns if accepted.
+    func book(
+        _ verdict: StatusWord.MACVerdict, on key: CardRecord.Key, for serial: SerialNumber, wasCounted: Bool
+    ) throws {
+        guard verdict == .rejected || (wasCounted && verdict != .unknown) else { return }
+        try store.update(serial) { record in
+            // Another worker may have replaced the key meanwhile.
+            let isStillStored = record.key?.secret == key.secret
+            switch verdict {
+            case .accepted:
+                record.unprovenMACs = 0
+                if isStillStored { record.key = key }
+            case .rejected:
+                if !wasCounted { record.unprovenMACs += 1 }
+                if isStillStored, let trust = record.key?.trust {
+                    record.key?.trust = trust == .activating ? .zeroed : .rejected
+                }
+            case .unchecked, .unknown:
+                record.unprovenMACs = max(0, record.unprovenMACs - 1)
+            }
+        }
+    }
+}

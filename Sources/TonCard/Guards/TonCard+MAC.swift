@@ -1,0 +1,79 @@
+import SmartCard
+
+/// Protected commands. Twenty wrong MACs in a row block a card for good, and its count cannot be read.
+extension TonCard {
+    /// A key that may be used on this card now.
+    private struct Credential {
+        let serial: SerialNumber
+        /// The record's key, with the trust that an accepted MAC gives it.
+        let stored: CardRecord.Key
+        let isProven: Bool
+        /// Whether a rejection means a torn activation: the hashes proved the key right, and the end was not seen.
+        let mayBeTorn: Bool
+
+        var key: MACKey { stored.trust == .zeroed ? .zero : stored.secret }
+    }
+
+    /// The key that the card's key ids are made with.
+    func macKey() throws -> MACKey { try credential().key }
+
+    func sendProtected<Reply>(_ command: Command<Reply>) throws -> Reply {
+        let credential = try credential()
+        do {
+            return try send(command, with: credential)
+        } catch  where error.cardStatus == .wrongMAC && credential.mayBeTorn {
+            // An accepted MAC under the zero key both proves the tear and gives the card its lost try back.
+            let zeroed = CardRecord.Key(credential.stored.secret, trust: .zeroed)
+            _ = try send(
+                Wallet.keyCount,
+                with: Credential(serial: credential.serial, stored: zeroed, isProven: false, mayBeTorn: false))
+            throw Guard.zeroKey.refusal
+        }
+    }
+
+    private func send<Reply>(_ command: Command<Reply>, with credential: Credential) throws -> Reply {
+        let sault = try link.send(Wallet.sault)
+        let trailer = sault + (try credential.key.mac(command.apdu.data + sault))
+        func book(_ verdict: StatusWord.MACVerdict) throws {
+            try keyring.book(verdict, on: credential.stored, for: credential.serial, wasCounted: !credential.isProven)
+        }
+
+        if !credential.isProven { try keyring.count(for: credential.serial, forcing: operation.forced) }
+        let exchange: (sent: APDU, answer: Response)
+        do {
+            exchange = try link.exchange(command, trailer: trailer)
+        } catch let cancelled as Cancelled {
+            try book(.unchecked)
+            throw cancelled
+        }
+        let verdict = exchange.answer.status.macVerdict
+        // What the card did must reach the host even if the disk has just failed. A count that stays is the safe side.
+        if verdict == .rejected { try book(verdict) } else { try? book(verdict) }
+        return try command.reply(from: exchange)
+    }
+
+    private func credential() throws -> Credential {
+        let record = try serialNumber.map(keyring.store.record)
+        guard let serial = serialNumber, let record, let key = record.key else {
+            let state = try readState()
+            guard let serialNumber, state.isActivated else { throw TonError.wrongState(state, code: "50000") }
+            throw TonError.noKey(for: serialNumber)
+        }
+        switch key.trust {
+        case .rejected:
+            throw TonError(
+                .missingKey,
+                "The MAC key for card \(serial) is suspended, because the card rejected it. "
+                    + "Check the password and the common secret, and call ton.createKeyForHmac again.", code: "60000")
+        case .zeroed:
+            try Guard.zeroKey.refuse(unlessIn: operation.forced)
+        case .untested, .activating, .activated, .accepted:
+            break
+        }
+        keyring.makeCurrent(serial)
+        let earned = CardRecord.Key(key.secret, trust: key.trust == .zeroed ? .zeroed : .accepted)
+        return Credential(
+            serial: serial, stored: earned, isProven: key == earned && record.unprovenMACs == 0,
+            mayBeTorn: key.trust == .activating)
+    }
+}

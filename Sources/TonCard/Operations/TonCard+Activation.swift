@@ -1,0 +1,124 @@
+import Crypto
+import SmartCard
+
+/// What a new card shows, so that its papers can be checked without spending a try.
+package struct ActivationHashes: Sendable {
+    package let encryptedCommonSecret: [UInt8]
+    package let encryptedPassword: [UInt8]
+    package let serialNumber: SerialNumber
+}
+
+extension TonCard {
+    package func state() throws -> AppletState {
+        if operation.serialNumber != nil { try openWallet() }
+        return try readState()
+    }
+
+    package func identify() throws -> SerialNumber {
+        try openWallet()
+        // Asking again lets the card itself say that it has none.
+        return try serialNumber ?? link.send(Wallet.serialNumber)
+    }
+
+    package func sault() throws -> [UInt8] {
+        try openWallet()
+        return try send(Wallet.sault)
+    }
+
+    package func hashOfEncryptedPassword() throws -> [UInt8] { try readFromNewCard(Wallet.passwordHash) }
+    package func hashOfEncryptedCommonSecret() throws -> [UInt8] { try readFromNewCard(Wallet.commonSecretHash) }
+
+    package func hashes() throws -> ActivationHashes {
+        ActivationHashes(
+            encryptedCommonSecret: try hashOfEncryptedCommonSecret(), encryptedPassword: try hashOfEncryptedPassword(),
+            serialNumber: try identify())
+    }
+
+    package func generateSeedAndReadHashes() throws -> ActivationHashes {
+        if try !openWalletIfSeeded() { try revealWallet() }
+        try requireState(.new, code: "50001")
+        return try hashes()
+    }
+
+    /// Activates a new card, with a fresh seed and `pin`.
+    ///
+    /// Nothing is erased until the card has proved to be new and to fit the papers, and the step that cannot be
+    /// repeated comes last. A run that is cut short therefore leaves a card that the next run can start on.
+    package func activate(_ password: ActivationPassword, commonSecret: [UInt8], pin: PIN) throws {
+        let hadSeed = try openWalletIfSeeded()
+        if !hadSeed {
+            try keyring.store.checkWritable()
+            try revealWallet()
+        }
+        if try hasActivated() { return try detectTornActivation() }
+        try requireState(.new, code: "50001")
+        try match(Wallet.commonSecretHash, password.hashOfEncrypted(commonSecret), "common secret", code: "40010")
+        try match(Wallet.passwordHash, password.hashOfEncrypted(password.bytes), "password", code: "40011")
+
+        let key = try MACKey(password: password.bytes, commonSecret: commonSecret)
+        func store(as trust: CardRecord.Trust) throws {
+            try keyring.put(CardRecord.Key(key, trust: trust), for: identify(), forcing: operation.forced)
+        }
+        try store(as: .activating)
+        if hadSeed { try replaceSeed() }
+        // The factory PIN follows a reset of our own, so it is never in doubt.
+        if pin != .factory { try link.send(CoinManager.changePIN(from: .factory, to: pin)) }
+        try sendPassword(password)
+        // The card is active and its key is stored, whether or not this note can be added.
+        try? store(as: .activated)
+    }
+
+    /// Activates a new card as it is: its seed and its PIN stay, and no MAC key is stored.
+    package func verifyPassword(_ password: ActivationPassword) throws {
+        try openWallet()
+        if try hasActivated() { return }
+        try requireState(.new, code: "50001")
+        try match(Wallet.passwordHash, password.hashOfEncrypted(password.bytes), "password", code: "40011")
+        try sendPassword(password)
+    }
+
+    private func readFromNewCard(_ command: Command<[UInt8]>) throws -> [UInt8] {
+        try openWallet()
+        try requireState(.new, code: "50000")
+        return try send(command)
+    }
+
+    private func match(_ command: Command<[UInt8]>, _ hash: [UInt8], _ part: String, code: String) throws {
+        guard constantTimeEqual(try send(command), hash) else {
+            throw TonError(
+                .wrongSecret,
+                "The activation data does not fit this card's encrypted \(part). No try was spent. "
+                    + "Check that each value belongs to this serial number.", code: code)
+        }
+    }
+
+    /// Gives a seed to a card that has none, since it shows nothing until then.
+    private func revealWallet() throws {
+        try replaceSeed()
+        try openWallet()
+    }
+
+    private func replaceSeed() throws {
+        try eraseSeed(effect: .firstOfPair)
+        try link.send(CoinManager.generateSeed(.factory))
+        try? setPINDoubt(.none)
+    }
+
+    private func sendPassword(_ password: ActivationPassword) throws {
+        try link.selectWallet()
+        knownState = nil
+        try committing { try send(Wallet.verifyPassword(password)) }
+        knownState = .active
+    }
+
+    private func hasActivated() throws -> Bool { try operation.mayHaveCommitted && readState().isActivated }
+
+    /// A card that lost power inside VERIFY_PASSWORD looks active. Only a MAC shows that it lacks its key.
+    private func detectTornActivation() throws {
+        do {
+            try send(Wallet.keyCount)
+        } catch  where (error as? TonError)?.kind == .refused(.macFailures) {
+            // The card is active, which is what was asked for. The first forced MAC will tell the rest.
+        }
+    }
+}

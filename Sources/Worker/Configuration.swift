@@ -1,0 +1,38 @@
+import Posix
+import Simulator
+
+/// How a worker is set up.
+package struct Configuration: Sendable {
+    /// The card that a simulated reader starts with.
+    package enum Simulation: String, CaseIterable, Sendable {
+        case ton
+        case tonNew = "ton-new"
+        case empty = "none"
+
+        func card() throws -> VirtualCard? {
+            switch self {
+            case .ton: try TonFactory.sampleCard(.active)
+            case .tonNew: try TonFactory.sampleCard(.new)
+            case .empty: nil
+            }
+        }
+    }
+
+    /// Nil for the machine's own readers.
+    package var simulation: Simulation?
+    package var homePath: String?
+    package var isTracing = false
+
+    package init() {}
+
+    /// Nil if keys stay in memory. A simulation never touches the user's own keys unless it is told where they are.
+    var home: Home? { homePath.map(Home.init) ?? (simulation == nil ? .fromEnvironment : nil) }
+}
+
+extension Configuration.Simulation {
+    /// Presents the card to pcscd, until vpcd hangs up.
+    package func presentThroughVPCD(port: UInt16?) throws {
+        guard let card = try card() else { return }
+        try VPCDLink(port: port ?? VPCDLink.defaultPort).serve(card)
+    }
+}

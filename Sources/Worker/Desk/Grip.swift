@@ -1,0 +1,42 @@
+import Posix
+
+/// How firmly the worker keeps a card between requests. An idle worker keeps none, unless a request asked for it.
+struct Grip {
+    enum Level: Comparable {
+        case none
+        /// Keeps the card powered, and lets other programs at it.
+        case connection
+        /// Keeps other programs out.
+        case transaction
+    }
+
+    enum Change {
+        /// Keep the transaction until the reader has been idle this long.
+        case hold(idle: Duration)
+        /// Keep the connection for this long; nil stops that.
+        case power(Duration?)
+    }
+
+    private var holdIdleTime: Duration?
+    private var heldUntil: Instant?
+    private var poweredUntil: Instant?
+
+    var level: Level { heldUntil != nil ? .transaction : poweredUntil != nil ? .connection : .none }
+    var nextLapse: Instant? { [heldUntil, poweredUntil].compactMap { $0 }.min() }
+
+    /// Applies what a request asked for. Any request starts a hold's idle time again.
+    mutating func apply(_ changes: [Change], at now: Instant) {
+        for change in changes {
+            switch change {
+            case .hold(let idle): holdIdleTime = idle
+            case .power(let duration): poweredUntil = duration.map { now + $0 }
+            }
+        }
+        heldUntil = holdIdleTime.map { now + $0 }
+    }
+
+    mutating func lapse(at now: Instant) {
+        if let heldUntil, heldUntil <= now { (self.heldUntil, holdIdleTime) = (nil, nil) }
+        if let poweredUntil, poweredUntil <= now { self.poweredUntil = nil }
+    }
+}

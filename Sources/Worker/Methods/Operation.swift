@@ -1,0 +1,72 @@
+import JSONRPC
+
+/// A method that can be called alone or as a step of a chain.
+struct Operation {
+    /// Checks the params and whatever else can be checked without a card, and returns the work that is left.
+    enum Preparation {
+        case host((Arguments) throws -> () throws -> JSON)
+        case card((Arguments) throws -> Step)
+    }
+
+    let declaration: Declaration
+    /// The application that the card must have, if any.
+    var application: String?
+    /// Adds the application's own members to an error.
+    var annotate: @Sendable (RPCError) -> RPCError = { $0 }
+    let preparation: Preparation
+
+    var needsCard: Bool { if case .card = preparation { true } else { false } }
+
+    func step(with arguments: Arguments) throws -> Step {
+        switch preparation {
+        case .card(let prepare):
+            return try prepare(arguments)
+        case .host(let prepare):
+            let answer = try prepare(arguments)
+            return { _ in try answer() }
+        }
+    }
+
+    /// The operation as a request of its own.
+    func method(at desk: Desk) -> Method {
+        switch preparation {
+        case .host(let prepare):
+            Method(
+                declaration,
+                .immediate { arguments throws(RPCError) in
+                    do { return try prepare(arguments)() } catch { throw annotate(RPCError(mapping: error)) }
+                })
+        case .card(let prepare):
+            Method(declaration, at: desk, annotate: annotate) {
+                CardTask(application: application, run: try prepare($0), annotate: annotate)
+            }
+        }
+    }
+}
+
+extension Method {
+    /// A method that needs a card. It gains the tap's params and errors.
+    init(
+        _ declaration: Declaration, at desk: Desk, annotate: @escaping (RPCError) -> RPCError = { $0 },
+        _ prepare: @escaping (Arguments) throws -> CardTask
+    ) {
+        self.init(
+            declaration.withTapOptions,
+            .deferred { arguments, call throws(RPCError) in
+                do {
+                    try desk.submit(try prepare(arguments), TapOptions(arguments), for: call)
+                } catch {
+                    throw annotate(RPCError(mapping: error).withOutcome())
+                }
+            })
+    }
+}
+
+extension Declaration {
+    var withTapOptions: Declaration {
+        var declaration = self
+        declaration.params += TapOptions.params
+        declaration.errors += ErrorKind.ofWaiting
+        return declaration
+    }
+}

@@ -1,0 +1,73 @@
+import JSONRPC
+import SmartCard
+
+/// Why a request has to wait for a card.
+enum TapReason: String, CaseIterable {
+    case noCard
+    case removed
+    case wrongCard
+}
+
+/// Everything that the worker sends unasked.
+enum Notifications {
+    struct TapRequest {
+        let id: JSON
+        let reason: TapReason
+        let reader: String?
+
+        var message: String {
+            switch reason {
+            case .noCard: "Tap your card on the reader."
+            case .removed: "The card left the reader. Tap it again and hold it still."
+            case .wrongCard: "This is not the right card. Tap the right one."
+            }
+        }
+    }
+
+    struct Progress {
+        let done: Int
+        let total: Int
+        let message: String
+    }
+
+    static let tapRequested = NotificationType<TapRequest>(
+        "card.tapRequested", "A request must wait for a card.",
+        Field("id", requestID, "The request that waits.", \.id),
+        Field("reason", .anyCase, "Why it waits.", \.reason),
+        Field("message", .text(example: "Tap your card on the reader."), "A prompt to show.", \.message),
+        .optional("reader", .readerName, "The reader that was named, or that holds the wrong card.", \.reader))
+
+    static let tapped = NotificationType<(id: JSON, reader: String)>(
+        "card.tapped", "A request that was told to wait has its card.",
+        Field("id", requestID, "The request that waited.", \.id), Field("reader", .readerName, nil, \.reader))
+
+    static let progress = NotificationType<(token: JSON, value: Progress)>(
+        "$/progress", "Long work has advanced. After a removal it may start again from zero.",
+        Field("token", requestID, "The request's id.", \.token),
+        Field(
+            "value",
+            .object(
+                Field("done", .integer(example: 11), nil, \.done), Field("total", .integer(example: 44), nil, \.total),
+                Field("message", .text(example: "Writing the key"), nil, \.message)), nil, \.value))
+
+    static let readerAdded = aboutReader("reader.added", "A reader is there. Sent to subscribers.")
+    static let readerRemoved = aboutReader("reader.removed", "A reader is gone, or pcscd is. Sent to subscribers.")
+    static let cardRemoved = aboutReader("card.removed", "A card has left. Sent to subscribers.")
+
+    static let cardInserted = NotificationType<(reader: String, atr: ATR)>(
+        "card.inserted", "A card is on a reader. Sent to subscribers.",
+        Field("reader", .readerName, nil, \.reader), Field("atr", .atr, nil, \.atr))
+
+    static var descriptions: [JSON] {
+        [
+            tapRequested.description, tapped.description, progress.description, readerAdded.description,
+            readerRemoved.description, cardInserted.description, cardRemoved.description,
+        ]
+    }
+
+    private static var requestID: Shape<JSON> { .json(["type": ["string", "number", "null"]], example: 1) }
+
+    private static func aboutReader(_ name: String, _ summary: String) -> NotificationType<String> {
+        NotificationType(name, summary, Field("reader", .readerName) { $0 })
+    }
+}

@@ -1,0 +1,43 @@
+import Bytes
+import Crypto
+import JSONRPC
+
+/// A format of the files in a home: one JSON object, between its name and version and a checksum.
+///
+/// The checksum is SHA-256 over the compact JSON of the members before it. It finds damage, not tampering.
+struct StoredDocument {
+    static let sizeLimit = 16_384
+
+    let format: String
+    let version: Int
+
+    func encode(_ content: JSONObject) throws -> [UInt8] {
+        var document = JSONObject(present: [("format", .string(format)), ("version", JSON(version))]).merging(content)
+        document["checksum"] = try Self.checksum(of: document)
+        return JSON.object(document).encoded + [0x0A]
+    }
+
+    /// `read` returns nil for content that makes no sense.
+    func decode<Value>(_ bytes: [UInt8], at path: String, _ read: (JSON) -> Value?) throws -> Value {
+        let damaged = RPCError(
+            .corrupt, "\(path) is damaged, and was left as it is. Restore it from a backup, or move it out of the home."
+        )
+        guard var document = (try? JSON(parsing: bytes[...]))?.object, document["format"]?.string == format,
+            let found = document["version"]?.integer
+        else { throw damaged }
+        guard found <= version else {
+            throw RPCError(
+                .corrupt,
+                "\(path) has format version \(found), and this cardpipe reads up to \(version). "
+                    + "It was left as it is: use a newer cardpipe.")
+        }
+        let checksum = document["checksum"]
+        document["checksum"] = nil
+        guard checksum == (try Self.checksum(of: document)), let value = read(.object(document)) else { throw damaged }
+        return value
+    }
+
+    private static func checksum(of document: JSONObject) throws -> JSON {
+        .string(try Hash.sha256.digest(JSON.object(document).encoded).hex)
+    }
+}

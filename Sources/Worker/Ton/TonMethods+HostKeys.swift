@@ -1,0 +1,50 @@
+import JSONRPC
+import Simulator
+import TonCard
+
+extension TonMethods {
+    var hostKeys: [Operation] {
+        let current = Shape<SerialNumber?>.message(
+            Shape<String>.text(example: TonCardPapers.sample.serialNumber).from { $0?.description ?? "empty" },
+            #"A serial number, or "empty"."#)
+        let serials = Shape<SerialNumber>.serialNumber.list
+        let serialsOrNone = Shape<[SerialNumber]>(schema: ["type": ["array", "string"]], example: serials.example) {
+            $0.isEmpty ? "HMAC-SHA256 keys are not found." : serials.encode($0)
+        }
+        return [
+            host(
+                "checkIfNfcSupported", "Tells whether any reader is connected.", returns: .flag("Whether one is."),
+                errors: []
+            ) {
+                _ in hasReader()
+            },
+            host(
+                "createKeyForHmac", "Derives and stores the MAC key of a card that was activated elsewhere.",
+                params: Params.password(), Params.commonSecret, Params.serialNumber, returns: .done,
+                errors: [.refused, .corrupt, .storage]
+            ) { forced, password, secret, serial in
+                try keyring.create(MACKey(password: password, commonSecret: secret), for: serial, forcing: forced)
+            },
+            host(
+                "selectKeyForHmac", "Makes a serial number current. Keys are still chosen by the card that is tapped.",
+                params: Params.serialNumber, returns: .done, errors: [.missingKey, .corrupt, .storage]
+            ) { _, serial in try keyring.select(serial) },
+            host(
+                "isKeyForHmacExist", "Tells whether a MAC key is stored for a card.", params: Params.serialNumber,
+                returns: .flag("Whether one is.")
+            ) { _, serial in try keyring.hasKey(for: serial) },
+            host(
+                "deleteKeyForHmac", "Deletes a card's MAC key from the home.", params: Params.serialNumber,
+                returns: .done, errors: [.missingKey, .corrupt, .storage]
+            ) { _, serial in try keyring.deleteKey(for: serial) },
+            host(
+                "getCurrentSerialNumber", "Tells whose MAC key this worker used or selected last.", returns: current,
+                errors: []
+            ) { _ in keyring.currentSerialNumber },
+            host(
+                "getAllSerialNumbers", "Lists the cards whose MAC keys are stored.",
+                returns: .spelled(serialsOrNone, value: serials, "Their serial numbers.")
+            ) { _ in try keyring.serialNumbers() },
+        ]
+    }
+}

@@ -1,0 +1,30 @@
+import JSONRPC
+import Posix
+
+extension Worker {
+    /// Serves stdin and stdout until the input ends, the output closes or a signal comes.
+    package static func serveStdio(_ configuration: Configuration) throws -> Never {
+        let shutdown = Monitor<Shutdown?>(nil)
+        let outbox = Outbox(.standardOutput) { error in
+            if !error.isClosedPipe { Log.write("cannot write to stdout: \(error)") }
+            spawnThread {
+                shutdown.read { $0 }?.abort(by: .now + .milliseconds(700))
+                Process.exit(error.isClosedPipe ? 0 : 1)
+            }
+        }
+        try Process.onTermination(orHangUpOf: .standardOutput) {
+            let start = Instant.now
+            shutdown.read { $0 }?.abort(by: start + .milliseconds(700))
+            outbox.finish(by: start + .milliseconds(800))
+            Process.exit(0)
+        }
+
+        let worker = try Worker(configuration, sink: outbox)
+        shutdown.withLock { $0 = worker.shutdown }
+        let input = Result { try worker.server.serve(.standardInput, answeringIn: outbox) }
+        worker.shutdown.drain()
+        let failure = outbox.finish()
+        if case .failure(let error) = input { Log.write("cannot read stdin: \(error)") }
+        Process.exit((try? input.get()) == nil || failure?.isClosedPipe == false ? 1 : 0)
+    }
+}

@@ -1,0 +1,134 @@
+import JSONRPC
+import Posix
+import Worker
+
+/// A command line that makes no sense.
+struct UsageError: Error {
+    let message: String
+
+    init(_ message: String) { self.message = message }
+}
+
+/// A command that could not do its work.
+struct CommandError: Error, CustomStringConvertible {
+    let description: String
+}
+
+/// What the command line asks for.
+struct Invocation {
+    private static let commands = ["schema", "virtual-card"]
+    private static let flags = ["--simulate", "--home", "--trace", "--port", "--help", "--version"]
+
+    private static let help = """
+        Smart cards for any language: JSON-RPC 2.0 on stdin and stdout, one message a line.
+
+        Usage:
+          cardpipe [OPTIONS]                      serve stdio
+          cardpipe schema                         print the OpenRPC document
+          cardpipe virtual-card KIND [--port N]   present a virtual card to pcscd, through vpcd
+                                                  on 127.0.0.1; KIND is ton or ton-new
+
+        Options:
+          --simulate KIND   use one in-process reader instead of PC/SC, holding this card:
+                            ton, ton-new or none
+          --home DIR        where keys live; else $CARDPIPE_HOME, else $XDG_DATA_HOME/cardpipe.
+                            With --simulate and without --home, keys stay in memory
+          --trace           log each APDU's name, header, lengths, status and time to stderr
+          -h, --help        print this text
+          --version         print the version
+
+        Try:
+          echo '{"jsonrpc":"2.0","id":1,"method":"ton.getSerialNumber"}' | cardpipe --simulate ton
+        """
+
+    private var configuration = Configuration()
+    private var words: [String] = []
+    private var port: UInt16?
+    private var wantsHelp = false
+    private var wantsVersion = false
+
+    init(arguments: [String]) throws(UsageError) {
+        var rest = arguments[...]
+        while let argument = rest.popFirst() {
+            guard argument.hasPrefix("-") else {
+                words.append(argument)
+                continue
+            }
+            let parts = argument.split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false).map(String.init)
+            let flag = parts[0]
+            func value() throws(UsageError) -> String {
+                let next = parts.count == 2 ? parts[1] : rest.first?.hasPrefix("--") == false ? rest.popFirst() : nil
+                guard let next, !next.isEmpty else { throw UsageError("\(flag) needs a value.") }
+                return next
+            }
+            func switchedOn() throws(UsageError) -> Bool {
+                guard parts.count == 1 else { throw UsageError("\(flag) takes no value.") }
+                return true
+            }
+            switch flag {
+            case "--simulate":
+                configuration.simulation = try Self.card(named: value(), from: Configuration.Simulation.allCases)
+            case "--home": configuration.homePath = try value()
+            case "--trace": configuration.isTracing = try switchedOn()
+            case "--help", "-h": wantsHelp = try switchedOn()
+            case "--version": wantsVersion = try switchedOn()
+            case "--port":
+                port = UInt16(try value())
+                guard port ?? 0 > 0 else { throw UsageError("--port needs a number from 1 to 65535.") }
+            default: throw UsageError("There is no option \(flag.quoted).\(flag.suggestion(from: Self.flags))")
+            }
+        }
+    }
+
+    func run() throws {
+        if wantsHelp { return try print(Self.help) }
+        if wantsVersion { return try print("cardpipe \(Worker.version)") }
+        guard port == nil || words.first == "virtual-card" else { throw UsageError("--port belongs to virtual-card.") }
+        switch (words.first, words.count) {
+        case (nil, _):
+            if Descriptor.standardInput.isTerminal {
+                Log.write("waiting for JSON-RPC requests, one a line. Ctrl-D ends; --help says more.")
+            }
+            try Worker.serveStdio(configuration)
+        case ("schema", 1):
+            try print(Worker.openRPC().indentedText)
+        case ("virtual-card", 2):
+            try presentVirtualCard(named: words[1])
+        case ("schema", _):
+            throw UsageError("schema takes no arguments.")
+        case ("virtual-card", _):
+            throw UsageError("virtual-card takes one kind of card.")
+        case (let command?, _):
+            throw UsageError("There is no command \(command.quoted).\(command.suggestion(from: Self.commands))")
+        }
+    }
+
+    private func presentVirtualCard(named name: String) throws {
+        let card = try Self.card(named: name, from: Configuration.Simulation.allCases.filter { $0 != .empty })
+        do {
+            try card.presentThroughVPCD(port: port)
+        } catch let error as SystemError where !error.isClosedPipe {
+            throw CommandError(
+                description:
+                    "cannot reach vpcd on 127.0.0.1: \(error). Is pcscd running with vsmartcard-vpcd on this port?")
+        } catch is SystemError {}
+        throw CommandError(description: "vpcd hung up, so the card is gone. Has pcscd stopped?")
+    }
+
+    private static func card(
+        named name: String, from kinds: [Configuration.Simulation]
+    ) throws(UsageError) -> Configuration.Simulation {
+        guard let kind = kinds.first(where: { $0.rawValue == name }) else {
+            throw UsageError("\(name.quoted) is not one of \(kinds.map(\.rawValue).joined(separator: ", ")).")
+        }
+        return kind
+    }
+
+    private func print(_ text: String) throws {
+        do {
+            try Descriptor.standardOutput.write(Array((text + "\n").utf8))
+        } catch  where !error.isClosedPipe {
+            throw CommandError(description: "cannot write to stdout: \(error)")
+        } catch {}
+    }
+}

@@ -1,0 +1,15 @@
+import Posix
+
+Process.reserveStandardDescriptors()
+Process.forbidCoreDumps()
+Process.surviveFailedWrites()
+
+do {
+    try Invocation(arguments: Array(CommandLine.arguments.dropFirst())).run()
+} catch let error as UsageError {
+    Log.write("\(error.message) See cardpipe --help.")
+    Process.exit(2)
+} catch {
+    Log.write("\(error)")
+    Process.exit(1)
+}

@@ -25,5 +25,14 @@ let package = Package(
         .executableTarget(
             name: "cardpipe", dependencies: ["CLinux", "Posix", "JSONRPC", "Worker"],
             linkerSettings: [.unsafeFlags(["-Xlinker", "--wrap=free"])]),
+        .testTarget(name: "Unit", dependencies: ["Worker"]),
     ]
 )
+
+// libFuzzer brings its own `main`, so this links only under Tests/fuzz.
+if Context.environment["CARDPIPE_FUZZ"] != nil {
+    package.targets.append(
+        .executableTarget(
+            name: "Fuzz", dependencies: ["JSONRPC", "Simulator", "TonCard"], path: "Tests/Fuzz", exclude: ["dictionary"]
+        ))
+}

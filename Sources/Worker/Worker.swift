@@ -34,7 +34,9 @@ package final class Worker {
     package let shutdown: Shutdown
 
     /// A simulation runs on `virtualReader`, whose cards can thus outlive the worker.
-package init(_ configuration: Configuration, sink: any MessageSink, virtualReader: VirtualReader = VirtualReader()) throws {
+    package init(_ configuration: Configuration, sink: any MessageSink, virtualReader: VirtualReader = VirtualReader())
+        throws
+    {
         let simulator = configuration.simulation == nil ? nil : virtualReader
         let readers = Readers(system: simulator ?? PCSCReaders(), sink: sink, isTracing: configuration.isTracing)
         let keyring = Keyring(store: configuration.home.map(TonRecordFiles.init) ?? MemoryRecordStore())

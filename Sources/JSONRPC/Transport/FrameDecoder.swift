@@ -86,12 +86,13 @@ package struct FrameDecoder {
         guard var line else { return .tooLarge }
         if line.first == 0xEF, line.starts(with: Self.byteOrderMark) { line = line.dropFirst(3) }
         if line.last == 0x0D { line = line.dropLast() }
+        guard line.count <= sizeLimit else { return .tooLarge }
         let isBlank = line.allSatisfy(\.isJSONWhitespace)
         if framing == nil, !isBlank {
             let isHeader = Self.value(of: "content-length", in: line) ?? Self.value(of: "content-type", in: line)
             framing = isHeader == nil ? .lines : .headers
         }
-        guard framing == .headers else { return isBlank ? nil : frame(line) }
+        guard framing == .headers else { return isBlank ? nil : .message(line) }
         return isBlank ? endHeaders() : readHeader(line)
     }
 

@@ -10,10 +10,10 @@ final class CoinManager {
 
     let chipID: [UInt8]
     private let entropy: [UInt8]
-    private var seed: [UInt8]?
+    private(set) var seed: [UInt8]?
     private var seedsGenerated = 0
-    private var pin = factoryPIN
-    private var triesLeft = mostTries
+    private(set) var pin = factoryPIN
+    private(set) var triesLeft = mostTries
     private var isVerified = false
     private var label = [UInt8](repeating: 0, count: 32)
 

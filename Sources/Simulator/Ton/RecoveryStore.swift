@@ -10,6 +10,8 @@ struct RecoveryStore {
     private var length = 0
     private var isSealed = false
 
+    var sealedData: [UInt8]? { isSealed ? Array(buffer[..<length]) : nil }
+
     mutating func process(_ request: WalletRequest) throws -> [UInt8] {
         switch request.apdu.ins {
         case 0xD1:
@@ -23,7 +25,7 @@ struct RecoveryStore {
             self = RecoveryStore()
             return []
         case 0xD6:
-            return try request.answer([isSealed ? 1 : 0])
+            return try request.answer([sealedData == nil ? 0 : 1])
         default:
             try require(isSealed, else: 0x6F0D)
             return try read(request)

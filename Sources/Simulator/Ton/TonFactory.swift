@@ -70,6 +70,11 @@ package enum TonFactory {
     private static func card(
         _ stage: Stage, papers: TonCardPapers, hasSeed: Bool, entropy: [UInt8]
     ) throws -> VirtualCard {
+        let chip = try chip(stage, papers: papers, hasSeed: hasSeed, entropy: entropy)
+        return VirtualCard(chip, uid: chip.coinManager.chipID.suffix(7))
+    }
+
+    static func chip(_ stage: Stage, papers: TonCardPapers, hasSeed: Bool, entropy: [UInt8]) throws -> TonChip {
         let chip = try TonChip(entropy: entropy)
         func send(_ ins: UInt8, _ data: [UInt8] = []) throws {
             _ = try chip.wallet.process(WalletRequest(APDU(cla: 0xB0, ins: ins, data: data), isTorn: false))
@@ -83,6 +88,6 @@ package enum TonFactory {
             try send(0x90)
         }
         if stage == .active { try send(0x92, papers.password + papers.initialVector) }
-        return VirtualCard(chip, uid: chip.coinManager.chipID.suffix(7))
+        return chip
     }
 }

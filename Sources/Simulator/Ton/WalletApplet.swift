@@ -18,7 +18,7 @@ final class WalletApplet {
 
     var state = State.installed
     var keys = KeyStore()
-    private var recovery = RecoveryStore()
+    private(set) var recovery = RecoveryStore()
     private let coinManager: CoinManager
 
     private var serialNumber: [UInt8]?

@@ -1,0 +1,80 @@
+import Bytes
+import Crypto
+import Simulator
+import SmartCard
+import TonCard
+
+/// A card whose answers the input dictates. Most get the length that was asked for, so that runs go deep.
+final class DictatedCard: Tap {
+    let presentation = Presentation()
+    private var input: ByteReader
+
+    init(_ bytes: [UInt8]) { input = ByteReader(bytes) }
+
+    func transmit(_ command: Transmission) throws -> Response {
+        let wanted = (try? APDU(parsing: command.bytes))?.le ?? 0
+        switch try input.byte() {
+        case 0: throw ReaderError.cardRemoved
+        case 1...31: return try Response(parsing: input.bytes(Int(input.byte())))
+        case 32...63: return try Response(parsing: input.bytes(2))
+        case 64...127: return Response(try input.bytes(wanted))
+        default: return Response(Array(repeating: try input.byte(), count: wanted))
+        }
+    }
+
+    func confirmCard() {}
+    func report(done: Int, total: Int, _ activity: String) { precondition(done <= total) }
+    func keepPowered(for duration: Duration?) {}
+}
+
+private let papers = TonCardPapers.sample
+
+@Sendable func fuzzCardResponses(_ bytes: [UInt8]) {
+    let id = [UInt8](repeating: 1, count: 32)
+    let password = ActivationPassword(papers.password, initialVector: papers.initialVector)
+    let operations: [(TonCard) throws -> Any] = [
+        { try $0.activate(password, commonSecret: papers.commonSecret, pin: .factory) },
+        { try $0.generateSeedAndReadHashes() }, { try $0.sign(id, index: 1, pin: .factory) },
+        { try $0.publicKey(index: nil) },
+        { try $0.changePIN(from: .factory, to: .factory) }, { try $0.pinTriesLeft() }, { try $0.hasSeed() },
+        { try $0.addKey(id) }, { try $0.changeKey(id, to: id) }, { try $0.deleteKey(id) }, { try $0.key(id) },
+        { try $0.keyEntries() }, { try $0.keychainUsage() }, { try $0.addRecoveryData(id) }, { try $0.recoveryData() },
+    ]
+    let keyring = Keyring(store: MemoryRecordStore())
+    guard let choice = bytes.first, let serial = SerialNumber(String(repeating: "1", count: 24)) else { return }
+    try? keyring.create(MACKey(bytes: id), for: serial, forcing: [])
+    let card = TonCard(tap: DictatedCard(Array(bytes.dropFirst())), keyring: keyring)
+    for _ in 0..<3 {
+        try? card.resume()
+        _ = try? operations[Int(choice) % operations.count](card)
+    }
+}
+
+/// Commands to the virtual card, most of them with a good MAC, some of them torn.
+@Sendable func fuzzCardCommands(_ bytes: [UInt8]) {
+    guard let card = try? TonFactory.sampleCard(.active),
+        let key = try? MACKey(password: papers.password, commonSecret: papers.commonSecret).bytes
+    else { preconditionFailure("the sample card cannot be made") }
+    _ = card.answer(Hex.literal("00A404000C313132323333343435353636"))
+    var input = ByteReader(bytes)
+    var upload: [UInt8] = []
+    while let header = try? input.bytes(5), var payload = try? input.bytes(Int(header[4]) % 64) {
+        let flags = header[0]
+        guard flags < 0xE0 else {
+            precondition(card.answer(payload).count >= 2)
+            continue
+        }
+        if header[1] == 0xB4 || header[1] == 0xB6 {
+            if header[2] == 0 { upload = [] }
+            upload += header[2] == 2 ? [] : payload
+            payload =
+                header[2] == 2 ? (try? Hash.sha256.hmac(upload, key: key)) ?? [] : [UInt8(payload.count)] + payload
+        }
+        if flags < 0xC0 {
+            payload += card.answer(Hex.literal("B0BD000020")).dropLast(2)
+            payload += (try? Hash.sha256.hmac(payload, key: key)) ?? []
+        }
+        let apdu = APDU(cla: 0xB0, ins: header[1], p1: header[2], data: payload, le: Int(header[3]))
+        precondition(card.answer(apdu.encoded, tearing: flags < 0x10).count >= 2)
+    }
+}

@@ -1,0 +1,185 @@
+import Glibc
+import JSONRPC
+import Posix
+import Testing
+import Vault
+
+@testable import Simulator
+
+/// Random calls and chains, with wrong secrets, removals, swaps, cancels and restarts, against a plain model.
+///
+/// `CARDPIPE_MODEL_STEPS` makes the run longer.
+@Suite(.serialized) struct ModelTests {
+    private static let stepsAWalk = 250
+    private static let walks = (Process.environment("CARDPIPE_MODEL_STEPS").flatMap { Int($0) } ?? 5000) / stepsAWalk
+
+    @Test func nothingIsLost() throws {
+        var tally: [String: Int] = [:]
+        for seed in 1...Self.walks {
+            let walk = try Walk(seed: UInt64(seed))
+            for _ in 0..<Self.stepsAWalk { try walk.step() }
+            try walk.finish()
+            tally.merge(walk.tally, uniquingKeysWith: +)
+        }
+        print("Model:", tally.sorted { $0.key < $1.key }.map { "\($0.key) \($0.value)" }.joined(separator: ", "))
+        // A walk that never got near the dangers would prove nothing.
+        let dangers = [
+            "ok", "wrongPin", "wrongSecret", "missingKey", "cancelled", "cardRemoved", "restart", "swap", "resume",
+        ]
+        for danger in dangers + ["lastPinTry", "macFailures", "replaceKey"] {
+            #expect(tally[danger] != nil, "\(danger)")
+        }
+    }
+}
+
+private final class Walk {
+    private(set) var tally: [String: Int] = [:]
+    private var chance: Seeded
+    private let seed: UInt64
+    private let home: String
+    private let reader = VirtualReader()
+    private var host: InProcessHost
+    private var cards: [ModelledCard] = []
+    private var isCalm = true
+
+    private var habit: Habit { Habit.allCases[Int(seed) % Habit.allCases.count] }
+
+    init(seed: UInt64) throws {
+        (self.seed, chance) = (seed, Seeded(state: seed))
+        var template = Array("/dev/shm/cardpipe-model-XXXXXX".utf8CString)
+        home = String(cString: try #require(mkdtemp(&template)))
+        host = try InProcessHost(home: home, reader: reader)
+        for (isActive, hasSeed) in [(true, true), (false, true), (false, false)] {
+            cards.append(try ModelledCard(isActive: isActive, hasSeed: hasSeed, on: reader, chance: &chance))
+        }
+    }
+
+    deinit {
+        let folder = PrivateFolder(path: "\(home)/ton")
+        for path in ((try? folder.names()) ?? []).map(folder.path) + [folder.path, home] { remove(path) }
+    }
+
+    func step() throws {
+        let card = chance.pick(cards)
+        var actions = [try card.randomAction(from: card.expected, habit: habit, &chance)]
+        while actions.count < 4, chance.oneIn(5), let last = actions.last, let after = last.after, !last.mayChangeSeed {
+            actions.append(try card.randomAction(from: after, habit: habit, &chance))
+        }
+        let seeds = cards.map(\.chip.coinManager.seed)
+        if chance.oneIn(3) { reader.remove() }
+        reader.insert(card.name)
+
+        let reach =
+            chance.oneIn(3) ? chance.pick([.undelivered, .executed, .torn] as [VirtualReader.Fault.Reach]) : nil
+        let reply = try run(actions, on: card, fault: reach.map { .init(after: chance.number(0...14), $0) })
+        try judge(reply, to: actions, on: card)
+
+        for (other, seed) in zip(cards, seeds) {
+            try #require(other.actual == other.expected, "seed \(self.seed): \(actions.map(\.method))")
+            try #require(
+                other.chip.wallet.state != .blocked && other.chip.coinManager.triesLeft > 0, "seed \(self.seed)")
+            let mayChange = seed == nil || (other === card && actions.contains(where: \.mayChangeSeed))
+            try #require(mayChange || other.chip.coinManager.seed == seed, "seed \(self.seed)")
+        }
+    }
+
+    /// Every key that was acknowledged must read back through the wire, whatever happened to its card and its home.
+    func finish() throws {
+        reader.schedule(.init(after: .max, .undelivered))
+        for card in cards where card.expected.isActive && !card.isTorn {
+            reader.insert(card.name)
+            let papers = [.string(card.papers.password.hex), .string(card.papers.commonSecret.hex), card.serial]
+            _ = try answer(to: host.send("ton.createKeyForHmac", .array(papers)), wanting: card)
+            _ = try answer(to: host.send("ton.generateSeedAndGetHashes", [:]), wanting: card)
+            for key in card.expected.keys {
+                let id = host.send(
+                    "ton.getKeyFromKeyChain", ["keyHmac": try card.id(of: key), "force": ["macFailures"]])
+                try #require(
+                    try answer(to: id, wanting: card)["result"]?["message"] == .string(key.hex), "seed \(seed)")
+            }
+        }
+        host.stop()
+        #expect(host.unreadMessages.isEmpty)
+    }
+
+    private func run(_ actions: [Action], on card: ModelledCard, fault: VirtualReader.Fault?) throws -> JSON {
+        reader.schedule(fault ?? .init(after: .max, .undelivered))
+        // A torn write is always given its card back: abandoning one has tests of its own.
+        let staysAway = fault != nil && fault?.reach != .torn && chance.oneIn(3)
+        isCalm = fault == nil
+        let steps = actions.map { ["method": .string($0.method), "params": .object($0.params)] as JSON }
+        let isAlone = actions.count == 1 && (actions[0].method.hasSuffix("KeyForHmac") || !staysAway)
+        let id =
+            isAlone
+            ? host.send(actions[0].method, .object(actions[0].params))
+            : host.send("chain.run", ["steps": .array(steps), "timeoutMs": staysAway ? 0 : nil])
+
+        guard fault?.reach != .torn, chance.oneIn(12) else { return try answer(to: id, wanting: card) }
+        isCalm = false
+        sleep(for: .microseconds(chance.number(0...600)))
+        guard chance.oneIn(2) else {
+            host.cancel(id)
+            return try answer(to: id, wanting: card)
+        }
+        tally["restart", default: 0] += 1
+        host.stop()
+        let reply = try answer(to: id, wanting: card)
+        try #require(host.unreadMessages.isEmpty)
+        host = try InProcessHost(home: home, reader: reader)
+        return reply
+    }
+
+    /// Plays the user until the request is answered. An answer to any other id is one too many.
+    private func answer(to id: JSON, wanting card: ModelledCard) throws -> JSON {
+        var hasTriedAnother = false
+        while true {
+            let message = try host.nextMessage()
+            guard let method = message["method"] else {
+                try #require(message["id"] == id, "seed \(seed)")
+                return message
+            }
+            guard method == "card.tapRequested" else { continue }
+            // A request that has not identified a seedless card is free to take it for its own.
+            let strangers = cards.filter { $0 !== card && $0.chip.coinManager.hasSeed }
+            let swaps = !hasTriedAnother && !strangers.isEmpty && chance.oneIn(3)
+            hasTriedAnother = true
+            tally[swaps ? "swap" : "resume", default: 0] += 1
+            reader.insert(swaps ? chance.pick(strangers).name : card.name)
+        }
+    }
+
+    private func judge(_ reply: JSON, to actions: [Action], on card: ModelledCard) throws {
+        let context: Comment = "seed \(seed): \(actions.map(\.method)) gave \(reply.text.prefix(400))"
+        guard let error = reply["error"]?["data"] else {
+            tally["ok", default: 0] += 1
+            let results = reply["result"]?["results"]?.object?.members.map(\.value) ?? [reply["result"] ?? .null]
+            for (action, result) in zip(actions, results) {
+                card.expected = try #require(action.after, context)
+                try #require(action.message == nil || action.message == result["message"], context)
+            }
+            return
+        }
+        let kind = error["kind"]?.string ?? ""
+        tally[error["guard"]?.string ?? kind, default: 0] += 1
+        let before = card.expected
+        let completed = error["completed"]?.array?.count ?? 0
+        for action in actions.prefix(completed) { card.expected = try #require(action.after, context) }
+        guard let failed = actions.dropFirst(completed).first else { return }
+
+        switch (error["outcome"]?.string, error["guard"]) {
+        case ("notDone", _):
+            try #require(!isCalm && card.actual == before, context)
+        case ("unknown", _), (_, "zeroKey"):
+            try #require(!isCalm || card.isTorn, context)
+            try #require(([card.expected, failed.after] + failed.midway).contains(card.actual), context)
+            card.expected = card.actual
+        default:
+            // The model knows nothing of the home's keys and counts, nor of whether there is a seed.
+            let seedExcuse = !card.chip.coinManager.hasSeed ? "6F02" : failed.method == "ton.generateSeed" ? "9B02" : ""
+            let isExcused = kind == "missingKey" || kind == "refused" || error["sw"]?.string == seedExcuse
+            try #require(failed.after == nil || isExcused, context)
+            // Even an activation that fails must first reset a card without a seed.
+            if failed.midway.first == card.actual { card.expected = card.actual }
+        }
+    }
+}

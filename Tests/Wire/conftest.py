@@ -1,0 +1,59 @@
+import os
+
+import pytest
+
+from host import SHARED, Host
+from rig import Daemon
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path, monkeypatch):
+    """No test may touch the keys of whoever runs it."""
+    monkeypatch.setenv("CARDPIPE_HOME", str(tmp_path / "default-home"))
+
+
+@pytest.fixture
+def spawn():
+    hosts = []
+
+    def spawn(*flags, **options):
+        hosts.append(Host(*flags, **options))
+        return hosts[-1]
+
+    yield spawn
+    for host in hosts:
+        if host.process.poll() is None:
+            host.process.terminate()
+            assert host.process.wait() == 0
+
+
+@pytest.fixture
+def host(spawn):
+    return spawn("--simulate", "ton")
+
+
+@pytest.fixture
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the independent test data in ../shared is not there")
+    return SHARED
+
+
+@pytest.fixture
+def isolated():
+    if not os.environ.get("CARDPIPE_TEST_ISOLATED"):
+        (pytest.fail if os.environ.get("CARDPIPE_TEST_NO_SKIP") else pytest.skip)("needs Tests/isolated's namespace")
+
+
+@pytest.fixture
+def daemon(isolated, tmp_path):
+    """A pcscd that has not been started."""
+    daemon = Daemon(tmp_path / "reader.conf.d")
+    yield daemon
+    daemon.stop()
+
+
+@pytest.fixture
+def pcscd(daemon):
+    daemon.start()
+    return daemon

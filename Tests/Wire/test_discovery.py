@@ -1,0 +1,122 @@
+"""The declarations: the OpenRPC document, the files made from it, and the truth of its examples."""
+
+import json
+import re
+import subprocess
+import sys
+
+import jsonschema
+import pytest
+from referencing import Registry
+from referencing.jsonschema import DRAFT7
+
+from host import BINARY, DOCUMENT, ERROR_CODES, METHODS, ROOT
+from ton import Card
+
+NEEDS_NEW_CARD = re.compile("turnOnWallet|verifyPassword|Hashes|HashOf")
+# Their results hold random values.
+UNREPEATABLE = {"ton.getSault", "sim.create", "card.identify", "rpc.discover", "sim.stats"}
+
+
+def example(name):
+    (example,) = METHODS[name]["examples"]
+    return {param["name"]: param["value"] for param in example["params"]}, example["result"]["value"]
+
+
+def test_discovery_gives_the_document_and_the_generated_files_are_fresh(host):
+    assert host.call("rpc.discover") == DOCUMENT
+    subprocess.run([sys.executable, ROOT / "protocol/generate.py", "--check", BINARY], check=True)
+
+
+def test_the_document_fits_the_openrpc_meta_schema(shared):
+    meta, tools = (json.loads((shared / f"openrpc/{n}.json").read_text()) for n in ("openrpc-1.3", "json-schema-tools"))
+    del meta["$schema"], tools["$schema"]
+    base = tools["$id"].rstrip("/")
+    registry = Registry().with_resources((uri, DRAFT7.create_resource(tools)) for uri in (base, base + "/"))
+    validator = jsonschema.Draft7Validator(meta, registry=registry)
+    validator.validate(DOCUMENT)
+    assert not validator.is_valid({**DOCUMENT, "methods": [{"name": "no params"}]})
+
+
+def test_the_manual_lists_every_error_kind():
+    rows = re.findall(r"^\| `(\w+)` \| (-?\d+) \|", (ROOT / "protocol/errors.md").read_text(), re.MULTILINE)
+    assert {kind: int(code) for kind, code in rows} == ERROR_CODES
+
+
+def test_ton_methods_have_the_card_apis_names_and_order(shared):
+    functions = json.loads((shared / "ton-card/api.json").read_text())["functions"]
+    expected = {}
+    for function in functions:
+        if "onlyIn" not in function and function["name"] != "setCurrentSerialNumber":
+            params = [param.get("documentedAs", param["name"]) for param in function["params"]]
+            expected.setdefault("ton." + function["name"], params)
+    assert len(expected) == 64
+    assert {
+        name: [param["name"] for param in METHODS[name]["params"] if not param.get("x-named-only")] for name in expected
+    } == expected
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_each_example_is_true(spawn, name):
+    params, result = example(name)
+    for param in METHODS[name]["params"]:
+        if param["name"] in params:
+            jsonschema.validate(params[param["name"]], param["schema"])
+    jsonschema.validate(result, METHODS[name]["result"]["schema"])
+
+    is_new = NEEDS_NEW_CARD.search(name)
+    host = spawn("--simulate", "ton-new" if is_new else "ton")
+    if name.startswith("ton.") and not is_new:
+        prepare_card(host, name)
+    actual = host.call(name, **params)
+    assert actual.keys() >= result.keys() if name in UNREPEATABLE else actual == result
+
+
+def prepare_card(host, name):
+    """Puts the sample card into the state that the examples speak of."""
+    for earlier in ("ton.addKeyIntoKeyChain", "ton.addRecoveryData", "ton.setDeviceLabel", "ton.verifyPin"):
+        if earlier != name:
+            host.call(earlier, **example(earlier)[0])
+    if "NumOfPackets" in name or "finishDelete" in name:
+        Card(host).begin_delete()
+    if name == "ton.generateSeed":
+        host.ton("resetWallet", force=["unnamedCard"])
+
+
+@pytest.mark.parametrize("name", [name for name in METHODS if name.startswith("ton.")])
+def test_each_ton_method_fails_cleanly(host, name):
+    params = example(name)[0]
+    declared = {param["name"]: param for param in METHODS[name]["params"]}
+    for param in declared:
+        assert host.fails("invalidParams", name, **{**params, param: {}})["param"] == param
+        if declared[param]["required"]:
+            assert host.fails("invalidParams", name, **{**params, param: None})["param"] == param
+    assert host.apdus == 0
+
+    if "timeoutMs" in declared:
+        error = host.fails("wrongCard", name, **{**params, "serialNumber": "1" * 24})
+        assert (error["code"], error["errorTypeId"], host.apdus) == ("70000", "7", 2)
+        host.call("sim.remove")
+        error = host.fails("timeout", name, **params, timeoutMs=0)
+        assert (error["code"], error["outcome"]) == ("20000", "notDone")
+
+
+def test_targets_import_only_what_they_declare():
+    allowed = {
+        "Bytes": set(),
+        "Posix": {"CLinux"},
+        "Crypto": {"COpenSSL"},
+        "SmartCard": set(),
+        "PCSC": {"SmartCard", "CPCSC"},
+        "TonCard": {"SmartCard", "Crypto"},
+        "Vault": {"Crypto"},
+        "Simulator": {"SmartCard", "Crypto"},
+        "JSONRPC": set(),
+        "Worker": {"Crypto", "SmartCard", "PCSC", "TonCard", "Vault", "Simulator", "JSONRPC"},
+        "cardpipe": {"Worker", "JSONRPC", "CLinux"},
+    }
+    files = list((ROOT / "Sources").rglob("*.swift"))
+    assert {path.relative_to(ROOT).parts[1] for path in files} == allowed.keys()
+    for path in files:
+        imports = set(re.findall(r"^[@\w ]*\bimport (\w+)", path.read_text(), re.MULTILINE))
+        assert imports <= allowed[path.relative_to(ROOT).parts[1]] | {"Bytes", "Posix", "Glibc"}, path

@@ -20,8 +20,9 @@ let package = Package(
         library("TonCard", ["SmartCard", "Crypto"]),
         library("Vault"),
         library("JSONRPC"),
-        library("Simulator", ["SmartCard", "Crypto"]),
-        library("Worker", ["Crypto", "SmartCard", "PCSC", "TonCard", "Vault", "Simulator", "JSONRPC"]),
+        library("Passport", ["SmartCard", "Crypto"]),
+        library("Simulator", ["SmartCard", "Crypto", "Passport"]),
+        library("Worker", ["Crypto", "SmartCard", "PCSC", "TonCard", "Passport", "Vault", "Simulator", "JSONRPC"]),
         .executableTarget(
             name: "cardpipe", dependencies: ["CLinux", "Posix", "JSONRPC", "Worker"],
             linkerSettings: [.unsafeFlags(["-Xlinker", "--wrap=free"])]),

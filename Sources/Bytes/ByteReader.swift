@@ -10,6 +10,7 @@ package struct ByteReader {
     package init(_ bytes: [UInt8]) { unread = bytes[...] }
 
     package var isAtEnd: Bool { unread.isEmpty }
+    package var remaining: Int { unread.count }
 
     package mutating func byte() throws(MalformedBytes) -> UInt8 {
         guard let byte = unread.popFirst() else { throw MalformedBytes() }

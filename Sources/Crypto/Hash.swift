@@ -1,8 +1,26 @@
+import Bytes
 import COpenSSL
 
-package enum Hash: Sendable {
-    case sha256
-    case sha512
+package enum Hash: CaseIterable, Sendable {
+    case sha1, sha224, sha256, sha384, sha512
+
+    package init?(oid: OID) {
+        guard let hash = Self.allCases.first(where: { $0.oid == oid }) else { return nil }
+        self = hash
+    }
+
+    package var oid: OID {
+        let nist: OID = [2, 16, 840, 1, 101, 3, 4, 2]
+        return switch self {
+        case .sha1: [1, 3, 14, 3, 2, 26]
+        case .sha224: nist + [4]
+        case .sha256: nist + [1]
+        case .sha384: nist + [2]
+        case .sha512: nist + [3]
+        }
+    }
+
+    package var size: Int { Int(EVP_MD_get_size(algorithm)) }
 
     package func digest(_ message: [UInt8]) throws(CryptoError) -> [UInt8] {
         var digest = emptyDigest
@@ -20,14 +38,17 @@ package enum Hash: Sendable {
         return mac
     }
 
-    private var algorithm: OpaquePointer? {
+    var algorithm: OpaquePointer? {
         switch self {
+        case .sha1: EVP_sha1()
+        case .sha224: EVP_sha224()
         case .sha256: EVP_sha256()
+        case .sha384: EVP_sha384()
         case .sha512: EVP_sha512()
         }
     }
 
-    private var emptyDigest: [UInt8] { [UInt8](repeating: 0, count: Int(EVP_MD_get_size(algorithm))) }
+    private var emptyDigest: [UInt8] { [UInt8](repeating: 0, count: size) }
 }
 
 /// Compares secrets in a time that does not depend on where they differ.

@@ -21,6 +21,8 @@ package final class Call: Sendable {
     /// The request's id; null if it came as a notification.
     package var id: JSON { reply.id ?? .null }
 
+    package var isSettled: Bool { state.read(\.isSettled) }
+
     /// The first outcome counts. Later ones are dropped.
     package func settle(_ outcome: Outcome) {
         let isFirst = state.withLock { state in

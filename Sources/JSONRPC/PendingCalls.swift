@@ -8,9 +8,15 @@ final class PendingCalls: Sendable {
         var arrivals = 0
         var count = 0
         var bytes = 0
+        var closure: RPCError?
     }
 
     private let state = Monitor(State())
+
+    /// Why no more requests are taken, once that is so.
+    var closure: RPCError? { state.read(\.closure) }
+
+    func close(with error: RPCError) { state.withLock { $0.closure = error } }
 
     func add(reply: Reply, size: Int, sink: any MessageSink) throws(RPCError) -> Call {
         let key = reply.id?.text ?? ""
@@ -37,7 +43,8 @@ final class PendingCalls: Sendable {
         for (_, call) in calls.sorted(by: { $0.key > $1.key }) { call.cancel(with: error) }
     }
 
-    func waitUntilEmpty(by deadline: Instant?) { state.wait(until: deadline) { $0.count == 0 } }
+    @discardableResult
+    func waitUntilEmpty(by deadline: Instant?) -> Bool { state.wait(until: deadline) { $0.count == 0 } }
 
     private func remove(_ key: String, arrival: Int, size: Int) {
         state.withLock { state in

@@ -16,6 +16,14 @@ enum Reply {
         }
     }
 
+    /// Why the request must not start: a batch's answers are all kept until the last is in.
+    var refusal: RPCError? {
+        guard case .batched(_, let batch, _) = self, batch.bytes > Limits.messageBytes else { return nil }
+        return RPCError(
+            .busy, "The answers to this batch are over 16 MiB already. Send this request again.", ["outcome": "notDone"]
+        )
+    }
+
     func send(_ outcome: Outcome, to sink: some MessageSink) {
         switch self {
         case .none:
@@ -46,14 +54,16 @@ enum Reply {
 
 /// The answers to a batch, which go out as one array, in the order of the requests, when the last is in.
 final class Batch: Sendable {
-    private let state: Monitor<(answers: [[UInt8]], missing: Int)>
+    private let state: Monitor<(answers: [[UInt8]], missing: Int, bytes: Int)>
 
-    init(answers count: Int) { state = Monitor((Array(repeating: [], count: count), count)) }
+    init(answers count: Int) { state = Monitor((Array(repeating: [], count: count), count, 0)) }
+
+    var bytes: Int { state.read(\.bytes) }
 
     func fill(_ place: Int, with answer: [UInt8], sink: some MessageSink) {
         state.withLock { state in
             state.answers[place] = answer
-            state.missing -= 1
+            (state.missing, state.bytes) = (state.missing - 1, state.bytes + answer.count)
             guard state.missing == 0 else { return }
             sink.send { bytes in
                 for (index, answer) in state.answers.enumerated() {

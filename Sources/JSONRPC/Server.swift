@@ -8,8 +8,17 @@ package final class Server {
     package struct Control: Sendable {
         let pending: PendingCalls
 
-        package func cancelAll(because reason: String) { pending.cancel(nil, with: RPCError(.cancelled, reason)) }
-        package func waitUntilIdle(by deadline: Instant? = nil) { pending.waitUntilEmpty(by: deadline) }
+        package func waitUntilIdle() { pending.waitUntilEmpty(by: nil) }
+
+        /// Refuses all further requests, cancels the pending ones, and waits for their answers as long as it may.
+        package func stop(because reason: String, by deadline: Instant) {
+            let error = RPCError(.cancelled, reason)
+            pending.close(with: RPCError(.cancelled, reason, ["outcome": "notDone"]))
+            // A request that was just starting could not be cancelled yet, so this is repeated.
+            repeat {
+                pending.cancel(nil, with: error)
+            } while !pending.waitUntilEmpty(by: min(deadline, .now + .milliseconds(50))) && .now < deadline
+        }
     }
 
     package let control = Control(pending: PendingCalls())
@@ -55,6 +64,7 @@ package final class Server {
     private func start(_ request: Result<Request, Request.Invalid>, reply: Reply, size: Int) {
         do throws(RPCError) {
             let request = try request.mapError(\.error).get()
+            if let refusal = control.pending.closure ?? reply.refusal { throw refusal }
             let method = try router.method(named: request.method)
             let arguments = try method.declaration.arguments(from: request.params)
             switch method.handler {

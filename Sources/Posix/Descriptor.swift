@@ -6,6 +6,9 @@ package struct SystemError: Error, Equatable, CustomStringConvertible {
 
     package init(code: Int32 = errno) { self.code = code }
 
+    package var isMissingFile: Bool { code == ENOENT || code == ENAMETOOLONG }
+    package var isTooLarge: Bool { code == EFBIG }
+
     /// Whether it only means that the other end has gone away.
     package var isClosedPipe: Bool { code == EPIPE || code == ECONNRESET }
 
@@ -43,6 +46,16 @@ package struct Descriptor: Sendable {
     /// Returns how many bytes arrived: zero at the end of input.
     package func read(into buffer: inout [UInt8]) throws(SystemError) -> Int {
         try whenReady(POLLIN) { buffer.withUnsafeMutableBytes { Glibc.read(number, $0.baseAddress, $0.count) } }
+    }
+
+    package func readToEnd(limit: Int) throws(SystemError) -> [UInt8] {
+        var bytes: [UInt8] = []
+        var buffer = [UInt8](repeating: 0, count: min(limit + 1, 1 << 16))
+        while case let count = try read(into: &buffer), count > 0 {
+            bytes += buffer[..<count]
+            guard bytes.count <= limit else { throw SystemError(code: EFBIG) }
+        }
+        return bytes
     }
 
     package func write(_ bytes: [UInt8]) throws(SystemError) {

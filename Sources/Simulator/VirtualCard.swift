@@ -17,6 +17,11 @@ struct Failure: Error {
     init(_ status: StatusWord) { self.status = status }
 }
 
+extension Error {
+    /// How a chip reports it. Data that cannot be parsed or computed with is the sender's fault.
+    var status: StatusWord { (self as? Failure)?.status ?? .wrongData }
+}
+
 func require(_ condition: Bool, else status: StatusWord) throws(Failure) {
     guard condition else { throw Failure(status) }
 }
@@ -39,7 +44,7 @@ package final class VirtualCard {
         do {
             return try chip.process(command, tearing: tearing).encoded
         } catch {
-            return ((error as? Failure)?.status ?? .unexplainedFault).bytes
+            return error.status.bytes
         }
     }
 

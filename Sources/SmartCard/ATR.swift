@@ -13,6 +13,18 @@ package struct ATR: Equatable, Sendable {
         bytes = [0x3B] + body + [body.reduce(0, ^)]
     }
 
+    /// The card capabilities among a contactless card's historical bytes, which are in compact TLV (ISO 7816-4).
+    package var cardCapabilities: [UInt8]? {
+        guard isContactless, bytes[4] & 0x7F == 0 else { return nil }
+        var rest = bytes.dropFirst(5).dropLast()
+        while let header = rest.popFirst() {
+            let length = Int(header & 0x0F)
+            if header >> 4 == 7 { return Array(rest.prefix(length)) }
+            rest = rest.dropFirst(length)
+        }
+        return nil
+    }
+
     package var isContactless: Bool {
         bytes.count > 4 && bytes[0] == 0x3B && bytes[1] & 0xF0 == 0x80 && bytes[2] == 0x80 && bytes[3] == 0x01
     }

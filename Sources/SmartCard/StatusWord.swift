@@ -20,6 +20,8 @@ package struct StatusWord: Hashable, Sendable, ExpressibleByIntegerLiteral, Cust
 
     package init(integerLiteral value: UInt16) { self.init(UInt8(value >> 8), UInt8(value & 0xFF)) }
 
+    package var isUnknownCommand: Bool { self == .unknownInstruction || self == .unknownClass }
+
     package var bytes: [UInt8] { [sw1, sw2] }
     package var description: String { bytes.hex }
 }

@@ -1,5 +1,7 @@
 /// What a request offers to card code: a channel to the card now on the reader, and a line to the user.
 package protocol Tap: CardChannel {
+    var atr: ATR { get }
+
     /// What is remembered of this card, across requests, until it leaves the reader.
     var presentation: Presentation { get }
 

@@ -140,7 +140,7 @@ package final class TonCard: CardSession {
         do {
             return try link.send(command)
         } catch {
-            guard let status = error.cardStatus, status == .unknownInstruction || status == .unknownClass else {
+            guard let status = error.cardStatus, status.isUnknownCommand else {
                 throw error
             }
             throw WrongCard.foreign(expected: Self.name, status: status)

@@ -18,35 +18,23 @@ package struct PrivateFolder: Sendable {
 
     package func path(of name: String) -> String { "\(path)/\(name)" }
 
-    /// The start of a file, up to `limit` bytes; nil if there is no such file.
-    package func read(_ name: String, limit: Int) throws(StorageError) -> [UInt8]? {
+    /// Nil if there is no such file. One that is larger than any of ours reads as empty, which is damage too.
+    package func read(_ name: String) throws(StorageError) -> [UInt8]? {
         do {
-            // A FIFO put in the file's place must not block the opening.
-            let file = Descriptor(try systemCall { Glibc.open(path(of: name), O_RDONLY | O_CLOEXEC | O_NONBLOCK) })
-            defer { file.close() }
-            var bytes = [UInt8](repeating: 0, count: limit)
-            let count = try systemCall { Glibc.read(file.number, &bytes, limit) }
-            return Array(bytes.prefix(count))
+            return try readFile(path(of: name), limit: 16_384)
         } catch {
-            if error.code == ENOENT { return nil }
-            throw StorageError("read", path(of: name), error)
+            guard error.isMissingFile || error.isTooLarge else { throw StorageError("read", path(of: name), error) }
+            return error.isTooLarge ? [] : nil
         }
     }
 
     package func names() throws(StorageError) -> [String] {
-        guard let folder = opendir(path) else {
-            let error = SystemError()
-            if error.code == ENOENT { return [] }
-            throw StorageError("list", path, error)
+        do {
+            return try listFolder(path)
+        } catch {
+            guard error.isMissingFile else { throw StorageError("list", path, error) }
+            return []
         }
-        defer { closedir(folder) }
-        var names: [String] = []
-        while let entry = readdir(folder) {
-            // An entry ends with its name, which may be well short of the field's declared size.
-            let offset = MemoryLayout<dirent>.offset(of: \.d_name) ?? 0
-            names.append(String(cString: (UnsafeRawPointer(entry) + offset).assumingMemoryBound(to: CChar.self)))
-        }
-        return names.filter { !$0.hasPrefix(".") }.sorted()
     }
 
     /// Runs `body` while no other thread or process can change the folder.

@@ -7,12 +7,14 @@ package struct Configuration: Sendable {
     package enum Simulation: String, CaseIterable, Sendable {
         case ton
         case tonNew = "ton-new"
+        case passport
         case empty = "none"
 
         func card() throws -> VirtualCard? {
             switch self {
             case .ton: try TonFactory.sampleCard(.active)
             case .tonNew: try TonFactory.sampleCard(.new)
+            case .passport: try PassportFactory.sample().card
             case .empty: nil
             }
         }

@@ -6,8 +6,6 @@ import JSONRPC
 ///
 /// The checksum is SHA-256 over the compact JSON of the members before it. It finds damage, not tampering.
 struct StoredDocument {
-    static let sizeLimit = 16_384
-
     let format: String
     let version: Int
 

@@ -14,6 +14,11 @@ extension Worker {
         }
         try Process.onTermination(orHangUpOf: .standardOutput) {
             let start = Instant.now
+            spawnThread {
+                // Whatever is stuck, the promise of one second holds.
+                sleep(for: .milliseconds(900))
+                Process.exit(0)
+            }
             shutdown.read { $0 }?.abort(by: start + .milliseconds(700))
             outbox.finish(by: start + .milliseconds(800))
             Process.exit(0)

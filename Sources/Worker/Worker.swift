@@ -24,8 +24,7 @@ package final class Worker {
 
         /// Cancels everything, and lets go of the cards as far as the time allows.
         package func abort(by deadline: Instant) {
-            calls.cancelAll(because: "The worker was told to stop.")
-            calls.waitUntilIdle(by: deadline)
+            calls.stop(because: "The worker was told to stop.", by: deadline)
             readers.desk.close(by: deadline)
         }
     }
@@ -55,10 +54,17 @@ package final class Worker {
             readers.system.refresh()
             return (try? readers.events.snapshot.get().isEmpty) == false
         }
+        let passport = PassportMethods(
+            trust: TrustLoader(
+                fallback: configuration.simulation == .passport ? try PassportFactory.sample().csca.text : nil))
         router.add("chain.") {
-            [ChainRun.method(at: readers.desk, operations: CardMethods.operations + ton.operations)]
+            [
+                ChainRun.method(
+                    at: readers.desk, operations: CardMethods.operations + ton.operations + passport.operations)
+            ]
         }
         router.add("ton.") { ton.operations.map { $0.method(at: readers.desk) } }
+        router.add("passport.") { passport.operations.map { $0.method(at: readers.desk) } }
 
         if let simulator {
             router.add("sim.") { SimulatorMethods.methods(simulator) }

@@ -26,11 +26,11 @@ struct Invocation {
           cardpipe [OPTIONS]                      serve stdio
           cardpipe schema                         print the OpenRPC document
           cardpipe virtual-card KIND [--port N]   present a virtual card to pcscd, through vpcd
-                                                  on 127.0.0.1; KIND is ton or ton-new
+                                                  on 127.0.0.1; KIND is ton, ton-new or passport
 
         Options:
           --simulate KIND   use one in-process reader instead of PC/SC, holding this card:
-                            ton, ton-new or none
+                            ton, ton-new, passport or none
           --home DIR        where keys live; else $CARDPIPE_HOME, else $XDG_DATA_HOME/cardpipe.
                             With --simulate and without --home, keys stay in memory
           --trace           log each APDU's name, header, lengths, status and time to stderr

@@ -6,6 +6,7 @@ import TonCard
 
 /// A card whose answers the input dictates. Most get the length that was asked for, so that runs go deep.
 final class DictatedCard: Tap {
+    let atr = ATR.simulated
     let presentation = Presentation()
     private var input: ByteReader
 

@@ -12,9 +12,9 @@ import TonCard
     }
 
     @Test func aesOfSP80038A() throws {
-        let cipher = try AES128CBC(key: Hex.literal("2B7E151628AED2A6ABF7158809CF4F3C"), iv: Array(0..<16))
+        let (cipher, iv) = (BlockCipher.aes(key: Hex.literal("2B7E151628AED2A6ABF7158809CF4F3C")), [UInt8](0..<16))
         let plaintext = Hex.literal("6BC1BEE22E409F96E93D7E117393172A")
-        #expect(try cipher.encrypt(plaintext).hex == "7649ABAC8119B246CEE98E9B12E9197D")
+        #expect(try cipher.encrypt(plaintext, iv: iv).hex == "7649ABAC8119B246CEE98E9B12E9197D")
         #expect(try cipher.decrypt(cipher.encrypt(plaintext)) == plaintext)
         #expect(throws: CryptoError.self) { try cipher.encrypt([1, 2, 3]) }
     }

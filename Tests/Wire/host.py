@@ -106,7 +106,8 @@ class Host:
         else:
             kind = message["error"]["data"]["kind"]
             assert message["error"]["code"] == ERROR_CODES[kind]
-            assert kind == "methodNotFound" or kind in [error["message"] for error in METHODS[method]["errors"]]
+            is_universal = kind in ("methodNotFound", "cancelled")
+            assert is_universal or kind in [error["message"] for error in METHODS[method]["errors"]]
         self.answers[message["id"]] = message
 
     def result(self, id):

@@ -14,8 +14,16 @@ from host import BINARY, DOCUMENT, ERROR_CODES, METHODS, ROOT
 from ton import Card
 
 NEEDS_NEW_CARD = re.compile("turnOnWallet|verifyPassword|Hashes|HashOf")
-# Their results hold random values.
-UNREPEATABLE = {"ton.getSault", "sim.create", "card.identify", "rpc.discover", "sim.stats"}
+# Their results hold random values, or are cut short.
+UNREPEATABLE = {
+    "ton.getSault",
+    "sim.create",
+    "card.identify",
+    "rpc.discover",
+    "sim.stats",
+    "passport.read",
+    "passport.verify",
+}
 
 
 def example(name):
@@ -65,7 +73,9 @@ def test_each_example_is_true(spawn, name):
     jsonschema.validate(result, METHODS[name]["result"]["schema"])
 
     is_new = NEEDS_NEW_CARD.search(name)
-    host = spawn("--simulate", "ton-new" if is_new else "ton")
+    host = spawn("--simulate", "passport" if "passport" in name else "ton-new" if is_new else "ton")
+    if name == "passport.verify":
+        params["files"] = host.call("passport.read", can="123456", includeFiles=True)["files"]
     if name.startswith("ton.") and not is_new:
         prepare_card(host, name)
     actual = host.call(name, **params)
@@ -110,9 +120,10 @@ def test_targets_import_only_what_they_declare():
         "PCSC": {"SmartCard", "CPCSC"},
         "TonCard": {"SmartCard", "Crypto"},
         "Vault": {"Crypto"},
-        "Simulator": {"SmartCard", "Crypto"},
+        "Passport": {"SmartCard", "Crypto"},
+        "Simulator": {"SmartCard", "Crypto", "Passport"},
         "JSONRPC": set(),
-        "Worker": {"Crypto", "SmartCard", "PCSC", "TonCard", "Vault", "Simulator", "JSONRPC"},
+        "Worker": {"Crypto", "SmartCard", "PCSC", "TonCard", "Passport", "Vault", "Simulator", "JSONRPC"},
         "cardpipe": {"Worker", "JSONRPC", "CLinux"},
     }
     files = list((ROOT / "Sources").rglob("*.swift"))

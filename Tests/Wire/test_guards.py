@@ -191,3 +191,10 @@ def test_a_key_is_checked_against_its_id(host):
     assert card.protected("B0B60200", card.mac("FF"), "02").endswith("9000")
     host.fails("corrupt", "ton.getKeyFromKeyChain", victim)
     host.fails("corrupt", "ton.checkKeyHmacConsistency", victim)
+
+
+def test_a_pin_rejected_without_a_seed_stays_rejected_with_one(host):
+    Card(host, state="new", seed=False)
+    host.fails("wrongPin", "ton.generateSeed", "1111")
+    host.ton("generateSeed", "5555")
+    assert host.fails("wrongPin", "ton.changePin", "1111", "2222")["triesLeft"] == 10

@@ -194,3 +194,8 @@ def test_too_much_pending_work_is_busy(count, padding):
     errors = [reply["error"]["data"] for reply in replies if "error" in reply]
     assert [error["kind"] for error in errors] == ["busy"] + ["cancelled"] * count
     assert errors[0]["outcome"] == "notDone" and PONG in replies
+
+
+def test_a_batch_stops_starting_requests_once_its_answers_are_too_large():
+    (replies,) = converse(line([request("rpc.discover")] * 1024))
+    assert "result" in replies[0] and replies[-1]["error"]["data"] == {"kind": "busy", "outcome": "notDone"}

@@ -137,7 +137,7 @@ def test_another_program_holds_the_card(host, is_exclusive):
     other.begin()
     error = host.fails("cardBusy", "ton.getSerialNumber", timeoutMs=200)
     assert (error["outcome"], error["code"]) == ("notDone", "210002")
-    cancelled, patient = host.send("ton.getCsn"), host.send("ton.getSerialNumber")
+    cancelled, patient = host.send("ton.getCsn"), host.send("ton.getSerialNumber", reader=READERS[0])
     host.cancel(cancelled)
     assert host.error(cancelled)["kind"] == "cancelled" and host.is_pending(patient)
     other.leave()
@@ -317,3 +317,14 @@ def test_an_idle_subscriber_hardly_wakes(daemon, spawn, has_pcscd):
     before, start = activity(), time.monotonic()
     time.sleep(2)
     assert (activity() - before) / (time.monotonic() - start) < 20
+
+
+def test_a_card_that_another_program_keeps_does_not_silence_the_prompt_for_an_empty_reader(host):
+    tap(host, scripted())
+    other = OtherProgram()
+    assert other.connect(exclusive=True) == 0
+    id = host.send("ton.getSerialNumber")
+    assert host.prompt(id) == "noCard"
+    RelayedCard(slot=1).insert()
+    assert host.result(id)["message"] == SERIAL
+    other.leave()

@@ -206,3 +206,27 @@ def test_secrets_do_not_linger_in_memory(host):
 
     forms = [form for secret in (key, password) for form in (secret[32:96].encode(), bytes.fromhex(secret)[16:48])]
     eventually(lambda: host.call("server.ping") == {} and not any(map(writable_memory(host.process.pid).count, forms)))
+
+
+def test_nothing_starts_after_a_signal(host):
+    card = Card(host, state="new")
+    host.call("sim.configure", latencyMs=300)
+    host.send("ton.turnOnWallet", **card.papers)
+    waiting = host.send("card.wait", "absent")
+    eventually(lambda: host.apdus >= 7)  # The reset is under way, which keeps the worker alive for a while.
+    host.process.terminate()
+    host.error(waiting)
+    with contextlib.suppress(EOFError, BrokenPipeError):
+        assert host.fails("cancelled", "ton.deleteKeyForHmac", card.serial)["outcome"] == "notDone"
+    assert host.process.wait() == 0
+
+
+def test_a_host_that_pauses_its_reading_is_not_told_that_the_card_is_busy():
+    worker = start("--simulate", "ton")
+    requests = line(request("sim.configure", [1])) + line(request("ton.getCsn", {"timeoutMs": 0})) * 200
+    writer = threading.Thread(target=worker.communicate, args=[requests + line(request("rpc.discover")) * 60])
+    output, worker.stdout = worker.stdout, None
+    writer.start()
+    time.sleep(2)
+    assert all("result" in json.loads(text) for text in output)
+    writer.join()

@@ -262,3 +262,31 @@ def test_a_torn_recovery_reset_says_to_repeat_it(host):
     assert "again" in host.fails("cardRemoved", "ton.resetRecoveryData", serialNumber=card.serial, timeoutMs=0)["text"]
     card.insert()
     assert host.ton("getRecoveryData") == "0000"
+
+
+def test_a_torn_verify_password_is_named_at_the_first_mac_and_burns_no_try(host):
+    card = Card(host, state="new")
+    host.call("sim.fault", removeAfter=4, tear=True)
+    id = host.send("ton.verifyPassword", card.papers["authenticationPassword"], card.papers["initialVector"])
+    assert host.prompt(id) == "removed"
+    card.insert()
+    host.result(id)
+    for _ in range(8):
+        card.give_key()
+        assert host.fails("refused", "ton.getNumberOfKeys")["guard"] == "zeroKey"
+        host.ton("deleteKeyForHmac", card.serial)
+    assert card.mac_tries_left() == 20
+
+
+def test_an_interrupted_request_lets_other_kinds_of_request_use_another_card(host):
+    host.call("sim.fault", removeAfter=3)
+    id = host.send("ton.getNumberOfKeys")
+    assert host.prompt(id) == "removed"
+    Card(host, state="new")
+    assert host.call("card.identify", timeoutMs=0)["kind"] == "ton" and host.is_pending(id)
+
+
+def test_a_finished_steps_advice_is_not_given_for_the_next(host):
+    host.call("sim.fault", removeAfter=7)
+    steps = [step("ton.changePin", params=["5555", "1234"]), step("ton.getNumberOfKeys")]
+    assert "PIN" not in host.fails("cardRemoved", "chain.run", steps=steps, timeoutMs=0)["text"]

@@ -154,3 +154,11 @@ def test_simulator_mistakes_are_explained(host):
     host.fails("notFound", "sim.insert", "card-99")
     host.fails("invalidParams", "sim.create", kind="blank", seed=True)
     assert host.call("sim.create", "ton", "installed").keys() == {"card"}
+
+
+def test_a_card_that_refuses_the_request_still_counts_as_tapped(host):
+    card = Card(host, state="new", seed=False)
+    host.call("sim.remove")
+    id = host.send("ton.getSerialNumber")
+    host.prompt(id), card.insert()
+    assert host.error(id)["kind"] == "wrongState" and host.take("card.tapped", id=id)

@@ -254,3 +254,8 @@ def test_long_work_reports_progress_and_short_work_does_not(host):
     assert [(n["token"], n["value"]["done"], n["value"]["total"]) for n in host.notifications] == [
         (id, done, 44) for done in range(1, 45)
     ]
+
+
+def test_any_failed_signature_uses_up_the_verification(host):
+    host.ton("verifyPin", "5555")
+    assert [Card(host).protected("B0A50000", "0001A4", le) for le in ("3F", "40")] == ["6700", "6F04"]

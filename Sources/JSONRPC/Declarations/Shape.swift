@@ -3,7 +3,7 @@ import Bytes
 /// A kind of result: its schema, an example, and its one way from a Swift value to JSON.
 package struct Shape<Value>: Sendable {
     package var schema: JSONObject
-    package var example: JSON
+    package let example: JSON
     package let encode: @Sendable (Value) -> JSON
 
     package init(schema: JSONObject, example: JSON, encode: @escaping @Sendable (Value) -> JSON) {
@@ -33,6 +33,8 @@ package struct Shape<Value>: Sendable {
         }
     }
 
+    package func withExample(_ example: JSON) -> Self { Self(schema: schema, example: example, encode: encode) }
+
     /// Gives the schema a name, which generated clients use for its type.
     package func titled(_ title: String) -> Self {
         Self(schema: JSONObject([("title", .string(title))]).merging(schema), example: example, encode: encode)
@@ -55,7 +57,7 @@ package struct Field<Owner>: Sendable {
 
     /// A member that is left out when it has no value.
     package static func optional<Value>(
-        _ name: String, _ shape: Shape<Value>, _ summary: String, inExample: Bool = true,
+        _ name: String, _ shape: Shape<Value>, _ summary: String?, inExample: Bool = true,
         _ get: @escaping @Sendable (Owner) -> Value?
     ) -> Self {
         Self(name, shape, summary, isRequired: false, inExample: inExample, get)

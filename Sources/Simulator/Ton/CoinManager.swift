@@ -40,10 +40,8 @@ final class CoinManager {
 
     func publicKey(index: [UInt8]) throws -> [UInt8]? { try key(index: index)?.publicKey() }
 
-    /// One verification covers one attempt.
     func sign(_ message: [UInt8], index: [UInt8]) throws -> [UInt8]? {
-        defer { isVerified = false }
-        return isVerified ? try key(index: index)?.sign(message) : nil
+        isVerified ? try key(index: index)?.sign(message) : nil
     }
 
     private func key(index digits: [UInt8]) throws -> Ed25519Key? {

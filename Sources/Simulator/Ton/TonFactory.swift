@@ -81,9 +81,9 @@ package enum TonFactory {
         }
         if hasSeed { try chip.coinManager.generateSeed() }
         if stage != .installed {
-            let cipher = try AES128CBC(key: Array(Hash.sha256.digest(papers.password)[..<16]), iv: papers.initialVector)
-            try send(0x91, cipher.encrypt(papers.password))
-            try send(0x94, cipher.encrypt(papers.commonSecret))
+            let cipher = BlockCipher.aes(key: Array(try Hash.sha256.digest(papers.password)[..<16]))
+            try send(0x91, cipher.encrypt(papers.password, iv: papers.initialVector))
+            try send(0x94, cipher.encrypt(papers.commonSecret, iv: papers.initialVector))
             try send(0x96, papers.serialNumber.utf8.map { $0 & 0x0F })
             try send(0x90)
         }

@@ -121,19 +121,21 @@ final class WalletApplet {
         let data = try request.data(count: 144)
         let password = Array(data[..<128])
         let passwordHash = try Hash.sha256.digest(password)
-        let cipher = try AES128CBC(key: Array(passwordHash[..<16]), iv: Array(data[128...]))
-        guard constantTimeEqual(try cipher.decrypt(encryptedPassword ?? []), password) else {
+        let (cipher, iv) = (BlockCipher.aes(key: Array(passwordHash[..<16])), Array(data[128...]))
+        guard constantTimeEqual(try cipher.decrypt(encryptedPassword ?? [], iv: iv), password) else {
             passwordFailures += 1
             throw failure(number: passwordFailures, 0x5F00, last: 0x5F01)
         }
         state = .working
         try request.powerMayFail()
-        macKey = try Hash.sha256.hmac(cipher.decrypt(encryptedSecret ?? []), key: passwordHash)
+        macKey = try Hash.sha256.hmac(cipher.decrypt(encryptedSecret ?? [], iv: iv), key: passwordHash)
     }
 
     // MARK: PIN, public keys and signatures
 
     private func useSeed(_ request: WalletRequest) throws -> [UInt8] {
+        // One verification covers one attempt to sign, however that ends.
+        defer { if request.apdu.ins == 0xA3 || request.apdu.ins == 0xA5 { coinManager.forgetVerification() } }
         switch request.apdu.ins {
         case 0xA2:
             guard coinManager.verify(try authenticate(request, payload: 4)) else {

@@ -27,12 +27,12 @@ enum CoinManager {
 
     static var resetWallet: Command<Void> {
         var command = write("RESET_WALLET", [0x82, 0x05])
-        command.isPublic = true
+        (command.isPublic, command.advice) = (true, "ton.getRootKeyStatus tells whether the card has a seed.")
         return command
     }
 
     static func generateSeed(_ pin: PIN) -> Command<Void> {
-        write("GENERATE_SEED", [0x82, 0x03] + counted(counted(pin.digits)))
+        write("GENERATE_SEED", [0x82, 0x03] + counted(counted(pin.digits))).lasting(advice: resetWallet.advice)
     }
 
     static func changePIN(from old: PIN, to new: PIN) -> Command<Void> {

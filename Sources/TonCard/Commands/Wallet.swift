@@ -52,7 +52,8 @@ enum Wallet {
     // MARK: Signing
 
     static func verifyPIN(_ pin: PIN) -> Command<Void> {
-        plain("VERIFY_PIN", 0xA2, secret: pin.digits, .none).protected.lasting()
+        plain("VERIFY_PIN", 0xA2, secret: pin.digits, .none).protected.lasting(
+            advice: "ton.getRemainingPinTries tells whether a try was spent.")
     }
 
     /// A nil index is the default path.

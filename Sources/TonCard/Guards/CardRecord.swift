@@ -4,14 +4,12 @@ package struct CardRecord: Equatable, Sendable {
     package enum Trust: String, Sendable {
         /// A host gave it, and no card has seen it.
         case untested
-        /// It fits a new card's hashes, and the activation has not been seen to end.
-        case activating
-        /// It activated the card, and no MAC has been answered yet.
+        /// It fitted the card's hashes at activation, and no MAC has been answered yet.
         case activated
         case accepted
         /// Suspended until a host gives it again.
         case rejected
-        /// It is the key that the card should have; a torn activation left the card with zeros.
+        /// A torn activation has left the card with zeros in its place.
         case zeroed
     }
 
@@ -29,9 +27,11 @@ package struct CardRecord: Equatable, Sendable {
     /// MACs that the card may have counted against its 20 since it last accepted one.
     package var unprovenMACs: Int
 
-    package init(key: Key? = nil, unprovenMACs: Int = 0) {
-        self.key = key
-        self.unprovenMACs = unprovenMACs
+    /// Whether an activation was sent, and has not been seen to leave the card with its proper key.
+    package var mayBeTorn: Bool
+
+    package init(key: Key? = nil, unprovenMACs: Int = 0, mayBeTorn: Bool = false) {
+        (self.key, self.unprovenMACs, self.mayBeTorn) = (key, unprovenMACs, mayBeTorn)
     }
 }
 

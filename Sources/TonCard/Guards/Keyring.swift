@@ -77,12 +77,14 @@ package final class Keyring: Sendable {
             switch verdict {
             case .accepted:
                 record.unprovenMACs = 0
+                record.mayBeTorn = key.trust == .zeroed
                 if isStillStored { record.key = key }
             case .rejected:
                 if !wasCounted { record.unprovenMACs += 1 }
-                if isStillStored, let trust = record.key?.trust {
-                    record.key?.trust = trust == .activating ? .zeroed : .rejected
-                }
+                if key.trust == .zeroed { record.mayBeTorn = false }
+                // The hashes proved an activation's key right, so only a tear can explain its rejection.
+                let isTorn = record.mayBeTorn && record.key?.trust == .activated
+                if isStillStored { record.key?.trust = isTorn ? .zeroed : .rejected }
             case .unchecked, .unknown:
                 record.unprovenMACs = max(0, record.unprovenMACs - 1)
             }

@@ -8,7 +8,7 @@ extension TonCard {
         /// The record's key, with the trust that an accepted MAC gives it.
         let stored: CardRecord.Key
         let isProven: Bool
-        /// Whether a rejection means a torn activation: the hashes proved the key right, and the end was not seen.
+        /// Whether a rejection may be due to a torn activation.
         let mayBeTorn: Bool
 
         var key: MACKey { stored.trust == .zeroed ? .zero : stored.secret }
@@ -67,13 +67,13 @@ extension TonCard {
                     + "Check the password and the common secret, and call ton.createKeyForHmac again.", code: "60000")
         case .zeroed:
             try Guard.zeroKey.refuse(unlessIn: operation.forced)
-        case .untested, .activating, .activated, .accepted:
+        case .untested, .activated, .accepted:
             break
         }
         keyring.makeCurrent(serial)
         let earned = CardRecord.Key(key.secret, trust: key.trust == .zeroed ? .zeroed : .accepted)
         return Credential(
             serial: serial, stored: earned, isProven: key == earned && record.unprovenMACs == 0,
-            mayBeTorn: key.trust == .activating)
+            mayBeTorn: record.mayBeTorn && key.trust != .zeroed)
     }
 }

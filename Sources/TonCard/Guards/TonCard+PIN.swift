@@ -6,7 +6,11 @@ private typealias RejectedPINs = [SerialNumber?: Set<PIN>]
 /// Commands that spend a PIN try. Ten wrong PINs lock the seed or erase it.
 extension TonCard {
     private var rejectedPINs: Set<PIN> {
-        get { link.tap.presentation[RejectedPINs.self]?[serialNumber] ?? [] }
+        get {
+            let all = link.tap.presentation[RejectedPINs.self] ?? [:]
+            // What it rejected while it had no seed is still wrong once it shows its serial number.
+            return all[serialNumber, default: []].union(all[nil, default: []])
+        }
         set {
             var all = link.tap.presentation[RejectedPINs.self] ?? [:]
             all[serialNumber] = newValue

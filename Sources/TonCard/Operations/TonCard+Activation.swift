@@ -48,6 +48,7 @@ extension TonCard {
         let hadSeed = try openWalletIfSeeded()
         if !hadSeed {
             try keyring.store.checkWritable()
+            _ = try operation.serialNumber.map(keyring.store.record)
             try revealWallet()
         }
         if try hasActivated() { return try detectTornActivation() }
@@ -56,16 +57,11 @@ extension TonCard {
         try match(Wallet.passwordHash, password.hashOfEncrypted(password.bytes), "password", code: "40011")
 
         let key = try MACKey(password: password.bytes, commonSecret: commonSecret)
-        func store(as trust: CardRecord.Trust) throws {
-            try keyring.put(CardRecord.Key(key, trust: trust), for: identify(), forcing: operation.forced)
-        }
-        try store(as: .activating)
+        try keyring.put(CardRecord.Key(key, trust: .activated), for: identify(), forcing: operation.forced)
         if hadSeed { try replaceSeed() }
         // The factory PIN follows a reset of our own, so it is never in doubt.
         if pin != .factory { try link.send(CoinManager.changePIN(from: .factory, to: pin)) }
         try sendPassword(password)
-        // The card is active and its key is stored, whether or not this note can be added.
-        try? store(as: .activated)
     }
 
     /// Activates a new card as it is: its seed and its PIN stay, and no MAC key is stored.
@@ -107,8 +103,12 @@ extension TonCard {
     private func sendPassword(_ password: ActivationPassword) throws {
         try link.selectWallet()
         knownState = nil
+        let serial = try identify()
+        try keyring.store.update(serial) { $0.mayBeTorn = true }
         try committing { try send(Wallet.verifyPassword(password)) }
         knownState = .active
+        // The card is active whether or not this can be noted.
+        try? keyring.store.update(serial) { $0.mayBeTorn = false }
     }
 
     private func hasActivated() throws -> Bool { try operation.mayHaveCommitted && readState().isActivated }

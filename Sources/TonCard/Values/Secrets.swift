@@ -35,6 +35,6 @@ package struct ActivationPassword: Sendable, CustomStringConvertible {
     /// The hash that a new card shows of a secret which the factory encrypted under this password.
     func hashOfEncrypted(_ secret: [UInt8]) throws -> [UInt8] {
         let key = Array(try Hash.sha256.digest(bytes).prefix(16))
-        return try Hash.sha256.digest(AES128CBC(key: key, iv: initialVector).encrypt(secret))
+        return try Hash.sha256.digest(BlockCipher.aes(key: key).encrypt(secret, iv: initialVector))
     }
 }

@@ -17,7 +17,7 @@ struct ChainPlan {
         "name", .text(bytes: 1...128), "The step's key in the results; its index if absent."
     ).optional
     private static let method = Param(
-        "method", .text(bytes: 1...128), "A ton.* method, card.transmit or card.identify.")
+        "method", .text(bytes: 1...128), "A ton.* or passport.* method, card.transmit or card.identify.")
     private static let params = Param(
         "params", .structured, #"The method's params. A value {"$ref": POINTER} is taken from the results so far."#
     ).optional

@@ -81,7 +81,7 @@ final class ChainRun: @unchecked Sendable {
         unfinished = work
         let result = try work(tap)
         unfinished = nil
-        if step.operation.needsCard { tap.hasUsedCard = true }
+        if step.operation.needsCard { tap.finishStep() }
 
         if let miss = expectation?.object?.members.first(where: { result[$0.key]?.matches($0.value) != true }) {
             progress.withLock { $0.unexpected = result }

@@ -34,10 +34,7 @@ final class Desk: Sendable {
     func release(reader wanted: String?, for call: Call) throws(RPCError) {
         if wanted != nil { system.refresh() }
         let reader = wanted == nil ? nil : try schedule.read(\.snapshot).resolve(wanted)
-        call.onCancel { error in
-            self.update { schedule, _ in schedule.releases.removeAll { $0.call === call } }
-            call.settle(.failure(error.withOutcome()))
-        }
+        call.onCancel { call.settle(.failure($0.withOutcome())) }
         update { schedule, _ in
             schedule.releases.append(.init(sequence: schedule.nextSequence(), reader: reader, call: call))
         }
@@ -99,8 +96,6 @@ final class Desk: Sendable {
     }
 
     private func open(_ lane: Lane) {
-        // Before the card is taken, so that a host that has stopped reading does not keep it from other programs.
-        sink.waitForRoom()
         let result = Result { () throws(ReaderError) in try lane.port.open() }
         update { _, now in
             (lane.activity, lane.portLevel) = (.idle, .transaction)
@@ -122,6 +117,8 @@ final class Desk: Sendable {
             return lane.wantedLevel
         }
         lane.port.loosen(to: level)
+        // A host that has stopped reading pauses the lane here, where no clock runs and no other program is kept out.
+        sink.waitForRoom()
         update { schedule, now in
             (lane.activity, lane.portLevel, job.isRunning) = (.idle, level, false)
             conclude(job, verdict, on: lane, insertion: card.insertion, queue: schedule.queue(of: job), now)
@@ -133,7 +130,7 @@ final class Desk: Sendable {
     ) {
         switch (verdict, job.cancellation) {
         case (.finished(let outcome), _):
-            if case .success = outcome { job.confirmCard(on: lane.name) }
+            if outcome.cameFromCard { job.confirmCard(on: lane.name) }
             return job.settle(outcome)
         case (_, let cancellation?):
             return job.settle(.failure(cancellation))
@@ -149,5 +146,12 @@ final class Desk: Sendable {
             }
         }
         queue?.requeue(job)
+    }
+}
+
+extension Outcome {
+    fileprivate var cameFromCard: Bool {
+        guard case .failure(let error) = self else { return true }
+        return error.kind != .wrongCard && !ErrorKind.ofWaiting.contains(error.kind)
     }
 }

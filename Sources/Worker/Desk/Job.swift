@@ -80,7 +80,10 @@ final class Job: @unchecked Sendable {
         return switch outlook {
         case .busy: RPCError(mapping: ReaderError.cardBusy)
         case .wrongCard(let reader, _):
-            RPCError(.timeout, "The card on \(reader.quoted) is of another kind, and no other came in time. \(remedy)")
+            RPCError(
+                .timeout,
+                "No card came in time but the one on \(reader.quoted), which is of another kind, "
+                    + "or not the one that an earlier request is waiting for. \(remedy)")
         default: RPCError(.timeout, "No card came in time. \(remedy)")
         }
     }

@@ -7,9 +7,15 @@ enum Outlook: Equatable {
     case served
     case noCard
     case wrongCard(reader: String, insertion: Int)
-    case busy
+    /// Another program has the card, and perhaps there is another reader to tap one on.
+    case busy(hasEmptyReader: Bool)
 
-    var needsPerson: Bool { self != .served && self != .busy }
+    var needsPerson: Bool {
+        switch self {
+        case .noCard, .wrongCard: true
+        case .served, .busy: false
+        }
+    }
 }
 
 /// The jobs that want the same application on the same reader, in order. They wait, and are served, alike.
@@ -77,7 +83,7 @@ final class JobQueue {
             }
             earliestDeadline = min(deadline, earliestDeadline ?? deadline)
             switch outlook {
-            case .noCard: job.prompt()
+            case .noCard, .busy(hasEmptyReader: true): job.prompt()
             case .wrongCard(let reader, let insertion): job.prompt(wrongCard: (reader, insertion))
             case .served, .busy: break
             }

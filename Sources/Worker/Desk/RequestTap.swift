@@ -43,8 +43,7 @@ final class RequestTap: Tap, @unchecked Sendable {
     private var contact: Contact?
     private var isConfirmed = false
 
-    /// Set by a chain once a step has finished on the card, which then cannot be swapped for another.
-    var hasUsedCard = false
+    private var hasUsedCard = false
     /// Lets a chain turn its steps' progress into its own.
     var scaleProgress: (Notifications.Progress) -> Notifications.Progress = { $0 }
     /// What the last tap asked of the reader's grip, and whether the card outlasted it.
@@ -72,6 +71,12 @@ final class RequestTap: Tap, @unchecked Sendable {
     /// Must precede commands that go round the sessions, or round all but `owner`.
     func disturbSessions(except owner: (any CardSession)? = nil) {
         for session in sessions where session !== owner { session.forgetSelection() }
+    }
+
+    /// Says that a chain's step has finished on the card, which then cannot be swapped for another.
+    func finishStep() {
+        hasUsedCard = true
+        status.withLock { $0.advice = nil }
     }
 
     /// Sessions refer to their tap, so this must end every request.

@@ -18,11 +18,15 @@ struct Schedule {
         let sequence: Int
         let reader: String?
         let call: Call
+
+        func isBehind(_ job: Job) -> Bool {
+            job.sequence < sequence && (job.reader == nil || reader == nil || job.reader == reader)
+        }
     }
 
     private(set) var snapshot = ReaderSnapshot.success([])
     private(set) var lanes: [Lane] = []
-    var releases: [Release] = []
+    var releases: ArraySlice<Release> = []
     /// Once set, nobody is there to be asked for a tap.
     var isUnattended = false
     private var queues: [JobQueue] = []
@@ -65,10 +69,10 @@ struct Schedule {
 
         var moves = release(after: prospects.filter { $0.job.isRunning || !$0.lanes.isEmpty }.map(\.job))
         // Requests for the same reader, or for any reader, run one at a time and in order. Only a job that has
-        // not found a card of its kind lets later ones by.
+        // no card to use lets later ones by, and only those that want another application.
         var claimed: Set<String?> = []
         for (queue, job, usable) in prospects where !claimed.contains(queue.reader) {
-            if job.isRunning || job.interruptedAt != nil || !usable.isEmpty { claimed.insert(queue.reader) }
+            if job.isRunning || !usable.isEmpty { claimed.insert(queue.reader) }
             if !job.isRunning, let move = start(job, on: usable, now) { moves.append(move) }
         }
         moves += lanes.compactMap(Self.loosenIfDue)
@@ -81,7 +85,8 @@ struct Schedule {
     /// Tells a queue's jobs what to expect. Returns its first job, if one is left, with the lanes that could serve it.
     private func review(_ queue: JobQueue, _ now: Instant) -> (Job, [Lane])? {
         while let job = queue.first {
-            let present = lanes.filter { $0.card != nil && (queue.reader ?? $0.name) == $0.name }
+            let watched = lanes.filter { $0.isAttached && (queue.reader ?? $0.name) == $0.name }
+            let present = watched.filter { $0.card != nil }
             let wrong = present.filter { $0.holdsCard(in: queue.foreign) || $0.holdsCard(in: job.rejected) }
             let candidates = present.filter { lane in !wrong.contains { $0 === lane } }
             let usable = candidates.filter { $0.obstacle == nil && $0.busySince(now) == nil }
@@ -89,7 +94,9 @@ struct Schedule {
             let wrongCard = wrong.compactMap { lane in lane.card.map { (lane.name, $0.insertion) } }.max { $0.1 < $1.1 }
             let outlook: Outlook =
                 job.isRunning || !usable.isEmpty
-                ? .served : busySince != nil ? .busy : wrongCard.map(Outlook.wrongCard) ?? .noCard
+                ? .served
+                : busySince != nil
+                    ? .busy(hasEmptyReader: present.count < watched.count) : wrongCard.map(Outlook.wrongCard) ?? .noCard
 
             if outlook != .served, let error = job.lastResort {
                 job.settle(.failure(error))
@@ -130,17 +137,13 @@ struct Schedule {
 
     private mutating func release(after served: [Job]) -> [Move] {
         var moves: [Move] = []
-        releases.removeAll { release in
-            let isBehind = served.contains {
-                $0.sequence < release.sequence
-                    && ($0.reader == nil || release.reader == nil || $0.reader == release.reader)
-            }
-            guard !isBehind else { return false }
+        while let release = releases.first, !served.contains(where: release.isBehind) {
+            releases.removeFirst()
+            guard !release.call.isSettled else { continue }
             let gripped = lanes.filter { $0.grip.level != .none && (release.reader ?? $0.name) == $0.name }
             for lane in gripped { lane.grip = Grip() }
             moves += gripped.compactMap(Self.loosenIfDue)
             moves.append(.acknowledge(release.call, after: gripped.last { $0.job == nil }))
-            return true
         }
         return moves
     }

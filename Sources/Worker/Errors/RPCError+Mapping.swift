@@ -1,4 +1,5 @@
 import JSONRPC
+import Passport
 import SmartCard
 import TonCard
 import Vault
@@ -13,6 +14,12 @@ extension RPCError {
             case let error as WrongCard: RPCError(error)
             case let error as BadResponse: RPCError(error)
             case let error as TonError: RPCError(error)
+            case let error as PassportError: RPCError(error)
+            case let error as SecureChannel.Broken:
+                RPCError(
+                    .badResponse,
+                    "The chip's answer was not under secure messaging, which ends it. Tap the document again.",
+                    ["sw": error.bareStatus.map { "\($0)" }])
             case let error as FinalRemoval: RPCError(.cardRemoved, "The card left the reader. \(error.reason)")
             case let error as StorageError:
                 RPCError(.storage, "\(error). Free some space, mend the permissions, or choose another --home.")
@@ -73,6 +80,17 @@ extension RPCError {
             case .endless: "does not end"
             }
         self.init(.badResponse, "The card's answer \(problem). Tap it again, or try another reader.")
+    }
+
+    private init(_ error: PassportError) {
+        let kind: ErrorKind =
+            switch error.kind {
+            case .wrongSecret: .wrongSecret
+            case .cardError: .cardError
+            case .badResponse: .badResponse
+            case .corrupt: .corrupt
+            }
+        self.init(kind, error.message, ["sw": error.status.map { "\($0)" }])
     }
 
     private init(_ error: TonError) {

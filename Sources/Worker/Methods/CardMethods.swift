@@ -1,4 +1,5 @@
 import JSONRPC
+import Passport
 import SmartCard
 import TonCard
 
@@ -37,7 +38,7 @@ enum CardMethods {
         typealias Identity = (reader: String, atr: ATR, kind: String, uid: [UInt8]?)
         let result = Shape<Identity>.object(
             Field("reader", .readerName, nil, \.reader), Field("atr", .atr, nil, \.atr),
-            Field("kind", .oneOf(["ton", "unknown"]), nil, \.kind),
+            Field("kind", .oneOf(["ton", "passport", "unknown"]), nil, \.kind),
             .optional("uid", .hex(example: "04A224B2C35E80"), "A contactless card's UID, which may be random.", \.uid),
             .optional("simulated", .boolean(example: true), "True for a virtual card; absent for any other.") {
                 $0.atr == .simulated ? true : nil
@@ -51,7 +52,8 @@ enum CardMethods {
             // On a contact reader this command would go to the card itself.
             let answer = tap.atr.isContactless ? try tap.exchange(Transmission("GET_UID", APDU.getUID.encoded)) : nil
             let uid = answer.flatMap { $0.status == .success && !$0.data.isEmpty ? $0.data : nil }
-            return result.encode((tap.reader, tap.atr, try TonCard.isPresent(on: tap) ? "ton" : "unknown", uid))
+            let kind = try TonCard.isPresent(on: tap) ? "ton" : Passport.isPresent(on: tap) ? "passport" : "unknown"
+            return result.encode((tap.reader, tap.atr, kind, uid))
         }
         return Operation(declaration: declaration, preparation: .card { _ in identify })
     }

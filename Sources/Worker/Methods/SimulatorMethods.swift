@@ -1,19 +1,13 @@
-import Bytes
 import JSONRPC
 import Simulator
 
 /// `sim.*`: the hand that makes, taps and lifts virtual cards.
 enum SimulatorMethods {
-    private enum Kind: String, CaseIterable {
-        case ton
-        case blank
-    }
-
     static func methods(_ reader: VirtualReader) -> [Method] {
         let card = Param("card", .text(bytes: 1...64), #"A name from sim.create, or "default"."#, example: "default")
         let latency = Param("latencyMs", ValueType.milliseconds(0...3_600_000), "The delay of each APDU.", example: 20)
         return [
-            create(in: reader),
+            CardCreation.method(reader),
             Method(
                 "sim.insert", "Puts a card on the reader, in place of the one that is there.", params: card,
                 returns: .nothing, errors: [.notFound]
@@ -32,40 +26,6 @@ enum SimulatorMethods {
                 returns: .object(Field("apdus", .integer(example: 6)) { $0 })
             ) { reader.commandCount },
         ]
-    }
-
-    private static func create(in reader: VirtualReader) -> Method {
-        let kind = Param<Kind>("kind", .anyCase, "A TON card, or a blank one without applications.", example: "ton")
-        let stage = Param<TonFactory.Stage>("state", .anyCase, "A TON card's state; active if absent.", example: "new")
-        let seed = Param("seed", .boolean, "Whether a TON card has a seed. All but an installed one do by default.")
-
-        let sample = TonCardPapers.sample
-        let summary = "Absent for a card that is not personalised."
-        let result = Shape<(name: String, papers: TonCardPapers?)>.object(
-            Field("card", .text(example: "card-2"), "The name for sim.insert.", \.name),
-            .optional("serialNumber", .text(example: sample.serialNumber), summary, \.papers?.serialNumber),
-            .optional(
-                "authenticationPassword", .hex(bytes: 128, example: sample.password.hex), summary, \.papers?.password),
-            .optional(
-                "commonSecret", .hex(bytes: 32, example: sample.commonSecret.hex), summary, \.papers?.commonSecret),
-            .optional(
-                "initialVector", .hex(bytes: 16, example: sample.initialVector.hex), summary, \.papers?.initialVector))
-
-        return Method(
-            "sim.create", "Makes a virtual card, off the reader. The worker does not learn its MAC key.",
-            params: kind, stage.optional, seed.optional, returns: result
-        ) { kind, stage, seed in
-            guard kind == .ton else {
-                guard stage == nil, seed == nil else {
-                    throw RPCError.invalidParam(
-                        stage == nil ? "seed" : "state", "Only a TON card has a state or a seed.")
-                }
-                return (reader.add(try VirtualCard(BlankChip())), nil)
-            }
-            let papers = try TonCardPapers.random()
-            let card = try TonFactory.card(stage ?? .active, papers: papers, hasSeed: seed ?? (stage != .installed))
-            return (reader.add(card), stage == .installed ? nil : papers)
-        }
     }
 
     private static func fault(in reader: VirtualReader) -> Method {

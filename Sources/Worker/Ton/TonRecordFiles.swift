@@ -39,6 +39,7 @@ struct TonRecordFiles: CardRecordStore {
                     "macKey": record.key.map { .string($0.secret.bytes.hex) },
                     "trust": record.key.map { .string($0.trust.rawValue) },
                     "unprovenMacs": JSON(record.unprovenMACs),
+                    "mayBeTorn": .bool(record.mayBeTorn),
                 ]
                 try locked.write(recordName(serial), Self.recordFormat.encode(content), surviving: .powerLoss)
             }
@@ -57,7 +58,7 @@ struct TonRecordFiles: CardRecordStore {
 
     /// The file's being there is the mark, so no damage to it can hide a doubt.
     func hasPINDoubt(_ serial: SerialNumber) throws -> Bool {
-        try access(.query) { try $0.read(doubtName(serial), limit: 1) != nil }
+        try access(.query) { try $0.read(doubtName(serial)) != nil }
     }
 
     func setPINDoubt(_ doubt: PINDoubt, for serial: SerialNumber) throws {
@@ -76,16 +77,17 @@ struct TonRecordFiles: CardRecordStore {
 
     private func read(_ serial: SerialNumber, in folder: PrivateFolder) throws -> CardRecord {
         let name = recordName(serial)
-        guard let bytes = try folder.read(name, limit: StoredDocument.sizeLimit) else { return CardRecord() }
+        guard let bytes = try folder.read(name) else { return CardRecord() }
         return try Self.recordFormat.decode(bytes, at: folder.path(of: name)) { content in
             guard content["serialNumber"]?.string == serial.description, let count = content["unprovenMacs"]?.integer,
-                (0...Int(Int32.max)).contains(count)
+                (0...Int(Int32.max)).contains(count), let mayBeTorn = content["mayBeTorn"]?.bool
             else { return nil }
-            guard let key = content["macKey"] else { return CardRecord(unprovenMACs: count) }
+            guard let key = content["macKey"] else { return CardRecord(unprovenMACs: count, mayBeTorn: mayBeTorn) }
             guard let secret = key.string.flatMap(Hex.decode), secret.count == 32,
                 let trust = content["trust"]?.string.flatMap(CardRecord.Trust.init)
             else { return nil }
-            return CardRecord(key: .init(MACKey(bytes: secret), trust: trust), unprovenMACs: count)
+            return CardRecord(
+                key: .init(MACKey(bytes: secret), trust: trust), unprovenMACs: count, mayBeTorn: mayBeTorn)
         }
     }
 

@@ -1,0 +1,49 @@
+import Bytes
+import COpenSSL
+
+/// An RSA or EC private key.
+package final class PrivateKey {
+    /// libcrypto keeps both halves in one object.
+    package let publicKey: PublicKey
+
+    var pointer: OpaquePointer { publicKey.pointer }
+
+    init(owning pointer: OpaquePointer) { publicKey = PublicKey(owning: pointer) }
+
+    /// From PKCS #8, or from the algorithm's own DER.
+    package convenience init(der: [UInt8]) throws(CryptoError) {
+        self.init(owning: try decodeDER(der, as: "a private key") { d2i_AutoPrivateKey(nil, $0, $1) })
+    }
+
+    /// With `spellsCurveOut`, its public key lists the curve's parameters in place of its name.
+    package convenience init(curve name: String, scalar: [UInt8], spellsCurveOut: Bool = false) throws(CryptoError) {
+        let curve = try encodeDER { i2d_ASN1_OBJECT(OBJ_nid2obj(OBJ_sn2nid(name)), $0) }
+        try self.init(der: TLV.sequence(.integer(1), TLV(0x04, scalar), TLV(0xA0, curve)).encoded)
+        guard spellsCurveOut else { return }
+        try succeed(EVP_PKEY_set_utf8_string_param(pointer, "encoding", "explicit"), to: "spell a curve out")
+    }
+
+    package static func rsa(bits: Int) throws(CryptoError) -> PrivateKey {
+        try generate("RSA") { EVP_PKEY_CTX_set_rsa_keygen_bits($0, Int32(clamping: bits)) }
+    }
+
+    static func generate(
+        _ algorithm: String, in library: OpaquePointer? = nil, query: String? = nil,
+        _ configure: (OpaquePointer) -> Int32
+    ) throws(CryptoError) -> PrivateKey {
+        let context = try required(EVP_PKEY_CTX_new_from_name(library, algorithm, query), to: "generate a key")
+        defer { EVP_PKEY_CTX_free(context) }
+        var key: OpaquePointer?
+        if EVP_PKEY_keygen_init(context) == 1, configure(context) == 1 { EVP_PKEY_generate(context, &key) }
+        return PrivateKey(owning: try required(key, to: "generate a key"))
+    }
+
+    /// ECDSA in DER, or the bare RSA operation on a block of the modulus's size.
+    package func sign(digest: [UInt8]) throws(CryptoError) -> [UInt8] {
+        let context = try required(EVP_PKEY_CTX_new(pointer, nil), to: "sign")
+        defer { EVP_PKEY_CTX_free(context) }
+        try succeed(EVP_PKEY_sign_init(context), to: "sign")
+        if publicKey.isRSA { try succeed(EVP_PKEY_CTX_set_rsa_padding(context, RSA_NO_PADDING), to: "sign") }
+        return try sizedOutput(to: "sign") { EVP_PKEY_sign(context, $0, $1, digest, digest.count) }
+    }
+}

@@ -1,0 +1,70 @@
+import Bytes
+import COpenSSL
+
+/// An RSA, EC or DH public key.
+package final class PublicKey {
+    let pointer: OpaquePointer
+
+    init(owning pointer: OpaquePointer) { self.pointer = pointer }
+
+    /// From a DER SubjectPublicKeyInfo.
+    package convenience init(spki: [UInt8]) throws(CryptoError) {
+        self.init(owning: try decodeDER(spki, as: "a public key") { d2i_PUBKEY(nil, $0, $1) })
+    }
+
+    deinit { EVP_PKEY_free(pointer) }
+
+    package var spki: [UInt8] { get throws(CryptoError) { try encodeDER { i2d_PUBKEY(pointer, $0) } } }
+
+    package var isRSA: Bool { EVP_PKEY_is_a(pointer, "RSA") == 1 }
+    package var isEC: Bool { EVP_PKEY_is_a(pointer, "EC") == 1 }
+
+    /// The size of the modulus, or of the curve's order.
+    package var byteCount: Int { (Int(EVP_PKEY_get_bits(pointer)) + 7) / 8 }
+
+    /// An EC or DH key as an element of its group.
+    package func groupElement() throws(CryptoError) -> (group: any Group, element: [UInt8]) {
+        guard isEC else { return (try PrimeGroup(of: self), try number("pub").bytes()) }
+        let curve = try EllipticCurve(of: pointer)
+        let width = curve.prime.byteCount
+        return (curve, try [4] + number("qx").bytes(width: width) + number("qy").bytes(width: width))
+    }
+
+    /// Checks an ECDSA signature of a digest, be it DER or r and s side by side.
+    package func verifies(_ signature: [UInt8], ofDigest digest: [UInt8]) -> Bool {
+        let context = EVP_PKEY_CTX_new(pointer, nil)
+        defer { EVP_PKEY_CTX_free(context) }
+        guard isEC, verdict(EVP_PKEY_verify_init(context)) else { return false }
+        return [signature, ECDSASignature.der(fromRaw: signature)].contains { (der: [UInt8]) in
+            verdict(EVP_PKEY_verify(context, der, der.count, digest, digest.count))
+        }
+    }
+
+    /// The bare RSA operation, for ISO 9796-2: the result, and the modulus less the result.
+    package func recover(_ signature: [UInt8]) throws(CryptoError) -> [[UInt8]] {
+        let modulus = try number("n")
+        guard modulus.bitCount <= 16_384, try number("e") < modulus else { throw CryptoError("use this RSA key") }
+        let value = try BigNumber(signature).power(number("e"), mod: modulus)
+        return [value.bytes(), try (modulus - value).bytes()]
+    }
+
+    func number(_ name: String) throws(CryptoError) -> BigNumber {
+        var number: OpaquePointer?
+        EVP_PKEY_get_bn_param(pointer, name, &number)
+        return try BigNumber(owning: number)
+    }
+}
+
+/// The two ways of writing an ECDSA signature.
+package enum ECDSASignature {
+    package static func der(fromRaw raw: [UInt8]) -> [UInt8] {
+        TLV.sequence(
+            .unsignedInteger(Array(raw.prefix(raw.count / 2))), .unsignedInteger(Array(raw.dropFirst(raw.count / 2)))
+        )
+        .encoded
+    }
+
+    package static func raw(fromDER der: [UInt8], width: Int) throws -> [UInt8] {
+        try TLV(parsing: der).children.flatMap { try BigNumber($0.value).bytes(width: width) }
+    }
+}

@@ -1,0 +1,43 @@
+import Bytes
+
+/// What DG7, DG11 and DG12 add to the MRZ. Documents have any of it, or none.
+package struct Details: Sendable {
+    /// The members of DG11 and DG12 by their tags.
+    package static let textNames: [(tag: Int, name: String)] = [
+        (0x5F0E, "fullName"), (0x5F10, "personalNumber"), (0x5F2B, "fullDateOfBirth"), (0x5F11, "placeOfBirth"),
+        (0x5F42, "address"), (0x5F12, "telephone"), (0x5F13, "profession"), (0x5F14, "title"),
+        (0x5F15, "personalSummary"), (0x5F17, "otherDocuments"), (0x5F18, "custody"), (0x5F19, "issuingAuthority"),
+        (0x5F26, "dateOfIssue"), (0x5F1B, "endorsements"), (0x5F1C, "taxOrExitRequirements"),
+        (0x5F55, "personalizationTime"), (0x5F56, "personalizationSystem"),
+    ]
+    package static let listNames: [(tag: Int, name: String)] = [(0x5F0F, "otherNames"), (0x5F1A, "otherPersons")]
+    package static let pictureNames: [(tag: Int, name: String)] = [
+        (0x5F43, "signature"), (0x5F16, "proofOfCitizenship"), (0x5F1D, "frontImage"), (0x5F1E, "rearImage"),
+    ]
+
+    /// Some issuers pack dates two digits to a byte, which makes them this long.
+    private static let packedLengths = [0x5F2B: 4, 0x5F26: 4, 0x5F55: 7]
+
+    package private(set) var texts: [Int: String] = [:]
+    package private(set) var lists: [Int: [String]] = [:]
+    package private(set) var pictures: [Int: Picture] = [:]
+
+    package init() {}
+
+    package var isEmpty: Bool { texts.isEmpty && lists.isEmpty && pictures.isEmpty }
+
+    package mutating func add(_ group: TLV) throws(MalformedBytes) {
+        var objects: [TLV] = []
+        for child in try group.children { objects += child.tag == 0xA0 ? try child.children : [child] }
+        for object in objects where !object.value.isEmpty {
+            let text = String(decoding: object.value, as: UTF8.self)
+            if Self.pictureNames.contains(where: { $0.tag == object.tag }) {
+                if pictures[object.tag] == nil { pictures[object.tag] = try Picture(object.value) }
+            } else if Self.listNames.contains(where: { $0.tag == object.tag }) {
+                lists[object.tag, default: []].append(text)
+            } else if Self.textNames.contains(where: { $0.tag == object.tag }) {
+                texts[object.tag] = Self.packedLengths[object.tag] == object.value.count ? object.value.hex : text
+            }
+        }
+    }
+}

@@ -1,0 +1,68 @@
+import Bytes
+
+/// The elementary files of a travel document (Doc 9303-10).
+package enum DocumentFile: Hashable, Comparable, Sendable, CaseIterable {
+    case capabilities
+    case cardAccess
+    case cardSecurity
+    case com
+    case sod
+    case dataGroup(Int)
+
+    /// No file of a real document comes near this.
+    package static let sizeLimit = 1 << 20
+    package static let dataGroups = 1...16
+
+    package static let allCases = [.cardAccess, .cardSecurity, .com, .sod] + dataGroups.map(dataGroup)
+
+    package var name: String {
+        switch self {
+        case .capabilities: "ATR/INFO"
+        case .cardAccess: "CardAccess"
+        case .cardSecurity: "CardSecurity"
+        case .com: "COM"
+        case .sod: "SOD"
+        case .dataGroup(let number): "DG\(number)"
+        }
+    }
+
+    /// Its low byte is the short id.
+    package var id: Int {
+        switch self {
+        case .capabilities: 0x2F01
+        case .cardAccess: 0x011C
+        case .cardSecurity, .sod: 0x011D
+        case .com: 0x011E
+        case .dataGroup(let number): 0x0100 + number
+        }
+    }
+
+    /// Whether it lies beside the application, not in it.
+    package var isInMasterFile: Bool { self < .com }
+
+    package var tag: Int {
+        switch self {
+        case .capabilities: 0x47
+        case .cardAccess: 0x31
+        case .cardSecurity: 0x30
+        case .com: 0x60
+        case .sod: 0x77
+        case .dataGroup(2): 0x75
+        case .dataGroup(4): 0x76
+        case .dataGroup(let number): 0x60 + number
+        }
+    }
+
+    /// The file's one object. A dump may have padding after it.
+    package func content(of bytes: [UInt8]) throws(MalformedBytes) -> TLV {
+        var reader = ByteReader(bytes)
+        return try TLV(from: &reader).expecting(tag)
+    }
+}
+
+package typealias DocumentFiles = [DocumentFile: [UInt8]]
+
+extension OID {
+    package static let bsi: OID = [0, 4, 0, 127, 0, 7]
+    package static let icao: OID = [2, 23, 136, 1, 1]
+}

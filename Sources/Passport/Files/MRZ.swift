@@ -1,0 +1,133 @@
+import Bytes
+
+/// The machine-readable zone of ICAO Doc 9303, in any of its three sizes.
+package struct MRZ: Sendable {
+    /// Text that is no MRZ. The problem follows "but", and quotes none of the text.
+    package struct Invalid: Error {
+        package let problem: String
+    }
+
+    private struct Layout {
+        let lineLength: Int
+        let name: Range<Int>
+        let number: Int
+        let nationality: Int
+        /// The date of birth. The sex and the date of expiry follow it.
+        let birth: Int
+        let optional: [Range<Int>]
+        /// What the last check digit covers, and where it stands.
+        let composite: (ranges: [Range<Int>], digit: Int)
+
+        static let bySize = [
+            90: Layout(
+                lineLength: 30, name: 60..<90, number: 5, nationality: 45, birth: 30, optional: [15..<30, 48..<59],
+                composite: ([5..<37, 38..<45, 48..<59], 59)),
+            72: Layout(
+                lineLength: 36, name: 5..<36, number: 36, nationality: 46, birth: 49, optional: [64..<71],
+                composite: ([36..<46, 49..<56, 57..<71], 71)),
+            88: Layout(
+                lineLength: 44, name: 5..<44, number: 44, nationality: 54, birth: 57, optional: [72..<86],
+                composite: ([44..<54, 57..<64, 65..<87], 87)),
+        ]
+    }
+
+    static let filler = UInt8(ascii: "<")
+
+    package let lines: [String]
+    package let type: String
+    package let issuer: String
+    package let surname: String
+    package let givenNames: String
+    package let documentNumber: String
+    package let nationality: String
+    /// YYMMDD, as the zone has no century.
+    package let dateOfBirth: String
+    package let dateOfExpiry: String
+    /// F, M, or X for unspecified.
+    package let sex: String
+    package let optionalData: String
+    /// The fields whose check digit is wrong.
+    package let failedChecks: [String]
+    package let password: Password
+
+    /// Reads a zone as people type or scan it, and insists on its check digits.
+    package init(typed text: String) throws(Invalid) {
+        try self.init(Self.normalised(text))
+        guard failedChecks.isEmpty else {
+            throw Invalid(
+                problem: "the check digit of \(failedChecks[0]) is wrong; look for O and 0, or I and 1, swapped")
+        }
+    }
+
+    /// Reads the zone as a chip stores it, without line breaks.
+    package init(_ zone: [UInt8]) throws(Invalid) {
+        guard zone.allSatisfy({ Self.value(of: $0) != nil }) else {
+            throw Invalid(problem: "it has a character other than A to Z, 0 to 9 and <")
+        }
+        guard let layout = Layout.bySize[zone.count] else {
+            throw Invalid(
+                problem: "it has \(zone.count) characters, not 88, 72 or 90; count the < at the end of each line")
+        }
+        func field(_ start: Int, _ count: Int) -> [UInt8] { Array(zone[start..<start + count]) }
+
+        var (number, numberDigit) = (field(layout.number, 9), zone[layout.number + 9])
+        var optional = layout.optional.map { Array(zone[$0]) }
+        // A longer number goes on in the optional field, and has its check digit there.
+        if numberDigit == Self.filler, layout.lineLength < 44,
+            case let rest = optional[0].prefix(while: { $0 != Self.filler }), let digit = rest.last
+        {
+            (number, numberDigit) = (number + rest.dropLast(), digit)
+            optional[0].removeFirst(rest.count)
+        }
+        let (birth, expiry) = (field(layout.birth, 6), field(layout.birth + 8, 6))
+        var checks = [
+            ("documentNumber", number, numberDigit), ("dateOfBirth", birth, zone[layout.birth + 6]),
+            ("dateOfExpiry", expiry, zone[layout.birth + 14]),
+        ]
+        if layout.lineLength == 44, zone[72...86].contains(where: { $0 != Self.filler }) {
+            checks.append(("optionalData", optional[0], zone[86]))
+        }
+        checks.append(("composite", layout.composite.ranges.flatMap { zone[$0] }, zone[layout.composite.digit]))
+        failedChecks = checks.filter { Self.checkDigit(of: $1) != $2 }.map(\.0)
+
+        let name = zone[layout.name]
+        let gap = name.indices.first { name[$0...].starts(with: [Self.filler, Self.filler]) } ?? name.endIndex
+        lines = zone.pieces(of: layout.lineLength).map { String(decoding: $0, as: UTF8.self) }
+        (type, issuer, nationality) = (
+            Self.words(field(0, 2)), Self.words(field(2, 3)), Self.words(field(layout.nationality, 3))
+        )
+        (surname, givenNames) = (Self.words(Array(name[..<gap])), Self.words(Array(name[gap...])))
+        (dateOfBirth, dateOfExpiry) = (String(decoding: birth, as: UTF8.self), String(decoding: expiry, as: UTF8.self))
+        sex = ["F", "M"].first { $0 == Self.words(field(layout.birth + 7, 1)) } ?? "X"
+        (documentNumber, optionalData) = (
+            Self.words(number), Self.words(Array(optional.joined(separator: [Self.filler])))
+        )
+        password = .document(number: number, birth: birth, expiry: expiry)
+    }
+
+    package static func checkDigit(of field: [UInt8]) -> UInt8 {
+        let sum = field.enumerated().reduce(0) { $0 + (value(of: $1.element) ?? 0) * [7, 3, 1][$1.offset % 3] }
+        return UInt8(ascii: "0") + UInt8(sum % 10)
+    }
+
+    /// Upper case, without white space or the invisible characters that copying brings along.
+    static func normalised(_ text: String) -> [UInt8] {
+        let visible = text.unicodeScalars.filter {
+            !$0.properties.isWhitespace && $0.properties.generalCategory != .format
+        }
+        return String(visible).utf8.map { (0x61...0x7A).contains($0) ? $0 - 0x20 : $0 }
+    }
+
+    static func value(of character: UInt8) -> Int? {
+        switch character {
+        case filler: 0
+        case UInt8(ascii: "0")...UInt8(ascii: "9"): Int(character) - 0x30
+        case UInt8(ascii: "A")...UInt8(ascii: "Z"): Int(character) - 0x41 + 10
+        default: nil
+        }
+    }
+
+    static func words(_ field: [UInt8]) -> String {
+        field.split(separator: filler).map { String(decoding: $0, as: UTF8.self) }.joined(separator: " ")
+    }
+}

@@ -1,0 +1,136 @@
+import Bytes
+import Crypto
+import SmartCard
+
+/// One pass over a chip: its files, and every proof that it can give. After a removal the proofs are asked for again.
+struct Inspection {
+    private let link: ChipLink
+    private let sod: SecurityObject
+    private var files: DocumentFiles
+    private var dg14 = SecurityInfos()
+    private var findings = Verification()
+
+    /// The SOD comes first, since it tells which files there are.
+    init(_ link: ChipLink) throws {
+        guard let bytes = try link.read(.sod) else { throw PassportError.corrupt("The SOD") }
+        (self.link, sod, files) = (link, try SecurityObject(bytes), [.sod: bytes])
+    }
+
+    mutating func read(groups: Set<Int>?, withCOM: Bool) throws {
+        if let bytes = try readKeyGroup(14), let infos = try? SecurityInfos(dg14: bytes) {
+            dg14 = infos
+            try authenticateChip()
+        }
+        let wanted = groups ?? Set([7, 11, 12].filter(sod.lists)).union([2])
+        for group in wanted.union([1]).sorted() where files[.dataGroup(group)] == nil {
+            if try read(.dataGroup(group)) == nil {
+                findings.note(.groupUnreadable, "The chip did not give DG\(group).")
+            }
+        }
+        if withCOM { _ = try read(.com) }
+        // Last, since a chip that cannot send a long signature may drop the channel over it.
+        if let bytes = try readKeyGroup(15) { try authenticateActively(dg15: bytes) }
+    }
+
+    mutating func conclude(trust: TrustStore) throws -> Document {
+        (files[.cardAccess], files[.cardSecurity]) = (link.cardAccess?.bytes, link.reader.files[.cardSecurity])
+        var document = try Document(files: files, trust: trust)
+        try checkMappingProof(for: document, trust: trust)
+
+        let offered = link.cardAccess?.infos.paceSuites ?? []
+        if !dg14.paceSuites.allSatisfy(offered.contains) || (link.access?.suite == nil && !offered.isEmpty) {
+            findings.note(.accessDowngraded, "The chip was opened with a weaker protocol than its issuer gave it.")
+        }
+        if !findings.hasChipProof, findings.chip != .failed {
+            findings.note(.chipNotProven, "The chip gave no proof of its own, so it could be a copy.")
+        }
+        document.verification.reasons += findings.reasons
+        document.verification.hasChipProof = findings.hasChipProof
+        return document
+    }
+
+    private mutating func read(_ file: DocumentFile) throws -> [UInt8]? {
+        let tap = link.tap
+        // Only the portrait is long enough to be worth telling about.
+        let isLong = file == .dataGroup(2)
+        files[file] = try link.read(file) { if isLong { tap.report(done: $0, total: $1, "Reading the portrait") } }
+        return files[file]
+    }
+
+    /// A key is of use only if the SOD vouches for it. Hiding one is how a copy would avoid the proof.
+    private mutating func readKeyGroup(_ group: Int) throws -> [UInt8]? {
+        guard sod.lists(group) else { return nil }
+        let bytes = try read(.dataGroup(group))
+        if bytes == nil {
+            findings.note(.keyGroupWithheld, "The SOD lists DG\(group), and the chip withheld it, as a copy would.")
+        }
+        return try sod.vouches(for: group, bytes) ? bytes : nil
+    }
+
+    private mutating func authenticateChip() throws {
+        if dg14.hasUnusableChipKey {
+            findings.note(.chipKeyUnusable, "DG14 has a key of a kind that cannot be used here.")
+        }
+        if let proof = link.mappingProof, dg14.chipKeys.contains(where: proof.fits) { return }
+        guard let authentication = dg14.chipAuthentication else { return }
+        do {
+            let channel = try link.open()
+            try authentication.run(on: channel, entropy: link.entropy)
+            // Any answer under the new keys is the proof, so it may as well bring DG1.
+            link.reader.forget(.dataGroup(1))
+            try link.reader.advance(.dataGroup(1), on: channel, cipher: authentication.cipher)
+            findings.hasChipProof = true
+        } catch is FileReader.Unavailable {
+            throw PassportError.corrupt("DG1")
+        } catch {
+            if error.endsTap { throw error }
+            findings.note(
+                .chipAuthenticationFailed, "The chip does not have the private key of DG14: it may be a copy.")
+        }
+    }
+
+    private mutating func authenticateActively(dg15: [UInt8]) throws {
+        guard let authentication = try? ActiveAuthentication(dg15: dg15, hash: dg14.activeAuthenticationHash) else {
+            return findings.note(.chipKeyUnusable, "DG15 has a key of a kind that cannot be used here.")
+        }
+        // Asked with a short Le, some chips cut a long signature off; others know only the short form, and use 61xx.
+        let isLong = authentication.signatureSize > (link.access?.cipher ?? .aes128).capacity(ofAnswer: 256)
+        for le in isLong ? [65_536, 256] : [256] {
+            let challenge = try link.entropy.bytes(8)
+            do {
+                let signature = try link.open().demand(
+                    "INTERNAL_AUTHENTICATE", APDU(cla: 0, ins: 0x88, data: challenge, le: le))
+                guard try authentication.verifies(signature, of: challenge) else { break }
+                findings.hasChipProof = true
+                return
+            } catch {
+                if error.endsTap { throw error }
+            }
+        }
+        findings.note(.activeAuthenticationFailed, "The chip does not have the private key of DG15: it may be a copy.")
+    }
+
+    private mutating func checkMappingProof(for document: Document, trust: TrustStore) throws {
+        guard let proof = link.mappingProof else { return }
+        var (signedKeys, otherKeys) = (dg14.chipKeys, [ChipKey]())
+        if let signed = files[.cardSecurity].flatMap({ try? SignedData(der: $0) }),
+            signed.contentType == .bsi + [3, 2, 1],
+            let keys = try? SecurityInfos(TLV(parsing: signed.content)).chipKeys
+        {
+            let isSigned = try document.judge(signed, named: "CardSecurity", trust: trust).allSatisfy {
+                $0.code.passive == .valid
+            }
+            // CardSecurity names no holder. Without a tie to this SOD, it could come from another document's real chip.
+            let isTied =
+                try signed.signer?.der == sod.signedData.signer?.der
+                || dg14.paceSuites.contains { $0 == link.access?.suite }
+            if isSigned, isTied { signedKeys += keys } else { otherKeys = keys }
+        }
+        if signedKeys.contains(where: proof.fits) {
+            findings.hasChipProof = true
+        } else if !(signedKeys + otherKeys).isEmpty, !otherKeys.contains(where: proof.fits) {
+            findings.note(
+                .chipMappingFailed, "The chip does not have the private key of CardSecurity: it may be a copy.")
+        }
+    }
+}

@@ -1,0 +1,71 @@
+import Bytes
+import Crypto
+import SmartCard
+
+/// One request's travel document. What has been read outlives a removal, so a read goes on from its last byte.
+package final class Passport: CardSession {
+    package static let name = "passport or ID card"
+
+    private let tap: any Tap
+    private var link: ChipLink?
+
+    package init(tap: any Tap) { self.tap = tap }
+
+    /// Whether the card is a travel document, by harmless commands.
+    package static func isPresent(on tap: any Tap) throws -> Bool {
+        let status = try tap.ask("SELECT_APPLICATION", ChipLink.selectApplication).status
+        // A chip may want PACE before it shows its application; another card may accept any SELECT.
+        guard status == .success else { return status == 0x6982 }
+        return try !tap.ask("GET_CHALLENGE", APDU(cla: 0, ins: 0x84, le: 8)).status.isUnknownCommand
+    }
+
+    package var isBound: Bool { link?.access != nil }
+
+    package func forgetSelection() { link?.close() }
+
+    /// Two documents can share a password, a CAN above all, so the SOD must begin as it did.
+    package func resume() throws {
+        guard let link, isBound else { return }
+        link.close()
+        _ = try link.open()
+        guard let known = link.reader.files[.sod] else { return }
+        let reader = link.reader
+        defer { link.reader.restoreFiles(from: reader) }
+        link.reader.forget(.sod)
+        while link.reader.files[.sod] == nil { try link.advance(.sod) }
+        guard let start = link.reader.files[.sod], known.starts(with: start) || start.starts(with: known) else {
+            throw WrongCard.another
+        }
+    }
+
+    /// Reads the SOD, DG1, the groups that hold the chip's keys, and `groups`; nil means all that can be decoded.
+    package func read(
+        password: Password, groups: Set<Int>?, withCOM: Bool, trust: TrustStore
+    ) throws -> (document: Document, access: Access) {
+        let link = try open(with: password)
+        var inspection = try Inspection(link)
+        try inspection.read(groups: groups, withCOM: withCOM)
+        return (try inspection.conclude(trust: trust), link.access ?? Access(suite: nil))
+    }
+
+    /// Sends commands of the host's own under secure messaging.
+    package func transmit(_ commands: [APDU], password: Password) throws -> [Response] {
+        let link = try open(with: password)
+        let channel = try link.open()
+        // The commands may select anything, so whatever comes next starts afresh.
+        defer { link.close() }
+        return try withoutResuming(because: "A raw APDU is never repeated: it may have been carried out.") {
+            try commands.map { try channel.exchange(Transmission("TRANSMIT", $0.encoded, effect: .lasting)) }
+        }
+    }
+
+    private func open(with password: Password) throws -> ChipLink {
+        let link =
+            link.flatMap { $0.password == password ? $0 : nil }
+            ?? ChipLink(tap: tap, password: password, entropy: Entropy())
+        self.link = link
+        _ = try link.open()
+        tap.confirmCard()
+        return link
+    }
+}

@@ -1,0 +1,67 @@
+/// Whether a document's data, and its chip, are what their issuer made.
+package struct Verification: Sendable {
+    package enum Passive: String, CaseIterable, Comparable, Sendable {
+        case valid
+        case untrusted
+        case invalid
+
+        package static func < (left: Self, right: Self) -> Bool {
+            allCases.firstIndex(of: left) ?? 0 < allCases.firstIndex(of: right) ?? 0
+        }
+    }
+
+    package enum Chip: String, CaseIterable, Sendable {
+        case genuine
+        case unproven
+        case failed
+    }
+
+    /// A finding. The codes are part of the wire contract.
+    package enum Code: String, CaseIterable, Sendable {
+        case signatureInvalid, hashMismatch, essentialGroupUnsigned, signerRevoked
+        case signerMissing, noTrustedIssuer, countryMismatch
+        case chipAuthenticationFailed, activeAuthenticationFailed, chipMappingFailed, keyGroupWithheld
+        case chipNotProven, chipKeyUnusable, groupUnsigned, groupUnreadable, groupMalformed, issuerUnknown,
+            checkDigitWrong
+        case documentExpired, signerExpired, issuerExpired, revocationListOverdue, accessDowngraded
+
+        var passive: Passive {
+            switch self {
+            case .signatureInvalid, .hashMismatch, .essentialGroupUnsigned, .signerRevoked: .invalid
+            case .signerMissing, .noTrustedIssuer, .countryMismatch: .untrusted
+            default: .valid
+            }
+        }
+
+        var failsChip: Bool {
+            [.chipAuthenticationFailed, .activeAuthenticationFailed, .chipMappingFailed, .keyGroupWithheld].contains(
+                self)
+        }
+    }
+
+    package struct Reason: Equatable, Sendable {
+        package let code: Code
+        package let message: String
+
+        init(_ code: Code, _ message: String) {
+            self.code = code
+            self.message = message
+        }
+    }
+
+    package var reasons: [Reason] = []
+    /// Whether the chip has shown that it owns a key that the issuer signed.
+    var hasChipProof = false
+
+    package var passive: Passive { reasons.map(\.code.passive).max() ?? .valid }
+
+    package var chip: Chip {
+        reasons.contains(where: \.code.failsChip) ? .failed : hasChipProof && passive == .valid ? .genuine : .unproven
+    }
+
+    package var isAuthentic: Bool { passive == .valid && chip != .failed }
+
+    mutating func note(_ code: Code, _ message: String) {
+        if !reasons.contains(Reason(code, message)) { reasons.append(Reason(code, message)) }
+    }
+}

@@ -1,0 +1,85 @@
+import Bytes
+import Crypto
+import Passport
+import SmartCard
+
+/// A passport's chip: secure messaging around its files and its access protocols.
+package final class PassportChip: Chip {
+    package struct Secrets {
+        let passwords: [Password]
+        let chipKey: BigNumber
+        let activeKey: PrivateKey?
+
+        package init(passwords: [Password], chipKey: BigNumber, activeKey: PrivateKey? = nil) {
+            (self.passwords, self.chipKey, self.activeKey) = (passwords, chipKey, activeKey)
+        }
+    }
+
+    let options: PassportOptions
+    let secrets: Secrets
+    let entropy: Entropy
+    private var store: PassportFiles
+
+    /// The open session, and the one that takes its place after the present answer.
+    package var session: SessionKeys?
+    var nextSession: SessionKeys?
+    var challenge: [UInt8]?
+    package var pace: ChipPACE?
+    var chipAuthenticationCipher: Cipher?
+
+    package init(_ options: PassportOptions, files: DocumentFiles, secrets: Secrets, entropy: Entropy = Entropy()) {
+        (self.options, self.secrets, self.entropy) = (options, secrets, entropy)
+        store = PassportFiles(files, options: options)
+    }
+
+    package func losePower() {
+        (session, challenge, pace, chipAuthenticationCipher) = (nil, nil, nil, nil)
+        store.selectMasterFile()
+    }
+
+    package func process(_ command: APDU, tearing: Bool) throws -> Response {
+        // Whatever goes wrong from here on ends the session, and so does a command without protection.
+        let open = session
+        session = nil
+        defer { if let nextSession { (session, self.nextSession) = (nextSession, nil) } }
+        try require(!command.isExtended || takesExtendedLength(for: command.ins), else: .wrongLength)
+        guard command.cla & 0x0C == 0x0C else { return try answer(command, cipher: nil) }
+
+        guard var keys = open, let inner = try? keys.unprotect(command) else { throw Failure(0x6988) }
+        try require(!(options.has(.leZeroRefused) && inner.ins == 0xB0 && inner.le ?? 0 > 160), else: 0x6B00)
+        try require(!(options.has(.bareStatus) && inner.ins == 0xB0 && inner.p1 == 0x82), else: .notFound)
+        var response: Response
+        do { response = try answer(inner, cipher: keys.cipher) } catch { response = Response(status: error.status) }
+        let room = keys.cipher.capacity(ofAnswer: command.isExtended ? (options.extendedLength ?? 4096) - 2 : 256)
+        response.data = Array(response.data.prefix(room))
+        response = try keys.protect(response, to: inner.ins)
+        session = keys
+        return response
+    }
+
+    /// Long keys and signatures cannot do without, whatever the chip announces.
+    private func takesExtendedLength(for ins: UInt8) -> Bool {
+        ins & 0xFE != 0xB0 || (options.extendedLength != nil && !options.has(.extendedRefused))
+    }
+
+    /// `cipher` is the session's, and nil for a command that came without protection.
+    private func answer(_ command: APDU, cipher: Cipher?) throws -> Response {
+        try require(command.cla & ~0x10 == 0, else: .unknownClass)
+        try require(
+            !(options.has(.leRefused) && [0xA4, 0x22].contains(command.ins) && command.le != nil), else: .wrongLength)
+        switch (command.ins, cipher) {
+        case (0xA4, _): try store.select(command)
+        case (0xB0, _), (0xB1, _): return try store.read(command, cipher: cipher)
+        case (0x84, _): return Response(try newChallenge())
+        case (0x82, nil): return Response(try finishBAC(command))
+        case (0x22, nil): try beginPACE(command)
+        case (0x86, nil): return Response(try continuePACE(command))
+        case (0x22, _?): try beginChipAuthentication(command)
+        case (0x86, _?): return Response(try finishChipAuthentication(command))
+        case (0x88, _?): return Response(try sign(command.data))
+        case (0x82, _?), (0x88, nil): throw Failure(0x6982)
+        default: throw Failure(.unknownInstruction)
+        }
+        return Response()
+    }
+}

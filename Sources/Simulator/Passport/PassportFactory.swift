@@ -1,0 +1,222 @@
+import Bytes
+import Crypto
+import Passport
+
+/// A virtual passport, with what its holder can read off it and the certificate of the state that made it up.
+package struct IssuedPassport {
+    package let card: VirtualCard
+    package let mrz: MRZ
+    package let can: String
+    package let csca: PEM
+}
+
+/// Issues passports of Utopia, ICAO's state for specimens, each under a CSCA of its own.
+package struct PassportFactory {
+    private let options: PassportOptions
+    /// All keys but RSA ones follow from this.
+    private let entropy: [UInt8]
+
+    /// The same document number, CAN and keys in every process.
+    package static func sample() throws -> IssuedPassport {
+        try PassportFactory(options: PassportOptions(), entropy: Array("cardpipe sample passport".utf8))
+            .issue(number: "CP1234567", can: "123456")
+    }
+
+    package static func issue(_ options: PassportOptions) throws -> IssuedPassport {
+        func digits(_ count: Int) throws -> String { try randomBytes(count).map { String($0 % 10) }.joined() }
+        return try PassportFactory(options: options, entropy: randomBytes(32)).issue(
+            number: "CP" + digits(7), can: digits(6))
+    }
+
+    private func issue(number: String, can: String) throws -> IssuedPassport {
+        let authorityKey = try key("CSCA")
+        let authority = try Certificate(country: "UT", name: "cardpipe virtual CSCA", key: authorityKey)
+        let group = try options.group.load()
+        let activeKey = try activeKey("AA")
+
+        var files = options.files
+        if files[.sod] == nil {
+            let infos = try securityInfos(group: group)
+            files.merge(try holderFiles(number: number)) { given, _ in given }
+            if !infos.isEmpty {
+                files[.dataGroup(14), default: []].fill(TLV(0x6E, containing: [TLV(0x31, containing: infos)]))
+            }
+            if let activeKey { files[.dataGroup(15), default: []].fill(TLV(0x6F, try activeKey.publicKey.spki)) }
+            try sign(&files, authority: (authority, authorityKey), group: group)
+        }
+        if options.suite != nil { files[.cardAccess, default: []].fill(TLV(0x31, containing: paceInfos)) }
+        files[.capabilities] = options.extendedLength.map {
+            TLV(0x47, [0x94, 0x01, 0xE0]).encoded + TLV(0x7F66, containing: [.integer($0), .integer($0)]).encoded
+        }
+
+        let mrz = try MRZ(dg1: files[.dataGroup(1)] ?? [])
+        let isCopy = options.has(.cloned)
+        let secrets = PassportChip.Secrets(
+            passwords: [mrz.password, .can(Array(can.utf8))], chipKey: try scalar(isCopy ? "copy" : "CA", in: group),
+            activeKey: isCopy ? try self.activeKey("copy") : activeKey)
+        return IssuedPassport(
+            card: try VirtualCard(PassportChip(options, files: files, secrets: secrets)), mrz: mrz, can: can,
+            csca: PEM("CERTIFICATE", try authority.der))
+    }
+
+    // MARK: Keys
+
+    private func scalar(_ purpose: String, in group: any Group) throws -> BigNumber {
+        try BigNumber(Hash.sha512.hmac(Array(purpose.utf8), key: entropy)) % group.order
+    }
+
+    private func key(_ purpose: String) throws -> PrivateKey {
+        let curve = StandardGroup.brainpoolP256r1
+        return try PrivateKey(
+            curve: curve.opensslName, scalar: scalar(purpose, in: curve.load()).bytes(width: 32),
+            spellsCurveOut: options.has(.explicitCurve))
+    }
+
+    private func activeKey(_ purpose: String) throws -> PrivateKey? {
+        if options.has(.longSignature) { return try .rsa(bits: 2048) }
+        switch options.activeKey {
+        case .ecdsa: return try key(purpose)
+        case .rsa: return try .rsa(bits: 1024)
+        case .none: return nil
+        }
+    }
+
+    // MARK: Security infos
+
+    private var paceInfos: [TLV] {
+        // The decoy ranks below any other suite, so a reader must say which it has chosen.
+        let decoy = options.has(.severalPaceInfos) ? PACESuite(.generic, .tripleDES, .modp1024With160) : nil
+        return [decoy, options.suite].compactMap {
+            $0.map { .sequence(.oid($0.oid), .integer(2), .integer($0.group.id)) }
+        }
+    }
+
+    private func chipKeyInfos(group: any Group) throws -> [TLV] {
+        let keys: [(purpose: String, id: Int?)] =
+            options.has(.twoChipKeys) ? [("spare", 99), ("CA", options.group.id)] : [("CA", nil)]
+        return try keys.map { purpose, id in
+            let element = try group.multiply(group.generator, by: scalar(purpose, in: group))
+            let algorithm: TLV =
+                options.group.isCurve
+                ? try TLV(
+                    parsing: PrivateKey(curve: options.group.opensslName, scalar: [1], spellsCurveOut: true).publicKey
+                        .spki
+                ).child(0x30)
+                : .sequence(
+                    .oid([1, 2, 840, 10_046, 2, 1]),
+                    .sequence(
+                        .unsignedInteger(group.prime.bytes()), .unsignedInteger(group.generator),
+                        .unsignedInteger(group.order.bytes())))
+            let key = TLV(0x03, [0] + (options.group.isCurve ? element : TLV.unsignedInteger(element).encoded))
+            return .sequence(
+                .oid(.bsi + [2, 2, 1, options.group.isCurve ? 2 : 1]), .sequence(algorithm, key), id.map(TLV.integer))
+        }
+    }
+
+    private func securityInfos(group: any Group) throws -> [TLV] {
+        var infos = paceInfos
+        if options.hasChipAuthentication {
+            infos += try chipKeyInfos(group: group)
+            let oid = ChipAuthentication.oid(isCurve: options.group.isCurve, options.sessionCipher)
+            let keyID = options.has(.twoChipKeys) ? TLV.integer(options.group.id) : nil
+            if !options.has(.noChipAuthenticationInfo) { infos.append(.sequence(.oid(oid), .integer(1), keyID)) }
+        }
+        if options.activeKey == .ecdsa {
+            infos.append(.sequence(.oid(.icao + [5]), .integer(1), .oid(.bsi + [1, 1, 4, 1, 3])))
+        }
+        return infos
+    }
+
+    // MARK: The holder
+
+    private func holderFiles(number: String) throws -> DocumentFiles {
+        func checked(_ field: String) -> [UInt8] { Array(field.utf8) + [MRZ.checkDigit(of: Array(field.utf8))] }
+        func text(_ tag: Int, _ text: String) -> TLV { TLV(tag, Array(text.utf8)) }
+        func date(_ tag: Int, _ digits: StaticString) -> TLV {
+            options.has(.packedDates) ? TLV(tag, Hex.literal(digits)) : text(tag, digits.description)
+        }
+        func group(_ tag: Int, _ objects: TLV...) -> [UInt8] {
+            TLV(tag, containing: [TLV(0x5C, objects.flatMap(\.tag.shortestBytes))] + objects).encoded
+        }
+        let fields = [checked(number), checked("900101"), checked("791231"), checked("<<<<<<<<<<<<<<")]
+        var zone = Array("P<UTOSPECIMEN<<VIRTUAL<<<<<<<<<<<<<<<<<<<<<<".utf8) + fields[0] + "UTO".utf8
+        zone += fields[1] + "F".utf8 + fields[2] + fields[3] + [MRZ.checkDigit(of: Array(fields.joined()))]
+
+        // Lengths take more bytes as they grow, so the padding is found in two rounds.
+        var portrait = faceGroup(padding: 0)
+        var padding = 0
+        for _ in 0..<2 where options.portraitGroupSize > 0 {
+            padding = max(0, padding + options.portraitGroupSize - portrait.count)
+            portrait = faceGroup(padding: padding)
+        }
+        return [
+            .dataGroup(1): TLV(0x61, containing: [TLV(0x5F1F, zone)]).encoded,
+            .dataGroup(2): portrait,
+            .dataGroup(11): group(
+                0x6B, text(0x5F0E, "SPECIMEN<<VIRTUAL"), date(0x5F2B, "19900101"), text(0x5F11, "UTOPIA")),
+            .dataGroup(12): group(0x6C, text(0x5F19, "CARDPIPE SIMULATOR"), date(0x5F26, "20200101")),
+        ]
+    }
+
+    /// DG2 with one face, in the encoding of ISO 19794-5.
+    private func faceGroup(padding: Int) -> [UInt8] {
+        let image = Silhouette.jpeg(padding: padding)
+        let length = 32 + image.count + (options.has(.faceLengthOff) ? 8 : 0)
+        var record =
+            Array("FAC\u{0}010\u{0}".utf8) + (14 + length).bigEndianBytes(4) + [0, 1] + length.bigEndianBytes(4)
+        record +=
+            Array(repeating: 0, count: 16) + [1, 0] + Silhouette.width.bigEndianBytes(2)
+            + Silhouette.height.bigEndianBytes(2)
+        record += [3, 2, 0, 0, 0, 0] + image
+        let header = TLV(0xA1, containing: [TLV(0x87, [1, 1]), TLV(0x88, [0, 8])])
+        return TLV(
+            0x75,
+            containing: [
+                TLV(0x7F61, containing: [.integer(1), TLV(0x7F60, containing: [header, TLV(0x5F2E, record)])])
+            ]
+        ).encoded
+    }
+
+    // MARK: Signing
+
+    private func sign(
+        _ files: inout DocumentFiles, authority: (certificate: Certificate, key: PrivateKey), group: any Group
+    ) throws {
+        let key = try key("DS")
+        let signer = try Certificate(
+            country: "UT", name: "cardpipe virtual document signer", key: key, issuer: authority)
+        let named =
+            options.has(.signerRenamed) ? try Certificate(country: "UT", name: "spelt otherwise", key: key) : signer
+        let (signatureHash, groupHash) = options.has(.mixedHashes) ? (Hash.sha512, Hash.sha224) : (.sha256, .sha256)
+        func sign(_ content: TLV, as type: OID) throws -> TLV {
+            try TLV(
+                parsing: SignedData.sign(
+                    content.encoded, type: type, hash: signatureHash, signer: named, key: key, enclosed: signer))
+        }
+
+        let groups = DocumentFile.dataGroups.compactMap { number in
+            files[.dataGroup(number)].map { (number: number, bytes: $0) }
+        }
+        let hashes = try groups.map { TLV.sequence(.integer($0.number), TLV(0x04, try groupHash.digest($0.bytes))) }
+        let sod = try sign(
+            .sequence(.integer(0), .sequence(.oid(groupHash.oid)), TLV(0x30, containing: hashes)),
+            as: options.has(.oldContentType) ? [1, 3, 27, 1, 1, 1] : SecurityObject.contentType)
+        files[.sod] =
+            TLV(0x77, options.has(.indefiniteLengths) ? [0x30, 0x80] + sod.value + [0, 0] : sod.encoded).encoded
+
+        let tags = groups.map { UInt8(DocumentFile.dataGroup($0.number).tag) }
+        files[.com, default: []].fill(
+            TLV(
+                0x60, containing: [TLV(0x5F01, Array("0107".utf8)), TLV(0x5F36, Array("040000".utf8)), TLV(0x5C, tags)])
+        )
+        if options.suite?.mapping == .chipAuthentication {
+            let infos = TLV(0x31, containing: paceInfos + (try chipKeyInfos(group: group)))
+            files[.cardSecurity, default: []].fill(try sign(infos, as: .bsi + [3, 2, 1]))
+        }
+    }
+}
+
+extension [UInt8] {
+    /// A file that the host has given stays as it is.
+    fileprivate mutating func fill(_ content: TLV) { if isEmpty { self = content.encoded } }
+}

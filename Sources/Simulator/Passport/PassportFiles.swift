@@ -1,0 +1,68 @@
+import Bytes
+import Passport
+import SmartCard
+
+/// A virtual passport's file system.
+struct PassportFiles {
+    private static let applicationID = Hex.literal("A0000002471001")
+
+    private let files: DocumentFiles
+    private let options: PassportOptions
+    private var isInApplication = false
+    private var current: DocumentFile?
+
+    init(_ files: DocumentFiles, options: PassportOptions) {
+        self.files = files
+        self.options = options
+    }
+
+    mutating func selectMasterFile() { (isInApplication, current) = (false, nil) }
+
+    mutating func select(_ command: APDU) throws {
+        if command.p1 == 0x04 {
+            try require(command.data == Self.applicationID, else: .notFound)
+            (isInApplication, current) = (true, nil)
+        } else if command.data.isEmpty || command.data == [0x3F, 0x00] {
+            try require(!options.has(.masterFileRefused), else: 0x6A86)
+            try require(!options.has(.masterFileUnknown), else: .unknownInstruction)
+            selectMasterFile()
+        } else {
+            current = try find { $0.id.bigEndianBytes(2) == command.data }
+        }
+    }
+
+    /// `cipher` is nil outside secure messaging.
+    mutating func read(_ command: APDU, cipher: Cipher?) throws -> Response {
+        let isOdd = command.ins == 0xB1
+        var offset = Int(command.p1) << 8 | Int(command.p2)
+        if isOdd {
+            var field = ByteReader(try TLV(parsing: command.data).expecting(0x54).value)
+            offset = try field.integer(bytes: field.remaining)
+        } else if command.p1 >= 0x80 {
+            try require(!options.has(.noShortFileIds), else: 0x6A81)
+            (current, offset) = (try find { $0.id & 0x1F == command.p1 & 0x1F }, Int(command.p2))
+        }
+        guard let current, let bytes = files[current] else { throw Failure(0x6986) }
+        // Fingerprints and irises need Terminal Authentication, which nobody here can give.
+        let isOpen = current <= .cardAccess || (cipher != nil && current != .dataGroup(3) && current != .dataGroup(4))
+        try require(isOpen, else: 0x6982)
+        try require(offset < bytes.count, else: 0x6B00)
+
+        let wanted = command.le ?? 0
+        try require(!(options.has(.limit231) && wanted > 231), else: 0x6CE7)
+        try require(!(options.has(.limit192) && wanted > 192), else: .wrongLength)
+        let room = isOdd ? wanted - (wanted > 259 ? 4 : wanted > 129 ? 3 : 2) : wanted
+        let isPastEnd = offset + room > bytes.count
+        try require(!(options.has(.noReadPastEnd) && isPastEnd && current != .capabilities), else: 0x6282)
+        let data = Array(bytes[offset...].prefix(max(0, options.has(.shortAnswers) ? min(room, 97) : room)))
+        return Response(isOdd ? TLV(0x53, data).encoded : data, status: isPastEnd ? 0x6282 : .success)
+    }
+
+    private func find(_ matches: (DocumentFile) -> Bool) throws(Failure) -> DocumentFile {
+        guard let file = files.keys.first(where: { $0.isInMasterFile != isInApplication && matches($0) }) else {
+            throw Failure(.notFound)
+        }
+        try require(!(options.has(.cardAccessDeactivated) && file == .cardAccess), else: 0x6283)
+        return file
+    }
+}

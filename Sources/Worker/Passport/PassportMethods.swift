@@ -1,0 +1,98 @@
+import JSONRPC
+import Passport
+import SmartCard
+
+/// `passport.*`.
+struct PassportMethods {
+    private typealias Params = PassportParams
+
+    private static let chipErrors: [ErrorKind] = [.wrongCard, .wrongSecret, .cardError, .badResponse]
+    private static let trustErrors: [ErrorKind] = [.corrupt, .notFound, .storage]
+
+    let trust: TrustLoader
+
+    var operations: [Operation] { [read, verify, parseMRZ, transmit] }
+
+    private var read: Operation {
+        typealias Reading = (reader: String, document: Document, access: Access, includesFiles: Bool)
+        let result = Shape<Reading>.object(
+            [Field("reader", .readerName) { $0.reader }] + Field.ofDocument { $0.document } + [
+                Field("access", .access) { $0.access },
+                .optional("files", .files, "With includeFiles.", inExample: false) {
+                    $0.includesFiles ? $0.document.files : nil
+                },
+            ])
+        let declaration = Declaration(
+            "passport.read", "Reads a passport or ID card, and tells whether its data and its chip are authentic.",
+            params: Params.access + infos(Params.dataGroups, Params.trust, Params.includesFiles), returns: result,
+            errors: Self.chipErrors + Self.trustErrors)
+        return Operation(
+            declaration: declaration, application: Passport.name,
+            preparation: .card { arguments in
+                let (password, groups) = (
+                    try Params.password(in: arguments), try Params.dataGroups.value(in: arguments)
+                )
+                let includesFiles = try Params.includesFiles.value(in: arguments)
+                let trust = try trust.load(Params.trust.value(in: arguments))
+                return { tap in
+                    let (document, access) = try tap.session { Passport(tap: tap) }
+                        .read(password: password, groups: groups, withCOM: includesFiles, trust: trust)
+                    return result.encode((tap.reader, document, access, includesFiles))
+                }
+            })
+    }
+
+    private var verify: Operation {
+        let files = Param(
+            "files", .files, "At least SOD and DG1, as passport.read gives them.",
+            example: ["SOD": "7700", "DG1": "6100"])
+        let result = Shape<(document: Document, includesFiles: Bool)>.object(
+            Field.ofDocument { $0.document } + [
+                .optional("files", .files, "With includeFiles.", inExample: false) {
+                    $0.includesFiles ? $0.document.files : nil
+                }
+            ])
+        let declaration = Declaration(
+            "passport.verify", "Decodes and verifies a document's files, without its chip, which stays unproven.",
+            params: infos(files, Params.trust, Params.includesFiles), returns: result, errors: Self.trustErrors)
+        return Operation(
+            declaration: declaration,
+            preparation: .host { arguments in
+                let (files, includesFiles) = (
+                    try files.value(in: arguments), try Params.includesFiles.value(in: arguments)
+                )
+                for file in [.sod, .dataGroup(1)] as [DocumentFile] where files[file] == nil {
+                    throw RPCError.invalidParam("files", "The param \"files\" needs \(file.name).")
+                }
+                let trust = try trust.load(Params.trust.value(in: arguments))
+                return { result.encode((try Document(files: files, trust: trust), includesFiles)) }
+            })
+    }
+
+    private var parseMRZ: Operation {
+        let result = Shape<MRZ>.object(Field("document", .document) { $0 })
+        return Operation(
+            declaration: Declaration(
+                "passport.parseMrz", "Checks and decodes an MRZ.", params: infos(Params.mrz), returns: result),
+            preparation: .host { arguments in
+                let mrz = try Params.mrz.value(in: arguments)
+                return { result.encode(mrz) }
+            })
+    }
+
+    private var transmit: Operation {
+        let responses = Shape.response.titled("Response").list.withExample([["data": "615B5F1F", "sw": "9000"]])
+        let result = Shape<[Response]>.object(Field("responses", responses) { $0 })
+        let declaration = Declaration(
+            "passport.transmit", "Opens the chip, selects its application, and sends APDUs under secure messaging.",
+            params: Params.access + infos(Params.apdus), returns: result, errors: Self.chipErrors)
+        return Operation(
+            declaration: declaration, application: Passport.name,
+            preparation: .card { arguments in
+                let (password, apdus) = (try Params.password(in: arguments), try Params.apdus.value(in: arguments))
+                return { tap in
+                    result.encode(try tap.session { Passport(tap: tap) }.transmit(apdus, password: password))
+                }
+            })
+    }
+}

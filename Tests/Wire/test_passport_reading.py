@@ -1,0 +1,264 @@
+"""Reading chips: every protocol, every quirk, every removal, and what it all costs."""
+
+import base64
+import hashlib
+import io
+import re
+import subprocess
+import sys
+
+import PIL.Image
+import pytest
+
+from host import BINARY, METHODS, ROOT
+from passports import GENUINE, SAMPLE_MRZ, SELECT_APPLICATION, Chip, tlv, verdict
+from rig import PORT
+from ton import some_bytes, step
+
+CHOICES = {
+    param["name"]: param["schema"].get("items", param["schema"]).get("enum")
+    for param in METHODS["sim.create"]["params"]
+}
+
+
+def test_the_sample_passport(spawn):
+    host = spawn("--simulate", "passport")
+    result = host.call("passport.read", mrz=SAMPLE_MRZ)
+    assert verdict(result) == GENUINE and result["document"]["surname"] == "SPECIMEN" and "files" not in result
+    assert result["details"]["placeOfBirth"] == "UTOPIA"
+    image = base64.b64decode(result["portrait"]["dataBase64"], validate=True)
+    assert hashlib.sha256(image).hexdigest().upper() == result["portrait"]["sha256"]
+    picture = PIL.Image.open(io.BytesIO(image))
+    assert picture.size == (result["portrait"]["width"], result["portrait"]["height"])
+    assert (picture.getpixel((120, 128)), picture.getpixel((120, 300))) == (138, 68)
+
+    assert host.call("passport.read", can="123 456") == result
+    assert (
+        host.call("passport.read", documentNumber="cp1234567", dateOfBirth="1990-01-01", dateOfExpiry="791231")
+        == result
+    )
+    assert verdict(host.call("passport.read", can="123456", trust=[])) == (
+        False,
+        "untrusted",
+        "unproven",
+        {"noTrustedIssuer"},
+    )
+    assert host.call("card.identify")["kind"] == "passport"
+
+
+@pytest.mark.parametrize("mapping", CHOICES["mapping"])
+@pytest.mark.parametrize("group", CHOICES["group"])
+def test_pace_with_every_mapping_group_and_cipher(host, mapping, group):
+    for cipher in CHOICES["cipher"]:
+        options = {"mapping": mapping, "group": group, "cipher": cipher}
+        is_cam = mapping == "chipAuthentication"
+        if (is_cam and (cipher == "3DES" or group.startswith("dh"))) or (mapping, group) == ("integrated", "P-224"):
+            host.fails("invalidParams", "sim.create", kind="passport", **options)
+            continue
+        result = Chip(host, **options, activeAuthentication="none").read()
+        assert (verdict(result), result["access"]) == (GENUINE, {"protocol": "PACE", **options})
+
+
+PROOFS = {
+    "chipAuthenticationFailed": {"activeAuthentication": "none"},
+    "activeAuthenticationFailed": {"chipAuthentication": False},
+    "activeAuthenticationFailed with RSA": {
+        "chipAuthentication": False,
+        "activeAuthentication": "rsa",
+        "access": "bac",
+    },
+    "chipMappingFailed": {"chipAuthentication": False, "activeAuthentication": "none", "mapping": "chipAuthentication"},
+}
+
+
+@pytest.mark.parametrize("proof", PROOFS)
+def test_each_proof_alone_tells_a_chip_from_its_clone(host, proof):
+    assert verdict(Chip(host, **PROOFS[proof]).read()) == GENUINE
+    result = Chip(host, **PROOFS[proof], quirks=["cloned"]).read()
+    assert verdict(result) == (False, "valid", "failed", {proof.split()[0]}) and "portrait" in result
+
+
+def test_a_chip_without_any_proof_is_authentic_and_unproven(host):
+    result = Chip(host, access="bac", chipAuthentication=False, activeAuthentication="none").read()
+    assert verdict(result) == (True, "valid", "unproven", {"chipNotProven"})
+    assert result["access"] == {"protocol": "BAC", "cipher": "3DES"}
+
+
+@pytest.mark.parametrize("withheld", [None, "DG14", "DG15"])
+def test_a_copy_of_the_files_on_another_chip_fails(host, withheld):
+    original = Chip(host)
+    files = {**original.files(), withheld or "DG16": None}
+    authentic, passive, chip, codes = verdict(Chip(host, files=files).read(trust=original.params["trust"]))
+    assert (authentic, passive, chip, "keyGroupWithheld" in codes) == (False, "valid", "failed", bool(withheld))
+
+
+# What a quirk needs in order to bite, and what it leaves in the verdict.
+QUIRK_OPTIONS = {
+    "masterFileRefused": {"quirks": ["masterFileRefused", "noShortFileIds"]},
+    "masterFileUnknown": {"quirks": ["masterFileUnknown", "noShortFileIds"]},
+    "leRefused": {"quirks": ["leRefused", "noShortFileIds"]},
+    "bacWantsLeZero": {"access": "bac"},
+    "limit231": {"extendedLength": 4096},
+    "extendedRefused": {"extendedLength": 4096},
+    "noChipAuthenticationInfo": {"activeAuthentication": "none"},
+    "twoChipKeys": {"activeAuthentication": "none"},
+    "longSignature": {"chipAuthentication": False},
+    "derSignature": {"chipAuthentication": False},
+}
+QUIRK_REASONS = {"cardAccessDeactivated": {"accessDowngraded"}, "paceBroken": {"accessDowngraded"}}
+
+
+@pytest.mark.parametrize("quirk", sorted(set(CHOICES["quirks"]) - {"cloned", "bareStatus"}))
+def test_a_quirk_does_not_change_the_result(host, quirk):
+    expected = Chip(host, dg2Bytes=5000).read()
+    chip = Chip(host, **{"dg2Bytes": 5000, "quirks": [quirk], **QUIRK_OPTIONS.get(quirk, {})})
+    result = chip.read()
+    assert verdict(result) == (*GENUINE[:3], QUIRK_REASONS.get(quirk, set()))
+    assert (result["portrait"], result["details"]) == (expected["portrait"], expected["details"])
+    assert chip.read()["verification"]["chip"] == "genuine", "with the last session still open"
+
+
+def test_a_bare_status_under_secure_messaging_is_not_believed(host):
+    assert host.fails("badResponse", "passport.read", **Chip(host, quirks=["bareStatus"]).params)["sw"] == "6A82"
+
+
+@pytest.mark.parametrize("access", ["pace", "bac"])
+def test_a_wrong_password(host, access):
+    chip = Chip(host, access=access)
+    for password in ({"mrz": SAMPLE_MRZ}, {"can": "0000000"}):
+        assert "CP1234567" not in str(host.fails("wrongSecret", "passport.read", **password))
+    assert verdict(chip.read()) == GENUINE
+
+
+def test_each_kind_of_request_passes_the_other_kind_of_card_over(host):
+    host.ton("getSerialNumber")
+    host.fails("wrongCard", "passport.read", can="1", reader="simulator")
+    reading = host.send("passport.read", mrz=SAMPLE_MRZ)
+    assert host.prompt(reading) == "wrongCard"
+    host.cancel(reading)
+    Chip(host)
+    host.fails("wrongCard", "ton.getSerialNumber", reader="simulator")
+
+
+@pytest.mark.parametrize(
+    ("options", "apdus"),
+    [({}, 90), ({"access": "bac"}, 87), ({"extendedLength": 4096}, 5)],
+    ids=["AES", "3DES", "extended"],
+)
+def test_the_cost_of_a_portrait_of_20000_bytes(host, options, apdus):
+    chip = Chip(host, dg2Bytes=20_000, **options)
+    assert len(chip.files()["DG2"]) == 40_000
+    costs = []
+    for groups in ([], ["DG2"]):
+        host.call("sim.remove"), chip.insert()
+        costs.append(host.cost("passport.read", **chip.params, dataGroups=groups))
+    assert costs[1] - costs[0] == apdus
+    assert host.notifications[-1]["value"] == {"done": 20_000, "total": 20_000, "message": "Reading the portrait"}
+
+
+@pytest.mark.parametrize("options", [{}, {"access": "bac"}, {"extendedLength": 65_535}, {"quirks": ["noReadPastEnd"]}])
+def test_files_over_32_kb_and_groups_that_are_only_bytes(host, options):
+    files = {"DG13": tlv("6D", bytes.fromhex(some_bytes(70_000))).hex().upper(), "DG3": "630100"}
+    result = Chip(host, files=files, dg2Bytes=40_000, **options).read(dataGroups=[2, 3, 13, 16], includeFiles=True)
+    assert result["files"]["DG13"] == files["DG13"] and "DG3" not in result["files"] and "details" not in result
+    assert verdict(result) == (*GENUINE[:3], {"groupUnreadable"})
+
+
+@pytest.mark.parametrize("content", ["7584FFFFFFFF00", "7580", "7582FFFF0102", "75", "FFFFFFFFFFFFFFFFFFFF"])
+def test_a_hostile_file_on_a_chip_is_corrupt(host, content):
+    host.fails("corrupt", "passport.read", **Chip(host, files={"DG2": content}).params)
+
+
+@pytest.mark.parametrize("loses_answer", [False, True])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"access": "bac"}, {"mapping": "chipAuthentication", "chipAuthentication": False}, {"extendedLength": 1024}],
+    ids=["PACE", "BAC", "CAM", "extended"],
+)
+def test_a_read_survives_a_removal_at_every_apdu(host, options, loses_answer):
+    chip = Chip(host, dg2Bytes=6000, **options)
+    before = host.apdus
+    expected = chip.read()
+    count = host.apdus - before
+    for point in range(count):
+        host.call("sim.remove"), chip.insert()
+        host.call("sim.fault", removeAfter=point, loseResponse=loses_answer)
+        before, id = host.apdus, host.send("passport.read", **chip.params)
+        assert host.prompt(id) == "removed"
+        chip.insert()
+        assert host.result(id) == expected
+        # Starting again would cost up to twice as much.
+        assert "extendedLength" in options or host.apdus - before <= count + 14
+
+
+def test_a_read_goes_on_only_with_the_same_document(host):
+    chip = Chip(host, dg2Bytes=6000)
+    twin = Chip(host, files={"DG1": chip.files()["DG1"]})
+    stranger = Chip(host)
+    chip.insert()
+    host.call("sim.fault", removeAfter=30)
+    id = host.send("passport.read", **chip.params)
+    assert host.prompt(id) == "removed"
+    for name in (stranger.made["card"], twin.made["card"], "default"):
+        host.call("sim.insert", name)
+        assert host.prompt(id) == "wrongCard"
+    chip.insert()
+    assert verdict(host.result(id)) == GENUINE
+
+
+def test_raw_commands_under_secure_messaging(host):
+    chip = Chip(host)
+    apdus = ["00A4020C020101", "00B0000002", "00B0830001", "00EE0000"]
+    answers = host.call("passport.transmit", can=chip.made["can"], apdus=apdus)["responses"]
+    assert [answer["data"] + answer["sw"] for answer in answers] == ["9000", "615B9000", "6A82", "6D00"]
+    host.call("card.transmit", SELECT_APPLICATION)
+    assert host.call("card.transmit", "00B0810002")["sw"] == "6982"
+
+    host.fails("invalidParams", "passport.transmit", can="1", apdus=["00A4020C0501"])
+    host.call("sim.remove"), chip.insert()
+    host.call("sim.fault", removeAfter=9)
+    assert host.fails("cardRemoved", "passport.transmit", can=chip.made["can"], apdus=apdus)["outcome"] == "unknown"
+
+
+def test_passport_steps_in_a_chain(host):
+    chip = Chip(host)
+    steps = [
+        step("card.identify", expect={"kind": "passport"}),
+        step(
+            "passport.read", "read", {**chip.params, "includeFiles": True}, expect={"verification": {"chip": "genuine"}}
+        ),
+        step("passport.transmit", params={"mrz": {"$ref": "/read/document/mrz"}, "apdus": ["00B0810001"]}),
+        step("passport.verify", params={"files": {"$ref": "/read/files"}, "trust": chip.params["trust"]}),
+    ]
+    assert host.call("chain.run", steps=steps)["results"]["3"]["verification"]["authentic"]
+
+
+def test_a_full_read_through_pcscd(pcscd, spawn):
+    host = spawn()
+    id = host.send("passport.read", can="123456", trust=[str(ROOT / "examples/virtual-csca.pem")])
+    assert host.prompt(id) == "noCard"
+    card = subprocess.Popen([BINARY, "virtual-card", "passport", "--port", str(PORT)])
+    assert verdict(host.result(id)) == GENUINE
+    card.terminate(), card.wait()
+
+
+def test_the_example_saves_the_portrait(tmp_path):
+    command = [
+        sys.executable,
+        ROOT / "examples/read_passport.py",
+        "--can",
+        "123456",
+        "--",
+        BINARY,
+        "--simulate",
+        "passport",
+    ]
+    assert re.search("SPECIMEN.*authentic", subprocess.check_output(command, cwd=tmp_path, text=True), re.DOTALL)
+    assert PIL.Image.open(tmp_path / "portrait.jpg").size == (240, 320)
+
+
+def test_the_manual_explains_every_quirk_and_reason():
+    page = (ROOT / "protocol/passports.md").read_text() + (ROOT / "protocol/simulator.md").read_text()
+    verification = METHODS["passport.read"]["result"]["schema"]["properties"]["verification"]
+    codes = verification["properties"]["reasons"]["items"]["properties"]["code"]["enum"]
+    assert [name for name in CHOICES["quirks"] + codes if f"`{name}`" not in page] == []

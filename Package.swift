@@ -18,7 +18,7 @@ let package = Package(
         library("SmartCard"),
         library("PCSC", ["SmartCard", "CPCSC"]),
         library("TonCard", ["SmartCard", "Crypto"]),
-        library("Vault"),
+        library("Vault", ["Crypto"]),
         library("JSONRPC"),
         library("Passport", ["SmartCard", "Crypto"]),
         library("Simulator", ["SmartCard", "Crypto", "Passport"]),
@@ -34,6 +34,7 @@ let package = Package(
 if Context.environment["CARDPIPE_FUZZ"] != nil {
     package.targets.append(
         .executableTarget(
-            name: "Fuzz", dependencies: ["JSONRPC", "Simulator", "TonCard"], path: "Tests/Fuzz", exclude: ["dictionary"]
+            name: "Fuzz", dependencies: ["JSONRPC", "Simulator", "TonCard", "Vault"], path: "Tests/Fuzz",
+            exclude: ["dictionary"]
         ))
 }

@@ -8,7 +8,13 @@ package final class PrivateKey {
 
     var pointer: OpaquePointer { publicKey.pointer }
 
-    init(owning pointer: OpaquePointer) { publicKey = PublicKey(owning: pointer) }
+    /// Where its operations run, if not in the default provider.
+    private let library: OpaquePointer?
+    private let query: String?
+
+    init(owning pointer: OpaquePointer, in library: OpaquePointer? = nil, query: String? = nil) {
+        (publicKey, self.library, self.query) = (PublicKey(owning: pointer), library, query)
+    }
 
     /// From PKCS #8, or from the algorithm's own DER.
     package convenience init(der: [UInt8]) throws(CryptoError) {
@@ -39,11 +45,17 @@ package final class PrivateKey {
     }
 
     /// ECDSA in DER, or the bare RSA operation on a block of the modulus's size.
-    package func sign(digest: [UInt8]) throws(CryptoError) -> [UInt8] {
-        let context = try required(EVP_PKEY_CTX_new(pointer, nil), to: "sign")
+    package func sign(digest: [UInt8], of hash: Hash? = nil) throws(CryptoError) -> [UInt8] {
+        let context = try operationContext(to: "sign")
         defer { EVP_PKEY_CTX_free(context) }
         try succeed(EVP_PKEY_sign_init(context), to: "sign")
+        if let hash { try succeed(EVP_PKEY_CTX_set_signature_md(context, hash.algorithm), to: "sign") }
         if publicKey.isRSA { try succeed(EVP_PKEY_CTX_set_rsa_padding(context, RSA_NO_PADDING), to: "sign") }
         return try sizedOutput(to: "sign") { EVP_PKEY_sign(context, $0, $1, digest, digest.count) }
+    }
+
+    /// The caller frees it.
+    func operationContext(to operation: String) throws(CryptoError) -> OpaquePointer {
+        try required(EVP_PKEY_CTX_new_from_pkey(library, pointer, query), to: operation)
     }
 }

@@ -81,7 +81,7 @@ package struct Descriptor: Sendable {
         }
     }
 
-    private func poll(for event: Int32, milliseconds: Int32) -> Bool {
+    func poll(for event: Int32, milliseconds: Int32) -> Bool {
         var entry = pollfd(fd: number, events: Int16(event), revents: 0)
         return Glibc.poll(&entry, 1, milliseconds) > 0
     }

@@ -22,8 +22,12 @@ package final class SerialThread: Sendable {
         spawnThread { [mailbox] in
             while true {
                 mailbox.wait { !$0.tasks.isEmpty || $0.isClosed }
-                guard let task = mailbox.withLock({ $0.tasks.isEmpty ? nil : $0.tasks.removeFirst() }) else { return }
-                task()
+                var tasks: [@Sendable () -> Void] = mailbox.withLock { mailbox in
+                    defer { mailbox.tasks = [] }
+                    return mailbox.tasks.reversed()
+                }
+                if tasks.isEmpty { return }
+                while let task = tasks.popLast() { task() }
             }
         }
     }

@@ -9,13 +9,21 @@ package final class TonCard: CardSession {
     package final class Operation {
         /// The card that the host named, if it did.
         let serialNumber: SerialNumber?
-        let forced: Set<Guard>
+        package let forced: Set<Guard>
         /// Whether the one command that makes the operation's change may have reached the card.
         var mayHaveCommitted = false
+        private var prepared: [UInt8]?
 
         package init(serialNumber: SerialNumber? = nil, forced: Set<Guard> = []) {
             self.serialNumber = serialNumber
             self.forced = forced
+        }
+
+        /// Makes bytes on the first run and keeps them, for data that is slow to make or differs each time.
+        package func once(_ make: () throws -> [UInt8]) rethrows -> [UInt8] {
+            let bytes = try prepared ?? make()
+            prepared = bytes
+            return bytes
         }
     }
 
@@ -23,7 +31,7 @@ package final class TonCard: CardSession {
 
     let link: Link
     let keyring: Keyring
-    private(set) var operation = Operation()
+    package private(set) var operation = Operation()
 
     /// What tells this card from others. A card without a seed shows only its chip id.
     private(set) var serialNumber: SerialNumber?

@@ -1,5 +1,6 @@
 import Posix
 import Simulator
+import Vault
 
 /// How a worker is set up.
 package struct Configuration: Sendable {
@@ -25,7 +26,16 @@ package struct Configuration: Sendable {
     package var homePath: String?
     package var isTracing = false
 
+    var tpmAddress: TPMAddress?
+
     package init() {}
+
+    /// Lets the vault use the machine's TPM; in a simulation, only one that the user has named. This changes the
+    /// environment, so it must come before any thread starts.
+    package mutating func findTPM() {
+        let address = TPMAddress.fromEnvironment()
+        tpmAddress = simulation == nil || address.isExplicit ? address : nil
+    }
 
     /// Nil if keys stay in memory. A simulation never touches the user's own keys unless it is told where they are.
     var home: Home? { homePath.map(Home.init) ?? (simulation == nil ? .fromEnvironment : nil) }

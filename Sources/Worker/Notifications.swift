@@ -50,6 +50,10 @@ enum Notifications {
                 Field("done", .integer(example: 11), nil, \.done), Field("total", .integer(example: 44), nil, \.total),
                 Field("message", .text(example: "Writing the key"), nil, \.message)), nil, \.value))
 
+    static let presenceRequested = NotificationType<JSON>(
+        "vault.presenceRequested", "The worker is asking the user for a key's PIN.",
+        Field("id", requestID, "The request that waits.") { $0 })
+
     static let readerAdded = aboutReader("reader.added", "A reader is there. Sent to subscribers.")
     static let readerRemoved = aboutReader("reader.removed", "A reader is gone, or pcscd is. Sent to subscribers.")
     static let cardRemoved = aboutReader("card.removed", "A card has left. Sent to subscribers.")
@@ -61,7 +65,7 @@ enum Notifications {
     static var descriptions: [JSON] {
         [
             tapRequested.description, tapped.description, progress.description, readerAdded.description,
-            readerRemoved.description, cardInserted.description, cardRemoved.description,
+            readerRemoved.description, cardInserted.description, cardRemoved.description, presenceRequested.description,
         ]
     }
 

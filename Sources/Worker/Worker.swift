@@ -13,19 +13,26 @@ package final class Worker {
     package struct Shutdown: Sendable {
         fileprivate let calls: Server.Control
         fileprivate let readers: Readers
+        fileprivate let vault: VaultQueue
 
         /// Finishes what can be finished without a person, cancels the rest, and lets go of the cards.
         package func drain() {
             readers.desk.stopPrompting()
+            vault.stopPrompting()
             readers.waits.cancelAll(with: .unattended)
             calls.waitUntilIdle()
-            readers.desk.close(by: .now + .milliseconds(500))
+            close(by: .now + .milliseconds(500))
         }
 
         /// Cancels everything, and lets go of the cards as far as the time allows.
         package func abort(by deadline: Instant) {
             calls.stop(because: "The worker was told to stop.", by: deadline)
+            close(by: deadline)
+        }
+
+        private func close(by deadline: Instant) {
             readers.desk.close(by: deadline)
+            vault.waitUntilIdle(by: deadline)
         }
     }
 
@@ -66,13 +73,19 @@ package final class Worker {
         router.add("ton.") { ton.operations.map { $0.method(at: readers.desk) } }
         router.add("passport.") { passport.operations.map { $0.method(at: readers.desk) } }
 
+        let vault = VaultQueue(sink: sink)
+        router.add("vault.") {
+            VaultMethods(keys: DeviceKeys(home: configuration.home, tpmAddress: configuration.tpmAddress), queue: vault)
+                .methods
+        }
+
         if let simulator {
             router.add("sim.") { SimulatorMethods.methods(simulator) }
         } else {
             router.explainMissing = { $0.hasPrefix("sim.") ? "The sim.* methods exist only with --simulate." : nil }
         }
         server = Server(router: router, sink: sink)
-        shutdown = Shutdown(calls: server.control, readers: readers)
+        shutdown = Shutdown(calls: server.control, readers: readers, vault: vault)
     }
 
     /// Every method that any worker can have.

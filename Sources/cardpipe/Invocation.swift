@@ -78,6 +78,7 @@ struct Invocation {
             default: throw UsageError("There is no option \(flag.quoted).\(flag.suggestion(from: Self.flags))")
             }
         }
+        configuration.findTPM()
     }
 
     func run() throws {

@@ -6,7 +6,7 @@ import SmartCard
 /// The parsers that meet a host's or a card's bytes. `CARDPIPE_FUZZ` names the one to run; see Tests/fuzz.
 let targets: [String: @Sendable ([UInt8]) -> Void] = [
     "json": fuzzJSON, "framing": fuzzFraming, "tlv": fuzzTLV, "responses": fuzzCardResponses,
-    "commands": fuzzCardCommands, "chip": fuzzChipAnswers, "documents": fuzzDocumentFiles,
+    "commands": fuzzCardCommands, "chip": fuzzChipAnswers, "documents": fuzzDocumentFiles, "age": fuzzAge,
 ]
 
 private let target = Process.environment("CARDPIPE_FUZZ").flatMap { targets[$0] }

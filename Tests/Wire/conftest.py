@@ -10,6 +10,7 @@ from rig import Daemon
 def private_home(tmp_path, monkeypatch):
     """No test may touch the keys of whoever runs it."""
     monkeypatch.setenv("CARDPIPE_HOME", str(tmp_path / "default-home"))
+    monkeypatch.delenv("TPM2OPENSSL_TCTI", raising=False)
 
 
 @pytest.fixture

@@ -15,15 +15,9 @@ from ton import Card
 
 NEEDS_NEW_CARD = re.compile("turnOnWallet|verifyPassword|Hashes|HashOf")
 # Their results hold random values, or are cut short.
-UNREPEATABLE = {
-    "ton.getSault",
-    "sim.create",
-    "card.identify",
-    "rpc.discover",
-    "sim.stats",
-    "passport.read",
-    "passport.verify",
-}
+UNREPEATABLE = re.compile(
+    r"getSault|sim.(create|stats)|identify|discover|passport.(read|verify)|vault.(?!verify|de|restore)"
+)
 
 
 def example(name):
@@ -78,13 +72,24 @@ def test_each_example_is_true(spawn, name):
         params["files"] = host.call("passport.read", can="123456", includeFiles=True)["files"]
     if name.startswith("ton.") and not is_new:
         prepare_card(host, name)
+    if name.startswith("vault.") and name != "vault.createKey":
+        params |= {key: value for key, value in vault_values(host, name).items() if key in params}
     actual = host.call(name, **params)
-    assert actual.keys() >= result.keys() if name in UNREPEATABLE else actual == result
+    assert actual.keys() >= result.keys() if UNREPEATABLE.search(name) else actual == result
+
+
+def vault_values(host, name):
+    """Whole values for those that the examples cut short."""
+    values = host.call("vault.createKey", "login")
+    for method in ("vault.sign", "vault.encrypt", *["vault.backup"] * (name == "vault.restore")):
+        values |= host.call(method, **example(method)[0])
+    return values
 
 
 def prepare_card(host, name):
     """Puts the sample card into the state that the examples speak of."""
-    for earlier in ("ton.addKeyIntoKeyChain", "ton.addRecoveryData", "ton.setDeviceLabel", "ton.verifyPin"):
+    recovery = "ton.storeRecoveryRecord" if "RecoveryRecord" in name else "ton.addRecoveryData"
+    for earlier in ("ton.addKeyIntoKeyChain", recovery, "ton.setDeviceLabel", "ton.verifyPin"):
         if earlier != name:
             host.call(earlier, **example(earlier)[0])
     if "NumOfPackets" in name or "finishDelete" in name:

@@ -164,6 +164,6 @@ extension Lane {
 extension RPCError {
     static let unattended = RPCError(
         .cancelled,
-        "The input ended while the request waited for a card. Keep stdin open until the answer comes, "
+        "The input ended while the request waited for a person. Keep stdin open until the answer comes, "
             + "or use `cardpipe call`, which waits for the tap.")
 }

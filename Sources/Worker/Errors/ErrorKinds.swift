@@ -4,7 +4,7 @@ extension ErrorKind {
     static let noService = ErrorKind("noService", 1001, "pcscd is not running or does not answer.")
     static let accessDenied = ErrorKind("accessDenied", 1002, "pcscd does not let this user in.")
     static let noReader = ErrorKind("noReader", 1003, "There is no reader, or none of that name.")
-    static let timeout = ErrorKind("timeout", 1004, "No card came in time, or the reader stopped answering.")
+    static let timeout = ErrorKind("timeout", 1004, "No card or PIN came in time, or the reader stopped answering.")
     static let cardBusy = ErrorKind("cardBusy", 1005, "Another program kept the card for too long.")
     static let cardRemoved = ErrorKind("cardRemoved", 1006, "The card left, and the request could not go on.")
 
@@ -18,10 +18,12 @@ extension ErrorKind {
     static let wrongSecret = ErrorKind("wrongSecret", 3003, "A password or other secret does not fit.")
     static let missingKey = ErrorKind("missingKey", 3004, "No usable MAC key is stored for the card.")
     static let refused = ErrorKind("refused", 3005, "A guard stopped the request.")
+    static let declined = ErrorKind("declined", 3006, "The user declined.")
 
     static let notFound = ErrorKind("notFound", 4001, "What was asked for does not exist.")
     static let alreadyExists = ErrorKind("alreadyExists", 4002, "It exists already.")
     static let corrupt = ErrorKind("corrupt", 4003, "Data on the card or on disk is damaged.")
+    static let unavailable = ErrorKind("unavailable", 4004, "The TPM, or pinentry, cannot be used.")
     static let storage = ErrorKind("storage", 4005, "The home cannot be read or written.")
 
     static let expectationFailed = ErrorKind("expectationFailed", 5001, "A chain step's result was not as expected.")
@@ -29,7 +31,7 @@ extension ErrorKind {
     static let all: [ErrorKind] =
         [.parseError, .invalidRequest, .methodNotFound, .invalidParams, .internal] + ofWaiting + [
             .cardError, .wrongCard, .wrongState, .badResponse, .wrongPin, .pinBlocked, .wrongSecret, .missingKey,
-            .refused, .notFound, .alreadyExists, .corrupt, .storage, .expectationFailed,
+            .refused, .declined, .notFound, .alreadyExists, .corrupt, .unavailable, .storage, .expectationFailed,
         ]
 
     /// What any request for a card can end with. These errors carry an `outcome`.

@@ -15,6 +15,7 @@ extension RPCError {
             case let error as BadResponse: RPCError(error)
             case let error as TonError: RPCError(error)
             case let error as PassportError: RPCError(error)
+            case let error as VaultError: RPCError(error)
             case let error as SecureChannel.Broken:
                 RPCError(
                     .badResponse,
@@ -91,6 +92,23 @@ extension RPCError {
             case .corrupt: .corrupt
             }
         self.init(kind, error.message, ["sw": error.status.map { "\($0)" }])
+    }
+
+    private init(_ error: VaultError) {
+        let kind: ErrorKind =
+            switch error.kind {
+            case .wrongPIN: .wrongPin
+            case .lockedOut: .pinBlocked
+            case .wrongPassword: .wrongSecret
+            case .declined: .declined
+            case .timeout: .timeout
+            case .corrupt: .corrupt
+            case .tooCostly: .refused
+            case .unavailable: .unavailable
+            }
+        self.init(
+            kind, error.message,
+            ["triesLeft": error.triesLeft.map { JSON($0) }, "guard": kind == .refused ? "workFactor" : nil])
     }
 
     private init(_ error: TonError) {

@@ -12,7 +12,7 @@ struct TonMethods {
     let keyring: Keyring
     let hasReader: () -> Bool
 
-    var operations: [Operation] { hostKeys + activation + coinManager + signing + keychain + recovery }
+    var operations: [Operation] { hostKeys + activation + coinManager + signing + keychain + recovery + recoveryRecord }
 
     /// A method that needs no card. Its body also gets the guards to override.
     func host<each Value, Result>(

@@ -1,0 +1,28 @@
+import COpenSSL
+
+/// Each derives a key of 32 bytes.
+package enum KeyDerivation {
+    /// With r = 8 and p = 1, so it takes 2^`workFactor` KiB of memory.
+    package static func scrypt(_ password: [UInt8], salt: [UInt8], workFactor: Int) throws(CryptoError) -> [UInt8] {
+        var key = [UInt8](repeating: 0, count: 32)
+        let characters = password.map { CChar(truncatingIfNeeded: $0) }
+        try succeed(
+            EVP_PBE_scrypt(characters, characters.count, salt, salt.count, 1 << workFactor, 8, 1, .max, &key, 32),
+            to: "get \(1 << (workFactor - 10)) MiB of memory for scrypt")
+        return key
+    }
+
+    /// With SHA-256.
+    package static func hkdf(_ secret: [UInt8], salt: [UInt8], info: String) throws(CryptoError) -> [UInt8] {
+        let context = try required(EVP_PKEY_CTX_new_id(EVP_PKEY_HKDF, nil), to: "run HKDF")
+        defer { EVP_PKEY_CTX_free(context) }
+        var (key, size) = ([UInt8](repeating: 0, count: 32), 32)
+        try succeed(
+            EVP_PKEY_derive_init(context), EVP_PKEY_CTX_set_hkdf_md(context, Hash.sha256.algorithm),
+            salt.isEmpty ? 1 : EVP_PKEY_CTX_set1_hkdf_salt(context, salt, Int32(clamping: salt.count)),
+            EVP_PKEY_CTX_set1_hkdf_key(context, secret, Int32(clamping: secret.count)),
+            EVP_PKEY_CTX_add1_hkdf_info(context, Array(info.utf8), Int32(clamping: info.utf8.count)),
+            EVP_PKEY_derive(context, &key, &size), to: "run HKDF")
+        return key
+    }
+}

@@ -1,0 +1,47 @@
+import Bytes
+import COpenSSL
+
+/// A point of P-256 that is known to be on the curve.
+package struct P256PublicKey: Hashable, Sendable {
+    private static let spkiHeader = Hex.literal("3059301306072A8648CE3D020106082A8648CE3D030107034200")
+
+    /// Uncompressed: 04, x and y.
+    package let point: [UInt8]
+
+    package init(point: [UInt8]) throws(CryptoError) {
+        guard point.count == 65, point[0] == 4 else { throw CryptoError("read a point") }
+        self.point = point
+        _ = try key
+    }
+
+    package init(_ key: PublicKey) throws(CryptoError) {
+        let spki = try key.spki
+        // A key may spell its curve out, or compress its point.
+        try self.init(
+            point: spki.count == 91 && spki.starts(with: Self.spkiHeader) ? spki.suffix(65) : key.groupElement().element
+        )
+    }
+
+    package var pem: PEM { PEM("PUBLIC KEY", Self.spkiHeader + point) }
+    package var key: PublicKey { get throws(CryptoError) { try PublicKey(spki: pem.bytes) } }
+}
+
+extension PrivateKey {
+    package static func p256() throws(CryptoError) -> PrivateKey {
+        try generate("EC") { EVP_PKEY_CTX_set_group_name($0, "P-256") }
+    }
+
+    package var der: [UInt8] { get throws(CryptoError) { try encodeDER { i2d_PrivateKey(pointer, $0) } } }
+
+    /// ECDH: the x coordinate of the shared point.
+    package func agree(with peer: P256PublicKey) throws(CryptoError) -> [UInt8] {
+        let context = try operationContext(to: "agree on a key")
+        defer { EVP_PKEY_CTX_free(context) }
+        try succeed(EVP_PKEY_derive_init(context), to: "agree on a key")
+        // The point was checked when it was read.
+        try withExtendedLifetime(peer.key) { peer throws(CryptoError) in
+            try succeed(EVP_PKEY_derive_set_peer_ex(context, peer.pointer, 0), to: "agree on a key")
+        }
+        return try sizedOutput(to: "agree on a key") { EVP_PKEY_derive(context, $0, $1) }
+    }
+}

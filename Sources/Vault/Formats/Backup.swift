@@ -1,0 +1,52 @@
+import Bytes
+import Crypto
+
+/// Data under a password, as text that opens on any machine.
+package enum BackupFormat: String, CaseIterable, Sendable {
+    case age
+    /// The VivoPay wallet's. Its key is one unsalted hash of the password, so guessing is cheap.
+    case vivopay
+
+    private static let nonceSize = 12
+
+    package func seal(_ data: [UInt8], password: String) throws -> String {
+        guard self == .vivopay else { return PEM(Age.armorLabel, try Age.encrypt(data, password: password)).text }
+        let nonce = try randomBytes(Self.nonceSize)
+        return (nonce + (try AEAD.chaCha20Poly1305.seal(data, key: Self.vivoPayKey(password), nonce: nonce))).hex
+    }
+
+    package func open(_ backup: String, password: String) throws -> [UInt8] {
+        // Mail and editors break lines where they like.
+        let bytes = Hex.decode(String(decoding: backup.utf8.filter { $0 > 0x20 }, as: UTF8.self))
+        guard self == .vivopay else {
+            return try Age.decrypt(Self.ageFile(armored: backup, binary: bytes), password: password)
+        }
+        guard let bytes, bytes.count >= Self.nonceSize + AEAD.tagSize else {
+            throw VaultError(
+                .corrupt, "A VivoPay backup is at least 28 bytes in hex. This one is cut short, or of another format.")
+        }
+        let (nonce, sealed) = (Array(bytes[..<Self.nonceSize]), Array(bytes[Self.nonceSize...]))
+        guard let data = try AEAD.chaCha20Poly1305.open(sealed, key: Self.vivoPayKey(password), nonce: nonce) else {
+            throw VaultError(
+                .wrongPassword, "The password is wrong, or the backup has been changed: this format cannot tell which.")
+        }
+        return data
+    }
+
+    private static func ageFile(armored text: String, binary: [UInt8]?) throws(VaultError) -> [UInt8] {
+        if let binary, binary.starts(with: "age-".utf8) { return binary }
+        guard let blocks = try? PEM.blocks(in: Array(text.utf8)) else {
+            throw VaultError(
+                .corrupt, "The backup is cut short or garbled between its BEGIN and END lines. Use another copy.")
+        }
+        guard blocks.count == 1, blocks[0].label == Age.armorLabel else {
+            throw VaultError(
+                .corrupt, #"This is not one armored age file. For a VivoPay backup, pass format: "vivopay"."#)
+        }
+        return blocks[0].bytes
+    }
+
+    private static func vivoPayKey(_ password: String) throws -> [UInt8] {
+        Array(try Hash.sha256.digest(Array(password.utf8)).hex.lowercased().utf8.prefix(32))
+    }
+}

@@ -1,0 +1,97 @@
+import Bytes
+import Posix
+
+/// Asks the user for a PIN through GnuPG's pinentry, in the Assuan protocol, so that the host never sees it.
+package final class Pinentry {
+    private static let patience = 60
+    /// The low half of a GnuPG error number.
+    private static let (timedOut, cancelled) = (62, 99)
+
+    private let process: ChildProcess
+    private let checkCancellation: () throws -> Void
+    private var deadline = Instant.now + .seconds(patience)
+
+    /// `checkCancellation` is called while it waits, and may throw.
+    package init(checkCancellation: @escaping () throws -> Void) throws {
+        self.checkCancellation = checkCancellation
+        do {
+            process = try ChildProcess(Process.environment("CARDPIPE_PINENTRY") ?? "pinentry")
+        } catch {
+            throw VaultError(
+                .unavailable, "pinentry cannot be started: \(error). Install one, or name it in CARDPIPE_PINENTRY.")
+        }
+        _ = try answer()
+        let terminal = Process.environment("GPG_TTY") ?? (Terminal.exists ? Terminal.path : nil)
+        // Without a terminal, pinentry-tty fails in a way that looks like the user's cancel.
+        let flavor = String(decoding: try ask("GETINFO flavor").data, as: UTF8.self)
+        guard terminal != nil || !(flavor.hasSuffix("tty") || flavor.hasSuffix("curses")) else {
+            throw Self.nowhereToAsk
+        }
+        let locale = ["LC_ALL", "LC_CTYPE", "LANG"].lazy.compactMap(Process.environment).first
+        for (option, value) in [("ttyname", terminal), ("ttytype", Process.environment("TERM")), ("lc-ctype", locale)] {
+            if let value { _ = try ask("OPTION \(option)=\(Self.escaped(value))") }
+        }
+        _ = try ask("SETTITLE cardpipe")
+        _ = try ask("SETTIMEOUT \(Self.patience)")
+    }
+
+    /// `description` is shown as plain text, one line for each of its own.
+    package func askForPIN(description: [String]) throws -> String {
+        _ = try ask("SETDESC " + description.map(Self.escaped).joined(separator: "%0A"))
+        _ = try ask("SETPROMPT PIN:")
+        deadline = .now + .seconds(Self.patience + 1)
+        let (data, error) = try ask("GETPIN")
+        switch error.map({ $0 & 0xFFFF }) {
+        case nil where !data.isEmpty:
+            guard let pin = String(validating: data, as: UTF8.self), data.count <= 64, !data.contains(0) else {
+                throw VaultError(.wrongPIN, "A PIN is at most 64 bytes of UTF-8. No try was spent.")
+            }
+            return pin
+        case nil, Self.cancelled: throw VaultError(.declined, "The user declined to enter the PIN.")
+        case Self.timedOut: throw Self.noAnswer
+        default: throw Self.nowhereToAsk
+        }
+    }
+
+    private static let noAnswer = VaultError(
+        .timeout, "Nobody entered the PIN in \(patience) s. Call again when the user is there.")
+    private static let nowhereToAsk = VaultError(
+        .unavailable,
+        "pinentry has no terminal or display to ask on. Set GPG_TTY or DISPLAY, or choose another in CARDPIPE_PINENTRY."
+    )
+
+    /// Keeps text from being a command to pinentry or to its terminal. Assuan lines end at 1,000 bytes.
+    private static func escaped(_ text: String) -> String {
+        var line = ""
+        for scalar in text.printable.unicodeScalars where line.utf8.count < 800 {
+            line += scalar == "%" ? "%25" : String(scalar)
+        }
+        return line
+    }
+
+    private func ask(_ command: String) throws -> (data: [UInt8], error: Int?) {
+        guard (try? process.send(command)) != nil else { throw Self.nowhereToAsk }
+        return try answer()
+    }
+
+    private func answer() throws -> (data: [UInt8], error: Int?) {
+        var data: [UInt8] = []
+        func keepWaiting() throws {
+            try checkCancellation()
+            guard Instant.now < deadline else { throw Self.noAnswer }
+        }
+        while let line = try process.readLine(whileWaiting: keepWaiting), data.count < 4096 {
+            if line.starts(with: "OK".utf8) { return (data, nil) }
+            if line.starts(with: "ERR ".utf8) {
+                return ([], Int(String(decoding: line.dropFirst(4).prefix(while: \.isASCIIDigit), as: UTF8.self)) ?? 0)
+            }
+            var rest = line.starts(with: "D ".utf8) ? line.dropFirst(2) : []
+            while let byte = rest.popFirst() {
+                let escape = byte == UInt8(ascii: "%") ? Hex.decode(digits: Array(rest.prefix(2))) : nil
+                if escape != nil { rest = rest.dropFirst(2) }
+                data += escape ?? [byte]
+            }
+        }
+        throw Self.nowhereToAsk
+    }
+}

@@ -1,0 +1,15 @@
+/// A key or a backup that cannot be used. No message holds a PIN, a password or any plaintext.
+package struct VaultError: Error {
+    package enum Kind: Sendable {
+        case wrongPIN, lockedOut, wrongPassword, declined, timeout
+        case corrupt, tooCostly, unavailable
+    }
+
+    package let kind: Kind
+    package let message: String
+    package var triesLeft: Int?
+
+    package init(_ kind: Kind, _ message: String, triesLeft: Int? = nil) {
+        (self.kind, self.message, self.triesLeft) = (kind, message, triesLeft)
+    }
+}

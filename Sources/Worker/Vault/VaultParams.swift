@@ -1,0 +1,105 @@
+import Bytes
+import Crypto
+import JSONRPC
+import Vault
+
+/// The params of `vault.*`.
+enum VaultParams {
+    /// Its hex still fits a message on the way back.
+    private static let mostBytes = 7 << 20
+
+    static let sampleKey =
+        "-----BEGIN PUBLIC KEY-----\nMFkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDQgAE...\n-----END PUBLIC KEY-----\n"
+    static let sampleBackup =
+        "-----BEGIN AGE ENCRYPTED FILE-----\nYWdlLWVuY3J5cHRpb24ub3JnL3Yx...\n-----END AGE ENCRYPTED FILE-----\n"
+
+    static let name = Param("name", .keyName, "The key's name.", example: "login")
+    static let backend = Param<StoredKey.Backend>(
+        "backend", .anyCase, "The TPM if there is one, by default. A choice never falls back."
+    )
+    .optional.namedOnly
+    static let pin = Param("pin", .pin, "The key's PIN, if it has one.").optional.namedOnly
+    static let presence = Param(
+        "presence", .boolean, "Have the worker ask the user for the key's PIN, through pinentry."
+    )
+    .defaulting(to: false).namedOnly
+    static let prompt = Param(
+        "prompt", .text(bytes: 0...512), "Shown with a presence key's PIN request, as plain text."
+    ).optional.namedOnly
+
+    static let message = Param(
+        "data", .hex(bytes: 0...mostBytes), "The message, which is hashed with SHA-256.", example: "C0FFEE"
+    ).optional
+    static let digest = Param("digest", .hex(bytes: 32), "Its SHA-256, in place of data.").optional.namedOnly
+    static let plaintext = Param(
+        "data", ValueType.hex(bytes: 0...mostBytes).secret, "The bytes to protect.", example: "C0FFEE")
+    static let ciphertext = Param(
+        "ciphertext", .hex(bytes: 0...mostBytes + 81), "From vault.encrypt, or from an Apple device.", example: "04A1")
+    static let signature = Param("signature", .hex(bytes: 0...256), "In either format.", example: "3045")
+    static let publicKeyType = ValueType.p256
+    static let publicKey = Param("publicKey", .p256, "A P-256 key.", example: .string(sampleKey))
+
+    static let password = Param(
+        "password", ValueType.text(bytes: 1...1024).secret, "Used exactly as given.", example: "correct horse")
+    static let backup = Param(
+        "backup", .text(bytes: 0...Limits.messageBytes), "The text of the backup.", example: .string(sampleBackup))
+    static let backupFormat = Param<BackupFormat>("format", .anyCase, "VivoPay's is weak: use it only for that wallet.")
+        .defaulting(to: "age")
+
+    static func unlocking(in arguments: Arguments) throws(RPCError) -> DeviceKeys.Unlocking {
+        .init(pin: try pin.value(in: arguments), prompt: try prompt.value(in: arguments))
+    }
+
+    static func digest(in arguments: Arguments) throws -> [UInt8] {
+        try requireOne(of: "data", "digest", in: arguments)
+        return try digest.value(in: arguments) ?? Hash.sha256.digest(message.value(in: arguments) ?? [])
+    }
+
+    static func requireOne(of first: String, _ second: String, in arguments: Arguments) throws(RPCError) {
+        guard (arguments.values[first] == nil) != (arguments.values[second] == nil) else {
+            throw .invalidParam(first, "Give exactly one of \(first.quoted) and \(second.quoted).")
+        }
+    }
+}
+
+extension ValueType<String> {
+    fileprivate static var keyName: Self {
+        let schema: JSONObject = ["type": "string", "pattern": "^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"]
+        return Self(
+            "1 to 64 letters, digits, dots, dashes and underscores, the first a letter or digit", schema: schema
+        ) {
+            json throws(InvalidValue) in
+            guard let name = json.string, StoredKey.isName(name) else { throw InvalidValue("it is not") }
+            return name
+        }
+    }
+
+    /// The TPM takes 64 bytes, and would stop at a zero.
+    fileprivate static var pin: Self {
+        text(bytes: 1...64).secret.map { pin throws(InvalidValue) in
+            guard !pin.utf8.contains(0) else { throw InvalidValue("it has a zero byte") }
+            return pin
+        }
+    }
+}
+
+extension ValueType<P256PublicKey> {
+    fileprivate static var p256: Self {
+        Self("a P-256 public key, in PEM or as its 65 bytes in hex", schema: ["type": "string"]) {
+            json throws(InvalidValue) in
+            let text = try ValueType<String>.text(bytes: 1...4096).decode(json)
+            if let point = Hex.decode(text) {
+                guard let key = try? P256PublicKey(point: point) else {
+                    throw InvalidValue("it is not a point on that curve")
+                }
+                return key
+            }
+            guard let block = try? PEM.blocks(in: Array(text.utf8)).first,
+                let key = try? P256PublicKey(PublicKey(spki: block.bytes))
+            else {
+                throw InvalidValue("it is damaged, or another kind of key")
+            }
+            return key
+        }
+    }
+}

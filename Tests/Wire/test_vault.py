@@ -1,0 +1,280 @@
+"""Device-bound keys, in software and on a real swtpm."""
+
+import hashlib
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.kdf.x963kdf import X963KDF
+
+from host import Failure, converse, eventually, line, request
+from terminal import Terminal
+from ton import some_bytes
+
+DER, PEM = serialization.Encoding.DER, serialization.Encoding.PEM
+SPKI = serialization.PublicFormat.SubjectPublicKeyInfo
+
+
+@pytest.fixture
+def swtpm(tmp_path_factory):
+    """Starts a TPM, and returns the environment that names it."""
+    started = []
+
+    def start():
+        folder = tmp_path_factory.mktemp("tpm")
+        command = f"swtpm socket --tpm2 --tpmstate dir={folder} --server type=unixio,path={folder}/s"
+        command += f" --ctrl type=unixio,path={folder}/s.ctrl --flags not-need-init,startup-clear"
+        started.append(subprocess.Popen(command.split(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
+        eventually(lambda: (folder / "s").exists() and (folder / "s.ctrl").exists())
+        return {"TPM2OPENSSL_TCTI": f"swtpm:path={folder}/s"}
+
+    yield start
+    for process in started:
+        process.terminate()
+        process.wait()
+
+
+@pytest.fixture
+def open_vault(spawn, tmp_path):
+    def open_vault(environment=(), **options):
+        inherited = {name: value for name, value in os.environ.items() if name not in ("GPG_TTY", "TPM2OPENSSL_TCTI")}
+        return spawn("--simulate", "none", "--home", tmp_path / "home", env=inherited | dict(environment), **options)
+
+    return open_vault
+
+
+@pytest.fixture(params=["software", "tpm"])
+def backend(request, swtpm):
+    return swtpm() if request.param == "tpm" else {}
+
+
+def openssl_verifies(folder, public_key, data, signature):
+    (folder / "key.pem").write_text(public_key)
+    (folder / "signature").write_bytes(bytes.fromhex(signature))
+    command = ["openssl", "dgst", "-sha256", "-verify", folder / "key.pem", "-signature", folder / "signature"]
+    return subprocess.run(command, input=bytes.fromhex(data), capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize("pin", [None, "p\u00e4ss 100%"])
+def test_create_sign_encrypt_decrypt_delete(open_vault, backend, tmp_path, pin):
+    host = open_vault(backend)
+    key = host.call("vault.createKey", name="a.B_1-", pin=pin)
+    assert key["backend"] == host.call("vault.status")["backend"] == ("tpm" if backend else "software")
+    host.fails("alreadyExists", "vault.createKey", key["name"])
+
+    host = open_vault(backend)
+    assert host.call("vault.listKeys")["keys"] == [host.call("vault.getPublicKey", key["name"])] == [key]
+    use = {"name": key["name"], "pin": pin}
+    for message in ({"data": "C0FFEE"}, {"digest": hashlib.sha256(b"\xc0\xff\xee").hexdigest()}):
+        der, raw = (host.call("vault.sign", **use, **message, format=form)["signature"] for form in ("der", "raw"))
+        assert openssl_verifies(tmp_path, key["publicKey"], "C0FFEE", der) and len(raw) == 128
+        for signature, is_valid in [(der, True), (raw, True), (raw[::-1], False), ("", False)]:
+            assert (
+                host.call("vault.verify", publicKey=key["publicKey"], **message, signature=signature)["valid"]
+                is is_valid
+            )
+    for data, iv in [("", "variable"), (some_bytes(100_000), "zero")]:
+        ciphertext = host.call("vault.encrypt", name=key["name"], data=data, iv=iv)["ciphertext"]
+        assert host.call("vault.decrypt", **use, ciphertext=ciphertext)["data"] == data
+
+    assert (
+        host.fails("invalidParams", "vault.sign", name=key["name"], data="", pin=None if pin else "1")["param"] == "pin"
+    )
+    if pin:
+        assert "9182" not in str(host.fails("wrongPin", "vault.sign", name=key["name"], data="", pin="9182"))
+    host.call("vault.deleteKey", key["name"])
+    host.fails("notFound", "vault.sign", key["name"], "00")
+
+
+def test_another_tpm_can_use_none_of_it(open_vault, swtpm):
+    host = open_vault(swtpm())
+    host.call("vault.createKey", "key")
+    ciphertext = host.call("vault.encrypt", "key", "01")["ciphertext"]
+    elsewhere = open_vault(swtpm())
+    assert "another machine" in elsewhere.fails("unavailable", "vault.sign", "key", "01")["text"]
+    assert "another machine" in elsewhere.fails("unavailable", "vault.decrypt", "key", ciphertext)["text"]
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_asking_for_a_tpm_never_falls_back(open_vault, tmp_path, named):
+    host = open_vault({"TPM2OPENSSL_TCTI": f"swtpm:path={tmp_path}/nothing"} if named else {}, stderr=subprocess.PIPE)
+    status = host.call("vault.status")
+    assert status["backend"] == "software" and ("does not answer" if named else "--simulate") in status["reason"]
+    assert host.fails("unavailable", "vault.createKey", name="key", backend="tpm")["text"] == status["reason"]
+    assert host.call("vault.listKeys") == {"keys": []}
+    assert (host.close(), host.process.stderr.read()) == (0, b"")
+
+
+def test_a_missing_provider_is_named(open_vault, swtpm, tmp_path):
+    assert "tpm2-openssl" in open_vault({**swtpm(), "OPENSSL_MODULES": str(tmp_path)}).call("vault.status")["reason"]
+
+
+def test_a_thousand_operations_exhaust_no_handles(open_vault, swtpm):
+    host = open_vault(swtpm())
+    for name in "abcde":
+        host.call("vault.createKey", name)
+    sealed = {name: host.call("vault.encrypt", name, "01")["ciphertext"] for name in "abcde"}
+    ids = [
+        host.send(*call)
+        for name in "abcde" * 100
+        for call in [("vault.sign", name, "01"), ("vault.decrypt", name, sealed[name])]
+    ]
+    assert [host.result(id).get("data") for id in ids] == [None, "01"] * 500
+
+
+def test_the_lockout_is_announced_and_named_and_no_pin_is_repeated(open_vault, swtpm):
+    host = open_vault(swtpm())
+    host.call("vault.createKey", name="key", pin="right"), host.call("vault.createKey", "open")
+    errors = [host.fails("wrongPin", "vault.sign", name="key", data="", pin=pin) for pin in "aaaabc"]
+    assert [error["triesLeft"] for error in errors] == [2, 2, 2, 2, 1, 0] and "lockout" in errors[0]["text"]
+    assert "lockout" in host.fails("pinBlocked", "vault.sign", name="key", data="", pin="right")["text"]
+    host.fails("pinBlocked", "vault.sign", "open", "")
+
+
+def test_the_provider_is_loaded_only_for_the_vault(open_vault, swtpm):
+    host = open_vault(swtpm())
+    maps = Path(f"/proc/{host.process.pid}/maps")
+    host.call("rpc.discover"), host.call("sim.create", "ton")
+    if not os.access(maps, os.R_OK) or os.getuid():
+        pytest.skip("the worker forbids reading its memory map to all but root")
+    assert "tpm2.so" not in maps.read_text()
+    host.call("vault.status")
+    assert "tpm2.so" in maps.read_text()
+
+
+def test_two_workers_that_race_for_a_name_do_not_replace_each_other(open_vault):
+    hosts = [open_vault() for _ in range(3)]
+    calls = [(host, host.send("vault.createKey", f"key{n}")) for n in range(40) for host in hosts]
+    made = []
+    for host, id in calls:
+        try:
+            made.append(host.result(id))
+        except Failure as failure:
+            assert failure.data["kind"] == "alreadyExists"
+    assert sorted(made, key=lambda key: key["name"]) == hosts[0].call("vault.listKeys")["keys"] and len(made) == 40
+
+
+def test_bad_params_and_a_damaged_key(open_vault, tmp_path):
+    host = open_vault()
+    for name in ("", "../x", ".hidden", "a/b", "a" * 65, "\u00e9", "a\0", 1):
+        host.fails("invalidParams", "vault.createKey", name)
+    host.fails("invalidParams", "vault.createKey", name="key", pin="1", presence=True)
+    host.fails("invalidParams", "vault.createKey", name="key", pin="1\0")
+    host.fails("invalidParams", "vault.sign", name="key", data="", digest="00" * 32)
+    host.fails("invalidParams", "vault.encrypt", data="")
+    other_curve = ec.generate_private_key(ec.SECP256K1()).public_key().public_bytes(PEM, SPKI).decode()
+    for key in ("04" + "01" * 64, other_curve, "-----BEGIN PUBLIC KEY-----\nAAAA"):
+        host.fails("invalidParams", "vault.encrypt", publicKey=key, data="")
+
+    host.call("vault.createKey", "key")
+    path = tmp_path / "home/vault/key.json"
+    assert path.stat().st_mode & 0o777 == 0o600
+    path.write_text(damaged := path.read_text().replace("none", "pin"))
+    for method in ("getPublicKey", "createKey", "deleteKey"):
+        host.fails("corrupt", f"vault.{method}", "key")
+    assert path.read_text() == damaged
+
+
+def test_apples_ciphertexts_decrypt(open_vault, shared, tmp_path):
+    host = open_vault()
+    host.call("vault.createKey", "apple")
+    path = tmp_path / "home/vault/apple.json"
+    for vector in json.loads((shared / "vault/vectors.json").read_text())["appleECIES"]["vectors"]:
+        # No method imports a key, so this writes the documented file.
+        key = ec.derive_private_key(int(vector["privateScalar"], 16), ec.SECP256R1())
+        record = json.loads(path.read_text())
+        del record["checksum"]
+        record["publicKey"] = vector["publicKey"]
+        record["blob"] = key.private_bytes(
+            DER, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
+        ).hex()
+        record["checksum"] = hashlib.sha256(json.dumps(record, separators=(",", ":")).encode()).hexdigest().upper()
+        path.write_text(json.dumps(record))
+        assert host.call("vault.decrypt", "apple", vector["ciphertext"])["data"] == vector["plaintext"].upper()
+
+
+@pytest.mark.parametrize("iv", ["variable", "zero"])
+def test_another_library_decrypts_ours(host, iv):
+    key = ec.generate_private_key(ec.SECP256R1())
+    point = key.public_key().public_bytes(serialization.Encoding.X962, serialization.PublicFormat.UncompressedPoint)
+    ciphertext = bytes.fromhex(host.call("vault.encrypt", publicKey=point.hex(), data="C0FFEE", iv=iv)["ciphertext"])
+    secret = key.exchange(ec.ECDH(), ec.EllipticCurvePublicKey.from_encoded_point(key.curve, ciphertext[:65]))
+    derived = X963KDF(hashes.SHA256(), 32, ciphertext[:65]).derive(secret)
+    assert (
+        AESGCM(derived[:16]).decrypt(derived[16:] if iv == "variable" else bytes(16), ciphertext[65:], None).hex()
+        == "c0ffee"
+    )
+
+
+def test_each_kind_of_bad_ciphertext_has_its_own_error(host):
+    host.call("vault.createKey", "a"), host.call("vault.createKey", "b")
+    good = host.call("vault.encrypt", "a", "0102")["ciphertext"]
+    for name, ciphertext, cause in [
+        ("a", good[:160], "cut short"),
+        ("a", "04" + "01" * 64 + good[130:], "point"),
+        ("a", good[:-2] + f"{int(good[-2:], 16) ^ 1:02X}", "changed"),
+        ("b", good, "another key"),
+    ]:
+        assert cause in host.fails("corrupt", "vault.decrypt", name, ciphertext)["text"]
+
+
+def enter(terminal, keys):
+    shown = terminal.expect(b"PIN:")
+    eventually(lambda: not terminal.echoes)
+    terminal.type(keys)
+    return shown
+
+
+def test_a_presence_key_through_a_real_pinentry(open_vault, backend, tmp_path):
+    terminal = Terminal()
+    host = open_vault({**backend, "CARDPIPE_PINENTRY": "pinentry-tty", "LC_ALL": "C.UTF-8"}, preexec_fn=terminal.adopt)
+    mistyped = host.send("vault.createKey", name="key", presence=True)
+    enter(terminal, b"10%\n"), enter(terminal, b"11%\n")
+    assert host.error(mistyped)["kind"] == "wrongPin"
+    creation = host.send("vault.createKey", name="key", presence=True)
+    enter(terminal, b"10%\n"), enter(terminal, b"10%\n")
+    key = host.result(creation)
+    host.fails("invalidParams", "vault.sign", name="key", data="01", pin="10%")
+
+    signing = host.send("vault.sign", name="key", data="01", prompt="Pay 100%0A\nBYE\x1b[2J")
+    host.notification("vault.presenceRequested", id=signing)
+    assert host.is_pending(signing)
+    assert rb"Pay 100%0A\nBYE\u{1B}[2J" in enter(terminal, b"10%\n")
+    assert openssl_verifies(tmp_path, key["publicKey"], "01", host.result(signing)["signature"])
+
+    for keys, kind in [(b"wrong\n", "wrongPin"), (b"\x04", "declined")]:
+        signing = host.send("vault.sign", "key", "01")
+        enter(terminal, keys)
+        assert host.error(signing)["kind"] == kind
+
+    signing = host.send("vault.sign", "key", "01")
+    enter(terminal, b"")
+    host.cancel(signing)
+    assert host.error(signing)["outcome"] == "notDone" and host.call("vault.listKeys")["keys"] == [key]
+    assert not any(task.read_text() for task in Path(f"/proc/{host.process.pid}/task").glob("*/children"))
+
+
+@pytest.mark.parametrize("program", ["pinentry-tty", "pinentry-curses", "no-such-pinentry", "true"])
+def test_presence_with_nowhere_to_ask_is_unavailable(open_vault, program):
+    host = open_vault({"CARDPIPE_PINENTRY": program}, start_new_session=True)
+    host.fails("unavailable", "vault.createKey", name="key", presence=True)
+
+
+def test_a_pinentry_that_times_out_and_a_host_that_stops_waiting(open_vault, tmp_path):
+    script = tmp_path / "pinentry"
+    script.write_text(
+        '#!/bin/sh\necho OK\nwhile read -r line; do [ "$line" = GETPIN ] && eval "$GETPIN" || echo OK; done'
+    )
+    script.chmod(0o700)
+    error = open_vault({"CARDPIPE_PINENTRY": str(script), "GETPIN": "echo ERR 83886142"}).fails(
+        "timeout", "vault.createKey", name="key", presence=True
+    )
+    assert error["outcome"] == "notDone"
+    creation = line(request("vault.createKey", {"name": "key", "presence": True}))
+    replies = converse(creation, env={**os.environ, "CARDPIPE_PINENTRY": str(script), "GETPIN": "exec sleep 600"})
+    assert replies[-1]["error"]["data"]["kind"] == "cancelled"

@@ -56,3 +56,5 @@ func bytes(of string: UnsafePointer<ASN1_STRING>?) -> [UInt8]? {
 func elements(of stack: OpaquePointer?) -> [OpaquePointer] {
     (0..<max(0, OPENSSL_sk_num(stack))).compactMap { OpaquePointer(OPENSSL_sk_value(stack, $0)) }
 }
+
+package var libraryVersion: String { String(cString: OpenSSL_version(OPENSSL_VERSION)) }

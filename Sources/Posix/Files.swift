@@ -25,3 +25,10 @@ package func listFolder(_ path: String) throws(SystemError) -> [String] {
     }
     return names.filter { !$0.hasPrefix(".") }.sorted()
 }
+
+/// All that a path gives, even if it is a pipe, as a shell's `<(...)` is. This may block.
+package func readStream(_ path: String, limit: Int) throws(SystemError) -> [UInt8] {
+    let file = Descriptor(try systemCall { open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY) })
+    defer { file.close() }
+    return try file.readToEnd(limit: limit)
+}

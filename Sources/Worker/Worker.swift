@@ -92,7 +92,7 @@ package final class Worker {
     package static func declarations() throws -> [Declaration] {
         var configuration = Configuration()
         configuration.simulation = .empty
-        return try Worker(configuration, sink: Outbox(.standardError) { _ in }).server.router.declarations
+        return try LocalHost(configuration).worker.server.router.declarations
     }
 
     package static func openRPC() throws -> JSON {

@@ -16,14 +16,17 @@ struct CommandError: Error, CustomStringConvertible {
 
 /// What the command line asks for.
 struct Invocation {
-    private static let commands = ["schema", "virtual-card"]
-    private static let flags = ["--simulate", "--home", "--trace", "--port", "--help", "--version"]
+    private static let commands = ["call", "doctor", "schema", "virtual-card"]
+    private static let flags = ["--simulate", "--home", "--trace", "--port", "--field", "--help", "--version"]
 
     private static let help = """
         Smart cards for any language: JSON-RPC 2.0 on stdin and stdout, one message a line.
 
         Usage:
           cardpipe [OPTIONS]                      serve stdio
+          cardpipe call METHOD [name=value ...]   make one call, and wait for the tap
+          cardpipe call METHOD --help             describe a method
+          cardpipe doctor                         check pcscd, readers, cards, TPM and home
           cardpipe schema                         print the OpenRPC document
           cardpipe virtual-card KIND [--port N]   present a virtual card to pcscd, through vpcd
                                                   on 127.0.0.1; KIND is ton, ton-new or passport
@@ -34,16 +37,23 @@ struct Invocation {
           --home DIR        where keys live; else $CARDPIPE_HOME, else $XDG_DATA_HOME/cardpipe.
                             With --simulate and without --home, keys stay in memory
           --trace           log each APDU's name, header, lengths, status and time to stderr
+          --field NAME      with call: print only this member of the result
           -h, --help        print this text
           --version         print the version
 
+        With call, name=@FILE reads a value's text from a file, and name@=FILE its bytes as they are;
+        the file - is stdin. One JSON object, or @FILE, gives all params. A missing secret is asked for.
+        It exits with 0, or for a failure with 2 usage, 3 reader or wait, 4 card, 5 PIN, secret or
+        guard, 6 data or storage, 7 expectation, 130 cancelled, and 1 for anything else.
+
         Try:
-          echo '{"jsonrpc":"2.0","id":1,"method":"ton.getSerialNumber"}' | cardpipe --simulate ton
+          cardpipe call --simulate ton ton.verifyPinAndSign data=A456 hdIndex=65 pin=5555
         """
 
     private var configuration = Configuration()
     private var words: [String] = []
     private var port: UInt16?
+    private var field: String?
     private var wantsHelp = false
     private var wantsVersion = false
 
@@ -69,6 +79,7 @@ struct Invocation {
             case "--simulate":
                 configuration.simulation = try Self.card(named: value(), from: Configuration.Simulation.allCases)
             case "--home": configuration.homePath = try value()
+            case "--field": field = try value()
             case "--trace": configuration.isTracing = try switchedOn()
             case "--help", "-h": wantsHelp = try switchedOn()
             case "--version": wantsVersion = try switchedOn()
@@ -82,8 +93,14 @@ struct Invocation {
     }
 
     func run() throws {
-        if wantsHelp { return try print(Self.help) }
-        if wantsVersion { return try print("cardpipe \(Worker.version)") }
+        guard field == nil || words.first == "call" else { throw UsageError("--field belongs to call.") }
+        if words.first == "call", words.count > 1, port == nil {
+            var command = try CallCommand(method: words[1], configuration: configuration)
+            if wantsHelp { return try writeLine(command.help) }
+            Process.exit(try command.run(Array(words[2...]), field: field))
+        }
+        if wantsHelp { return try writeLine(Self.help) }
+        if wantsVersion { return try writeLine("cardpipe \(Worker.version)") }
         guard port == nil || words.first == "virtual-card" else { throw UsageError("--port belongs to virtual-card.") }
         switch (words.first, words.count) {
         case (nil, _):
@@ -92,11 +109,19 @@ struct Invocation {
             }
             try Worker.serveStdio(configuration)
         case ("schema", 1):
-            try print(Worker.openRPC().indentedText)
+            try writeLine(Worker.openRPC().indentedText)
         case ("virtual-card", 2):
             try presentVirtualCard(named: words[1])
-        case ("schema", _):
-            throw UsageError("schema takes no arguments.")
+        case ("doctor", 1):
+            let findings = try Diagnosis(configuration).findings()
+            try writeLine(
+                findings.map { "\(($0.level.rawValue + "  ").prefix(4))  \($0.subject): \($0.text)".printable }.joined(
+                    separator: "\n"))
+            Process.exit(findings.contains { $0.level == .fail } ? 1 : 0)
+        case ("call", _):
+            throw UsageError("call needs a method, such as reader.list. cardpipe schema lists them all.")
+        case ("schema", _), ("doctor", _):
+            throw UsageError("\(words[0]) takes no arguments.")
         case ("virtual-card", _):
             throw UsageError("virtual-card takes one kind of card.")
         case (let command?, _):
@@ -123,13 +148,5 @@ struct Invocation {
             throw UsageError("\(name.quoted) is not one of \(kinds.map(\.rawValue).joined(separator: ", ")).")
         }
         return kind
-    }
-
-    private func print(_ text: String) throws {
-        do {
-            try Descriptor.standardOutput.write(Array((text + "\n").utf8))
-        } catch  where !error.isClosedPipe {
-            throw CommandError(description: "cannot write to stdout: \(error)")
-        } catch {}
     }
 }

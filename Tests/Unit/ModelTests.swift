@@ -3,6 +3,7 @@ import JSONRPC
 import Posix
 import Testing
 import Vault
+import Worker
 
 @testable import Simulator
 
@@ -38,7 +39,7 @@ private final class Walk {
     private let seed: UInt64
     private let home: String
     private let reader = VirtualReader()
-    private var host: InProcessHost
+    private var host: LocalHost
     private var cards: [ModelledCard] = []
     private var isCalm = true
 
@@ -48,7 +49,7 @@ private final class Walk {
         (self.seed, chance) = (seed, Seeded(state: seed))
         var template = Array("/dev/shm/cardpipe-model-XXXXXX".utf8CString)
         home = String(cString: try #require(mkdtemp(&template)))
-        host = try InProcessHost(home: home, reader: reader)
+        host = try LocalHost(home: home, reader: reader)
         for (isActive, hasSeed) in [(true, true), (false, true), (false, false)] {
             cards.append(try ModelledCard(isActive: isActive, hasSeed: hasSeed, on: reader, chance: &chance))
         }
@@ -99,7 +100,7 @@ private final class Walk {
             }
         }
         host.stop()
-        #expect(host.unreadMessages.isEmpty)
+        #expect(host.nextMessage(by: .now) == nil)
     }
 
     private func run(_ actions: [Action], on card: ModelledCard, fault: VirtualReader.Fault?) throws -> JSON {
@@ -124,8 +125,8 @@ private final class Walk {
         tally["restart", default: 0] += 1
         host.stop()
         let reply = try answer(to: id, wanting: card)
-        try #require(host.unreadMessages.isEmpty)
-        host = try InProcessHost(home: home, reader: reader)
+        try #require(host.nextMessage(by: .now) == nil)
+        host = try LocalHost(home: home, reader: reader)
         return reply
     }
 
@@ -133,7 +134,7 @@ private final class Walk {
     private func answer(to id: JSON, wanting card: ModelledCard) throws -> JSON {
         var hasTriedAnother = false
         while true {
-            let message = try host.nextMessage()
+            let message = try #require(host.nextMessage(by: .now + .seconds(60)))
             guard let method = message["method"] else {
                 try #require(message["id"] == id, "seed \(seed)")
                 return message
@@ -182,4 +183,18 @@ private final class Walk {
             if failed.midway.first == card.actual { card.expected = card.actual }
         }
     }
+}
+
+extension LocalHost {
+    fileprivate convenience init(home: String, reader: VirtualReader) throws {
+        var configuration = Configuration()
+        (configuration.simulation, configuration.homePath) = (.empty, home)
+        try self.init(configuration, virtualReader: reader)
+    }
+
+    fileprivate func cancel(_ id: JSON) {
+        worker.server.receive(["jsonrpc": "2.0", "method": "$/cancelRequest", "params": ["id": id]], size: 0)
+    }
+
+    fileprivate func stop() { worker.shutdown.abort(by: .now + .seconds(60)) }
 }

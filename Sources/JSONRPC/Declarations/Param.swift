@@ -2,6 +2,8 @@
 package struct ParamInfo: Sendable {
     package let name: String
     package let summary: String
+    /// What a value must be, to follow "must be".
+    package let expectation: String
     package var schema: JSONObject
     package var isRequired = true
     /// Whether it has a place in an array of params, or only a name.
@@ -38,7 +40,9 @@ package struct Param<Value>: Sendable {
 
     /// A required param. It stands in a method's example if it has an `example`.
     package init(_ name: String, _ type: ValueType<Value>, _ summary: String, example: JSON? = nil) {
-        let info = ParamInfo(name: name, summary: summary, schema: type.schema, example: example) { _ in }
+        let info = ParamInfo(
+            name: name, summary: summary, expectation: type.expectation, schema: type.schema, example: example
+        ) { _ in }
         self.init(info) { arguments throws(RPCError) in
             guard let json = arguments.values[name] else {
                 throw .invalidParam(name, "The param \(name.quoted) is missing. It must be \(type.expectation).")

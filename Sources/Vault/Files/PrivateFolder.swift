@@ -37,6 +37,22 @@ package struct PrivateFolder: Sendable {
         }
     }
 
+    /// What is wrong with the folder, or with the place where it would be made, and the remedy. It changes nothing.
+    package var problem: String? {
+        var (nearest, status) = (path, stat())
+        while stat(nearest, &status) != 0, nearest != "." { nearest = Self.parent(of: nearest) }
+        if access(nearest, W_OK | X_OK) != 0 {
+            return "\(nearest) cannot be written: \(SystemError()). Mend that, or choose another --home."
+        }
+        return nearest == path && status.st_mode & 0o077 != 0
+            ? "Other users can reach \(path). Run chmod 700 on it." : nil
+    }
+
+    private static func parent(of path: String) -> String {
+        path.utf8.dropLast().lastIndex(of: UInt8(ascii: "/")).map { String(decoding: path.utf8[...$0], as: UTF8.self) }
+            ?? "."
+    }
+
     /// Runs `body` while no other thread or process can change the folder.
     package func withLock<Value>(_ body: (LockedFolder) throws -> Value) throws -> Value {
         let folder = try lock()
@@ -71,8 +87,7 @@ package struct PrivateFolder: Sendable {
         let error = SystemError()
         guard error.code == ENOENT, path != "." else { throw error }
 
-        let slash = path.utf8.dropLast().lastIndex(of: UInt8(ascii: "/"))
-        let parent = try open(creating: slash.map { String(decoding: path.utf8[...$0], as: UTF8.self) } ?? ".")
+        let parent = try open(creating: parent(of: path))
         defer { parent.close() }
         guard mkdir(path, 0o700) == 0 || errno == EEXIST else { throw SystemError() }
         try systemCall { fsync(parent.number) }

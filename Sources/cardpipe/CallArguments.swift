@@ -1,0 +1,86 @@
+import Bytes
+import JSONRPC
+import Posix
+
+/// Turns the words of `cardpipe call` into params, each typed by its declaration.
+struct CallArguments {
+    private let declaration: Declaration
+    private(set) var params: JSONObject = [:]
+    private var hasReadInput = false
+
+    init(_ words: [String], for declaration: Declaration) throws {
+        self.declaration = declaration
+        for word in words {
+            if word.hasPrefix("{") || word.hasPrefix("@") {
+                guard let object = try Self.json(text(of: word), for: "The params").object else {
+                    throw UsageError("The params must be a JSON object.")
+                }
+                params = params.merging(object)
+                continue
+            }
+            // The word is not quoted back, since it may be a PIN that has lost its name.
+            guard let equals = word.firstIndex(of: "=") else {
+                throw UsageError("Each param is written as name=value.")
+            }
+            try add(String(word[..<equals]), String(word[word.index(after: equals)...]))
+        }
+    }
+
+    private mutating func add(_ written: String, _ value: String) throws {
+        let isRaw = written.hasSuffix("@")
+        let name = String(written.dropLast(isRaw ? 1 : 0))
+        // The worker explains an unknown name better.
+        let schema = declaration.params.first { $0.name == name }?.schema ?? [:]
+        let types = schema["type"].map { $0.array ?? [$0] } ?? ["string"]
+        guard params[name] == nil || types == ["array"] else { throw UsageError("\(name.quoted) is given twice.") }
+        if isRaw {
+            guard schema["contentEncoding"] != nil else {
+                throw UsageError("\(name.quoted) does not take bytes: write name=@file.")
+            }
+            params[name] = .string(try read(value).hex)
+            return
+        }
+        let text = try text(of: value)
+        if schema["contentEncoding"] != nil, value.hasPrefix("@"), Hex.decode(text.filter { !$0.isNewline }) == nil {
+            throw UsageError("The file for \(name.quoted) is not hex. For its bytes as they are, write \(name)@=FILE.")
+        }
+        if types.contains("string") {
+            params[name] = .string(schema["contentEncoding"] == nil ? text : text.filter { !$0.isNewline })
+        } else if types == ["array"], text.first(where: { !$0.isWhitespace }) != "[" {
+            params[name] = .array((params[name]?.array ?? []) + [.string(text)])
+        } else {
+            params[name] = try Self.json(text, for: name.quoted)
+        }
+    }
+
+    /// The value itself, or for `@FILE` that file's text, less a byte order mark and the last line end.
+    private mutating func text(of value: String) throws -> String {
+        guard value.hasPrefix("@") else { return value }
+        let path = String(value.dropFirst())
+        guard var text = String(validating: try read(path), as: UTF8.self), !text.utf8.contains(0) else {
+            throw UsageError("\(path.quoted) is not UTF-8 text. For a file's bytes as they are, write name@=FILE.")
+        }
+        if text.unicodeScalars.first == "\u{FEFF}" { text.unicodeScalars.removeFirst() }
+        return text.last?.isNewline == true ? String(text.dropLast()) : text
+    }
+
+    private mutating func read(_ path: String) throws -> [UInt8] {
+        guard path != "-" || !hasReadInput else { throw UsageError("Only one param can come from stdin.") }
+        if path == "-" { hasReadInput = true }
+        do {
+            return try path == "-"
+                ? Descriptor.standardInput.readToEnd(limit: Limits.messageBytes)
+                : readStream(path, limit: Limits.messageBytes)
+        } catch {
+            throw UsageError("Cannot read \(path.quoted): \(error).")
+        }
+    }
+
+    private static func json(_ text: String, for what: String) throws(UsageError) -> JSON {
+        do {
+            return try JSON(parsing: Array(text.utf8)[...])
+        } catch {
+            throw UsageError("\(what) must be JSON, and the mistake is at byte \(error.offset + 1).")
+        }
+    }
+}

@@ -1,0 +1,28 @@
+// The little of Node that the client and the examples use. Debian has no @types/node apart from its own Node.
+interface Buffer extends Uint8Array {
+  toString(encoding?: string): string;
+}
+declare var Buffer: {
+  alloc(size: number): Buffer;
+  from(value: string | Uint8Array, encoding?: string): Buffer;
+  byteLength(text: string): number;
+};
+declare var process: { env: Record<string, string | undefined>; argv: string[]; exitCode: number };
+declare var __dirname: string;
+declare module "node:child_process" {
+  export function spawn(command: string, args: string[]): any;
+}
+declare module "node:crypto" {
+  export const webcrypto: Crypto;
+}
+declare module "node:events" {
+  export class EventEmitter {
+    emit(name: string, value: unknown): boolean;
+  }
+}
+declare module "node:fs" {
+  export function existsSync(path: string): boolean;
+}
+declare module "node:readline" {
+  export function createInterface(options: { input: unknown }): any;
+}

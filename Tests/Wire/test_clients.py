@@ -1,0 +1,203 @@
+"""The Python and Node packages: in use, under the type checkers, and installed."""
+
+import asyncio
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import cardpipe
+import pytest
+from cardpipe import AsyncClient, Client, errors
+
+from host import BINARY, DOCUMENT, ROOT, eventually
+
+SNIPPETS = dict(re.findall(r"```(python|js)\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[:2])
+SIGNATURE = re.compile(r"[0-9a-f]{128}\n")
+KEYS = [f"key {index}".encode() for index in range(1000)]
+
+
+@pytest.fixture
+def client():
+    with Client(simulate="ton", binary=BINARY) as client:
+        yield client
+
+
+def test_values_are_native_and_errors_have_classes(client):
+    assert len(client.ton.verify_pin_and_sign(data=b"\xa4\x56", hd_index=65, pin="5555")) == 64
+    assert (client.ton.is_recovery_data_set(), client.ton.get_max_pin_tries(), client.ton.verify_pin(pin="5555")) == (
+        False,
+        10,
+        None,
+    )
+    id = client.ton.add_key_into_key_chain(new_key=bytearray(b"key"))
+    assert client.ton.get_key_chain_data_about_all_keys() == [{"hmac": id, "length": 3}]
+    assert client.ton.get_key_chain_info() == {"numberOfKeys": 1, "occupiedSize": 3, "freeSize": 32764}
+    assert client.call("ton.getHmac", [0])["message"] == id.hex().upper()
+    with pytest.raises(errors.WrongPinError) as failure:
+        client.ton.verify_pin(pin="1111")
+    assert (failure.value.kind, failure.value.code, failure.value.data["triesLeft"]) == ("wrongPin", 3001, 9)
+    for unsendable in ({"pin": "\ud800"}, {"pin": float("nan")}, {"pin": "1" * (17 << 20)}):
+        with pytest.raises(ValueError):
+            client.call("ton.verifyPin", unsendable)
+
+
+def test_callbacks_may_call_the_client_and_an_exception_in_one_cancels(client):
+    client.sim.remove()
+    with pytest.raises(ZeroDivisionError):
+        client.ton.add_key_into_key_chain(new_key=b"never", on_tap=lambda request: 1 / 0)
+    progress = []
+    client.ton.add_key_into_key_chain(
+        new_key=bytes(1000), on_tap=lambda _: client.sim.insert(card="default"), on_progress=progress.append
+    )
+    assert [step.done for step in progress] == [1, 2, 3, 4, 5, 6] and client.ton.get_number_of_keys() == 1
+
+
+def test_a_chains_steps_refer_to_each_other_and_keep_their_results_after_a_failure(client):
+    chain = client.chain()
+    chain.ton.add_key_into_key_chain(new_key=b"key")
+    read = chain.ton.get_key_from_key_chain(key_hmac=chain.ton.get_key_chain_data_about_all_keys()[0]["hmac"])
+    skipped = chain.ton.get_csn().when(read, b"other")
+    count = chain.ton.get_number_of_keys().expect(2)
+    with pytest.raises(errors.ExpectationFailedError) as failure:
+        chain.run()
+    assert (read.result, skipped.has_run, count.result) == (b"key", False, 1) and "results" not in failure.value.data
+
+
+def test_reader_events(client):
+    events = client.events()
+    assert [next(events).kind, next(events).atr[:1]] == ["reader.added", b"\x3b"]
+    client.sim.remove()
+    assert next(events) == cardpipe.Event("card.removed", "cardpipe simulator", None)
+
+
+def test_a_thousand_threads_each_get_their_own_answer(client):
+    start = threading.Barrier(len(KEYS))
+
+    def store_and_read(key):
+        start.wait()
+        return client.ton.get_key_from_key_chain(key_hmac=client.ton.add_key_into_key_chain(new_key=key))
+
+    with ThreadPoolExecutor(len(KEYS)) as pool:
+        assert list(pool.map(store_and_read, KEYS)) == KEYS
+
+
+def test_killing_the_worker_fails_every_thread_now_and_later(client):
+    client.sim.remove()
+    waiting = []
+    with ThreadPoolExecutor(len(KEYS)) as pool:
+        calls = [pool.submit(client.ton.get_csn, on_tap=waiting.append) for _ in KEYS]
+        eventually(lambda: len(waiting) == len(KEYS))
+        os.kill(client.pid, signal.SIGKILL)
+        assert {call.exception().status for call in calls} == {-signal.SIGKILL}
+    with pytest.raises(cardpipe.WorkerExitedError):
+        client.server.ping()
+
+
+def test_asyncio_calls_chains_events_cancelling_and_death():
+    async def main():
+        async with AsyncClient(simulate="ton", binary=BINARY) as client:
+            ids = await asyncio.gather(*(client.ton.add_key_into_key_chain(new_key=key) for key in KEYS))
+            assert await asyncio.gather(*(client.ton.get_key_from_key_chain(key_hmac=id) for id in ids)) == KEYS
+            assert (await anext(client.events())).kind == "reader.added"
+
+            await client.sim.remove()
+            task = asyncio.create_task(
+                client.ton.add_key_into_key_chain(new_key=b"never", on_tap=lambda _: task.cancel())
+            )
+            with pytest.raises(asyncio.CancelledError):
+                await task
+            await client.sim.insert(card="default")
+            chain = client.chain()
+            count = chain.ton.get_number_of_keys()
+            await chain.run()
+            assert count.result == len(KEYS)
+
+            calls = asyncio.gather(*(client.card.wait(for_="next") for _ in KEYS), return_exceptions=True)
+            await client.server.ping()
+            os.kill(client.pid, signal.SIGKILL)
+            assert {error.status for error in await calls} == {-signal.SIGKILL}
+
+    asyncio.run(main())
+
+
+def test_a_worker_that_cannot_start_says_why(tmp_path):
+    with pytest.raises(cardpipe.CardpipeError, match="CARDPIPE_BIN"):
+        Client(binary=tmp_path / "nothing")
+    broken = tmp_path / "cardpipe"
+    shutil.copy(BINARY, broken)
+    broken.write_bytes(broken.read_bytes().replace(b"libpcsclite.so.1", b"libpcsclite.so.0"))
+    with (
+        pytest.raises(cardpipe.WorkerExitedError, match=r"127.*libpcsclite.*apt install"),
+        Client(binary=broken) as client,
+    ):
+        client.server.ping()
+
+
+def test_the_node_client():
+    subprocess.run(
+        ["node", "--test", ROOT / "Tests/Node/client.test.mjs"], env={**os.environ, "CARDPIPE_BIN": BINARY}, check=True
+    )
+
+
+@pytest.mark.parametrize("is_misspelt", [False, True])
+def test_the_type_checkers_notice_a_misspelt_param(tmp_path, is_misspelt):
+    (tmp_path / "snippet.py").write_text(
+        SNIPPETS["python"].replace("hd_index", "hdindex" if is_misspelt else "hd_index")
+    )
+    (tmp_path / "snippet.mts").write_text(SNIPPETS["js"].replace("hdIndex", "hdindex" if is_misspelt else "hdIndex"))
+    (tmp_path / "node_modules").mkdir()
+    (tmp_path / "node_modules/cardpipe").symlink_to(ROOT / "protocol/node")
+    tsc = [
+        "tsc",
+        "--strict",
+        "--noEmit",
+        "--target",
+        "es2022",
+        "--module",
+        "node16",
+        ROOT / "Tests/Node/node.d.ts",
+        "snippet.mts",
+    ]
+    for command in ([sys.executable, "-m", "mypy", "--strict", "snippet.py"], tsc):
+        done = subprocess.run(
+            command,
+            cwd=tmp_path,
+            env={**os.environ, "MYPYPATH": str(ROOT / "protocol/python")},
+            capture_output=True,
+            text=True,
+        )
+        assert (done.returncode != 0, "hdindex" in done.stdout) == (is_misspelt, is_misspelt), done.stdout
+
+
+def test_the_packages_have_the_workers_version():
+    for manifest in ("python/pyproject.toml", "node/package.json"):
+        assert f'"{DOCUMENT["info"]["version"]}"' in (ROOT / "protocol" / manifest).read_text()
+
+
+def run_snippet(folder, *command):
+    clean = {"PATH": os.environ["PATH"], "HOME": str(folder)}
+    assert SIGNATURE.fullmatch(subprocess.check_output(command, cwd=folder, env=clean, text=True))
+
+
+def test_the_wheel_carries_the_worker(tmp_path):
+    pip = [sys.executable, "-m", "pip", "-q", "--disable-pip-version-check"]
+    subprocess.run(
+        [*pip, "wheel", "--no-build-isolation", "--no-index", "-w", tmp_path, ROOT / "protocol/python"], check=True
+    )
+    (wheel,) = tmp_path.glob("cardpipe-*-py3-none-linux_*.whl")
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
+    subprocess.run([tmp_path / "venv/bin/pip", "-q", "install", "--no-index", wheel], check=True)
+    run_snippet(tmp_path, tmp_path / "venv/bin/python", "-c", SNIPPETS["python"])
+
+
+def test_the_npm_tarball_carries_the_worker(tmp_path):
+    npm = ["npm", "--offline", "--no-audit", "--no-update-notifier", "--silent", "--cache", tmp_path / "cache"]
+    subprocess.run([*npm, "pack", ROOT / "protocol/node"], cwd=tmp_path, check=True)
+    (tmp_path / "package.json").write_text("{}")
+    subprocess.run([*npm, "install", *tmp_path.glob("*.tgz")], cwd=tmp_path, check=True)
+    run_snippet(tmp_path, "node", "--input-type=module", "-e", SNIPPETS["js"])

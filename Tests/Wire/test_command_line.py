@@ -1,0 +1,139 @@
+"""`cardpipe call` and `cardpipe doctor`."""
+
+import json
+import signal
+import subprocess
+
+import pytest
+
+from host import BINARY, METHODS, eventually
+from passports import Chip
+from rig import READERS, RelayedCard
+from terminal import Terminal
+from ton import SAMPLE, SERIAL, some_bytes
+
+SIGN = ["ton.verifyPinAndSign", "hdIndex=65"]
+SIGNATURE = METHODS["ton.verifyPinAndSign"]["examples"][0]["result"]["value"]["message"]
+
+
+def cardpipe(*arguments, **options):
+    options.setdefault("input", b"")
+    done = subprocess.run([BINARY, *arguments], capture_output=True, start_new_session=True, **options)
+    return done.returncode, done.stdout.decode(), done.stderr.decode()
+
+
+def call(*arguments, card="ton", **options):
+    return cardpipe("call", "--simulate", card, *arguments, **options)
+
+
+def test_every_way_of_giving_a_value(tmp_path):
+    (tmp_path / "hex").write_bytes(b"\xef\xbb\xbfA4\r\n56\r\n")
+    (tmp_path / "raw").write_bytes(b"\xa4\x56")
+    (tmp_path / "all").write_text(json.dumps({"data": "A456", "pin": "5555"}, indent=2))
+    for words in (
+        ["data=A456", "pin=5555"],
+        ["data=@hex", "pin=@-"],
+        ["data@=raw", '{"pin":"5555"}'],
+        ["@all", "force=lastPinTry", "force=zeroKey"],
+    ):
+        assert call(*SIGN, *words, "--field", "message", cwd=tmp_path, input=b"5555\n") == (0, SIGNATURE + "\n", "")
+    assert json.loads(call("card.transmit", "apdu=00000000", "raw=true")[1]) == {"data": "", "sw": "6999"}
+    assert (
+        call("passport.read", "can=123456", "dataGroups=[11]", "--field=document.surname", card="passport")[1]
+        == "SPECIMEN\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        ([], 2, "needs a method"),
+        (["ton.getSerial"], 2, "ton.getSerialNumber"),
+        ([*SIGN, "data=A4"], 2, '"pin" is missing'),
+        ([*SIGN, "8642"], 2, "name=value"),
+        ([*SIGN, "hdIndex=1"], 2, "twice"),
+        ([*SIGN, "pim=1"], 2, '"pin"'),
+        ([*SIGN, "data=@nothing"], 2, "No such file"),
+        ([*SIGN, f"data=@{__file__}"], 2, "data@=FILE"),
+        ([*SIGN, "pin@=-"], 2, "does not take bytes"),
+        ([*SIGN, "data=@-", "pin=@-"], 2, "Only one"),
+        ([*SIGN, "data=A4", "pin=0123", "--field", "signature"], 2, "message, status"),
+        (["card.transmit", "raw=yes"], 2, "JSON"),
+        (["ton.getCsn", "reader=acr"], 3, "noReader, outcome notDone"),
+        (["ton.getHashes"], 4, "wrongState"),
+        ([*SIGN, "data=A4", "pin=0123"], 5, "Tries left: 9"),
+        (["ton.getRecoveryData"], 6, "notFound"),
+        (["chain.run", 'steps=[{"method":"ton.getCsn","expect":{"x":1}}]'], 7, "step 0"),
+    ],
+)
+def test_each_failure_has_its_exit_status(arguments, status, cause):
+    actual, output, errors = call(*arguments)
+    assert (actual, output) == (status, "") and cause in errors and "8642" not in errors
+
+
+def test_every_method_has_help():
+    for name, method in METHODS.items():
+        status, text, _ = call(name, "--help")
+        assert status == 0 and method["summary"] in text and all(param["name"] in text for param in method["params"])
+
+
+def test_text_from_a_card_is_escaped(host):
+    files = Chip(host, files={"DG11": "6B075F0E041B5B324A"}).files()
+    assert call("passport.verify", f"files={json.dumps(files)}", "--field", "details.fullName")[1] == "\\u{1B}[2J\n"
+
+
+def on_terminal(*arguments):
+    terminal = Terminal()
+    process = subprocess.Popen(
+        [BINARY, "call", *arguments], stdout=subprocess.PIPE, stderr=terminal.theirs, preexec_fn=terminal.adopt
+    )
+    return terminal, process
+
+
+def test_missing_secrets_are_asked_for_without_echo():
+    terminal, process = on_terminal("--simulate", "ton-new", "ton.turnOnWallet", "--field", "value")
+    for name, value in {"newPin (": "8642", "again": "8642", **SAMPLE}.items():
+        assert b"8642" not in terminal.expect(name.encode()) and not terminal.echoes
+        terminal.type(value.encode() + b"\n")
+    assert process.communicate()[0] == b"active\n" and terminal.echoes
+
+
+def test_an_interrupt_restores_the_echo():
+    terminal, process = on_terminal("--simulate", "ton", "ton.verifyPin")
+    terminal.expect(b"pin: ")
+    process.send_signal(signal.SIGINT)
+    assert process.wait() == 130 and terminal.echoes
+
+
+def test_a_terminal_gets_a_progress_bar():
+    terminal, process = on_terminal("--simulate", "ton", "ton.addKeyIntoKeyChain", "newKey=" + some_bytes(1000))
+    terminal.expect(b"[" + b"#" * 30 + b"] Writing the key")
+    assert process.wait() == 0
+
+
+@pytest.mark.parametrize("is_tapped", [True, False])
+def test_a_call_waits_for_the_tap_or_for_an_interrupt(pcscd, is_tapped):
+    terminal, process = on_terminal("ton.getSerialNumber", "--field", "message")
+    terminal.expect(b"Tap your card")
+    RelayedCard().insert() if is_tapped else terminal.type(b"\x03")
+    assert (process.communicate()[0], process.returncode) == ((SERIAL.encode() + b"\n", 0) if is_tapped else (b"", 130))
+
+
+def test_the_doctor_gives_a_remedy_for_each_failure(daemon, tmp_path, monkeypatch):
+    monkeypatch.setenv("CARDPIPE_PINENTRY", "no-such-pinentry")
+    status, report, _ = cardpipe("doctor")
+    assert status == 1 and "fail  pcscd: " in report and "systemctl start" in report and "note  pinentry" in report
+    daemon.start(readers=False)
+    assert "libccid" in cardpipe("doctor")[1]
+    daemon.stop(), daemon.start()
+
+    card = RelayedCard().insert()
+    eventually(lambda: "true" in cardpipe("call", "reader.list")[1])
+    status, report, _ = cardpipe("doctor")
+    assert status == 0 and f"ok    {READERS[0]}: ton card" in report and f"{READERS[1]}: no card" in report
+    assert [apdu[1] for apdu in card.commands] == [0xA4, 0xC1] and not (tmp_path / "default-home").exists()
+
+    (tmp_path / "ton").mkdir(0o755)
+    assert "chmod 700" in cardpipe("doctor", "--home", tmp_path)[1]
+    (tmp_path / f"ton/{SERIAL}.json").write_text("{")
+    assert "damaged" in cardpipe("doctor", "--home", tmp_path)[1]

@@ -1,0 +1,85 @@
+"""Every example runs, and shows what it says it shows."""
+
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from host import BINARY, ROOT
+from ton import SERIAL, verify
+
+EXAMPLES = ROOT / "examples"
+OUTPUTS = {
+    "activate.py": "hashes.*A typo costs nothing.*The card is active",
+    "ton_message.py": "verifies: True.*Ready to send: te6",
+    "passport_kiosk.py": "did not accept.*100%.*Welcome, VIRTUAL",
+    "login.py": "Verified OK.*WebCrypto verifies: true",
+    "wallet_file.py": "useless here.*opens: abandon ability",
+    "lost_machine.py": r"known here: \[\].*Signed 64 bytes",
+    "keychain.mjs": "first secret, then second secret, then 0 keys",
+    "watch_readers.mjs": "plugged in.*tapped.*lifted.*tapped",
+}
+
+
+def run(*command, **options):
+    environment = {
+        "CARDPIPE_BIN": BINARY,
+        "PYTHONPATH": str(ROOT / "protocol/python"),
+        "PATH": f"{Path(BINARY).parent}:{os.environ['PATH']}",
+    }
+    return subprocess.check_output(command, env=os.environ | environment, text=True, **options)
+
+
+@pytest.mark.parametrize("name", OUTPUTS)
+def test_an_example_of_a_client(tmp_path, name):
+    command = [sys.executable, EXAMPLES / name]
+    if name.endswith(".mjs"):
+        (tmp_path / "node_modules").mkdir()
+        (tmp_path / "node_modules/cardpipe").symlink_to(ROOT / "protocol/node")
+        command = ["node", shutil.copy(EXAMPLES / name, tmp_path)]
+    assert re.search(OUTPUTS[name], run(*command, input="000000\n123456\n"), re.DOTALL)
+
+
+def test_the_shell_script(host):
+    report, signature = run(EXAMPLES / "card_report.sh", ROOT / "LICENSE").splitlines()
+    assert report == f"Card {SERIAL}: 10 PIN tries, 0 keys"
+    verify(host.ton("getPublicKey", 0), hashlib.sha256((ROOT / "LICENSE").read_bytes()).hexdigest(), signature)
+
+
+def test_neovim_signs_the_selection_and_shows_the_prompt(spawn, tmp_path, monkeypatch):
+    pinentry = tmp_path / "pinentry"
+    pinentry.write_text(
+        '#!/bin/sh\necho OK\nwhile read -r line; do [ "$line" = GETPIN ] && echo "D 1234"; echo OK; done'
+    )
+    pinentry.chmod(0o700)
+    monkeypatch.setenv("CARDPIPE_PINENTRY", str(pinentry))
+    host = spawn()
+    key = host.call("vault.createKey", name="editor", backend="software", presence=True)
+    path = tmp_path / "text"
+    path.write_text("before\nsigned \u00e9\ntoo\nafter\n")
+    commands = [
+        f"luafile {EXAMPLES / 'cardpipe.lua'}",
+        "lua vim.notify = function(text) io.stdout:write(text) end",
+        "2,3CardpipeSign editor",
+        "lua vim.wait(60000, function() return vim.fn.line('$') == 5 end)",
+        "wq",
+    ]
+    shown = run(
+        "nvim", "--headless", "--clean", "-n", path, *(f"+{command}" for command in commands), stdin=subprocess.DEVNULL
+    )
+    signature = path.read_text().splitlines()[3]
+    assert (
+        "PIN" in shown
+        and host.call("vault.verify", key["publicKey"], "signed \u00e9\ntoo\n".encode().hex(), signature)["valid"]
+    )
+
+
+def test_emacs_signs_over_lsp_framing(host):
+    form = '(let ((cardpipe-command \'("cardpipe" "--simulate" "ton"))) (princ (cardpipe-sign "text" "5555")))'
+    signature = run("emacs", "--batch", "-Q", "-l", EXAMPLES / "cardpipe.el", "--eval", form, stdin=subprocess.DEVNULL)
+    verify(host.ton("getPublicKey", 0), hashlib.sha256(b"text").hexdigest(), signature)

@@ -1,0 +1,96 @@
+"""The Node client's table of methods, its errors, and the types of both."""
+
+import json
+
+from .model import NOTICE, Json, Method, error_class, is_bytes, kinds, namespaces
+
+SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
+
+
+def type_of(schema: Json, is_param: bool = False) -> str:
+    def container(kind: str) -> str:
+        if kind == "array":
+            return f"{'Readonly' * is_param}Array<{type_of(schema['items'], is_param)}>"
+        if "properties" not in schema:
+            return f"Record<string, {type_of(schema.get('additionalProperties', {}), is_param)}>"
+        members = [
+            f"{key}{'?' * (key not in schema['required'])}: {type_of(m)}" for key, m in schema["properties"].items()
+        ]
+        return "{ " + "; ".join(members) + " }"
+
+    if is_bytes(schema):
+        return "Uint8Array" if is_param else "Bytes"
+    if "enum" in schema:
+        return " | ".join(map(json.dumps, schema["enum"]))
+    return " | ".join(SCALARS.get(kind) or container(kind) for kind in kinds(schema)) or "unknown"
+
+
+def declare(method: Method, as_step: bool) -> list[str]:
+    params = method.own_params(as_step)
+    result = type_of(method.result) if method.result else "void"
+    lines = [
+        f"    /** {method.summary} */",
+        f"    {method.name}(params{'?' * (not any(p['required'] for p in params))}: {{",
+    ]
+    for param in params:
+        accepted = type_of(param["schema"], is_param=True)
+        accepted += f" | Step<{accepted}>" * as_step
+        lines += [
+            f"      /** {param['summary']} */",
+            f"      {param['name']}{'?' * (not param['required'])}: {accepted};",
+        ]
+    lines += ["      [name: string]: never;"] * (not params)
+    return [*lines, f"    }}): Step<{result}>;" if as_step else f"    }}, options?: CallOptions): Promise<{result}>;"]
+
+
+def declarations(document: Json) -> str:
+    lines = [
+        f"// {NOTICE}",
+        'import { Bytes, CallOptions, Step } from "./index.js";',
+        'import { CardpipeError } from "./failures.js";',
+    ]
+    for name, as_step in (("Methods", False), ("Steps", True)):
+        lines += ["", f"export interface {name} {{"]
+        for namespace, group in namespaces(document).items():
+            if chosen := [method for method in group if method.is_step or not as_step]:
+                lines += [
+                    f"  readonly {namespace}: {{",
+                    *(line for m in chosen for line in declare(m, as_step)),
+                    "  };",
+                ]
+        lines.append("}")
+    lines += ["", "export interface Notifications {"]
+    for notification in document["x-notifications"]:
+        # Notifications are passed on as they come, so their hex stays text.
+        params = type_of(notification["params"]).replace("Bytes", "string")
+        lines += [f"  /** {notification['summary']} */", f'  "{notification["name"]}": {params};']
+    lines += ["}", ""]
+    for error in document["x-errors"]:
+        lines += [f"/** {error['summary']} */", f"export class {error_class(error['kind'])} extends CardpipeError {{}}"]
+    return "\n".join(lines) + "\n"
+
+
+def files(document: Json) -> dict[str, str]:
+    table = [
+        f"// {NOTICE}",
+        "",
+        "/** @type {Record<string, import('./values.js').Method>} */",
+        "export const methods = {",
+    ]
+    for group in namespaces(document).values():
+        table += [
+            f'  "{m.wire_name}": {{ isStep: {json.dumps(m.is_step)}, unwrapping: {json.dumps(m.unwrapping)} }},'
+            for m in group
+        ]
+    errors = [f"// {NOTICE}", 'import { CardpipeError } from "./failures.js";', ""]
+    for error in document["x-errors"]:
+        name = error_class(error["kind"])
+        errors += [
+            f"export class {name} extends CardpipeError {{}}",
+            f'CardpipeError.classes.set("{error["kind"]}", {name});',
+        ]
+    return {
+        "node/methods.js": "\n".join([*table, "};", ""]),
+        "node/generated.js": "\n".join([*errors, ""]),
+        "node/generated.d.ts": declarations(document),
+    }

@@ -1,0 +1,125 @@
+import { spawn } from "node:child_process";
+import { EventEmitter } from "node:events";
+import { existsSync } from "node:fs";
+import { createInterface } from "node:readline";
+
+import binary from "./binary.cjs";
+import { Chain } from "./chain.js";
+import { CardpipeError, WorkerExitedError } from "./failures.js";
+import { addMethods, toWire, unwrap } from "./values.js";
+
+const MESSAGE_LIMIT = 16 << 20;
+
+/**
+ * @typedef {import("./index.js").CallOptions} CallOptions
+ * @typedef {CallOptions & {resolve: (result: any) => void, reject: (error: Error) => void}} Call
+ */
+
+export class Client extends EventEmitter {
+  /** @param {import("./index.js").ClientOptions} options */
+  constructor({ simulate, home, binary: path = process.env.CARDPIPE_BIN } = {}) {
+    super();
+    const flags = Object.entries({ simulate, home }).filter(([, value]) => value !== undefined);
+    const command = path || (existsSync(binary.bundled) ? binary.bundled : "cardpipe");
+    this._worker = spawn(command, flags.map(([flag, value]) => `--${flag}=${value}`));
+    this.pid = this._worker.pid;
+    /** @type {Map<number, Call>} */
+    this._calls = new Map();
+    this._lastId = 0;
+    this._isWatching = false;
+    /** @type {WorkerExitedError | undefined} */
+    this._exit = undefined;
+    this._ended = this._follow(command);
+    this._keepAlive();
+
+    addMethods(this, (method, { unwrapping }) => async (/** @type {object} */ params, /** @type {CallOptions} */ options) =>
+      unwrap(await this.call(method, params, options), unwrapping),
+    );
+  }
+
+  /** @param {string} method @param {object} [params] @param {CallOptions} options @returns {Promise<any>} */
+  async call(method, params, options = {}) {
+    const { signal } = options;
+    if (signal && signal.aborted) throw signal.reason;
+    if (this._exit) throw this._exit;
+    const id = ++this._lastId;
+    // The answer is still awaited: it says whether the card may have changed, or is the result after all.
+    const cancel = () => this._send({ method: "$/cancelRequest", params: { id } });
+    try {
+      if (signal) signal.addEventListener("abort", cancel);
+      const result = await new Promise((resolve, reject) => {
+        this._send({ id, method, params });
+        this._calls.set(id, { ...options, resolve, reject });
+        this._keepAlive();
+      });
+      if (/^reader\.(un)?subscribe$/.test(method)) this._isWatching = method === "reader.subscribe";
+      return result;
+    } finally {
+      if (signal) signal.removeEventListener("abort", cancel);
+      this._calls.delete(id);
+      this._keepAlive();
+    }
+  }
+
+  chain() {
+    return new Chain((params, options) => this.call("chain.run", params, options));
+  }
+
+  async close() {
+    this._worker.stdin.end();
+    this._keepAlive();
+    const timer = setTimeout(() => this._worker.kill(), 30000);
+    await this._ended;
+    clearTimeout(timer);
+  }
+
+  /** @param {object} message */
+  _send(message) {
+    const line = JSON.stringify({ jsonrpc: "2.0", ...message }, toWire);
+    // The worker cannot tell whose message it has refused unread, so that call would never end.
+    if (Buffer.byteLength(line) > MESSAGE_LIMIT) throw new RangeError("The request is over the limit of 16 MiB.");
+    this._worker.stdin.write(line + "\n");
+  }
+
+  /** @param {string} command @returns {Promise<void>} */
+  _follow(command) {
+    const worker = this._worker;
+    let stderr = "";
+    worker.stderr.on("data", (/** @type {unknown} */ chunk) => (stderr = (stderr + chunk).slice(-2048)));
+    // A write fails only when the worker is gone, which is reported below.
+    worker.stdin.on("error", () => {});
+    createInterface({ input: worker.stdout }).on("line", (/** @type {string} */ line) => this._receive(line));
+    return new Promise((resolve) => {
+      const end = (/** @type {number | string} */ status, /** @type {string} */ text) => {
+        this._exit = this._exit || new WorkerExitedError(status, text);
+        for (const call of this._calls.values()) call.reject(this._exit);
+        resolve();
+      };
+      worker.on("error", (/** @type {any} */ error) => end(error.code, `Cannot start ${command}. CARDPIPE_BIN can name the binary.`));
+      worker.on("close", (/** @type {number} */ code, /** @type {string} */ signal) => end(signal || code, stderr));
+    });
+  }
+
+  /** @param {string} line */
+  _receive(line) {
+    let message;
+    try {
+      message = JSON.parse(line);
+    } catch (_) {
+      return; // A worker that is killed may leave half a line.
+    }
+    const { id, method, params = {}, result, error } = message;
+    const call = this._calls.get(id || params.id || params.token);
+    if (!method) return call && (error ? call.reject(CardpipeError.fromWire(error)) : call.resolve(result));
+    if (call && call.onTap && method === "card.tapRequested") call.onTap(params);
+    if (call && call.onProgress && method === "$/progress") call.onProgress(params.value);
+    this.emit(method, params);
+  }
+
+  /** An idle client does not keep the program running. The worker ends when its pipes close. */
+  _keepAlive() {
+    const { stdin, stdout, stderr } = this._worker;
+    const isNeeded = this._calls.size > 0 || this._isWatching || stdin.writableEnded;
+    for (const handle of [this._worker, stdin, stdout, stderr]) handle[isNeeded ? "ref" : "unref"]();
+  }
+}

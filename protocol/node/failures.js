@@ -1,0 +1,32 @@
+export class CardpipeError extends Error {
+  /** @param {string} message @param {number} code @param {Record<string, any>} data */
+  constructor(message, code = 0, data = {}) {
+    super(message);
+    this.name = this.constructor.name;
+    this.code = code;
+    this.data = data;
+    /** @type {string} */
+    this.kind = data.kind || "";
+  }
+
+  /** @param {{message: string, code: number, data: Record<string, any>}} error */
+  static fromWire({ message, code, data }) {
+    return new (CardpipeError.classes.get(data.kind) || CardpipeError)(message, code, data);
+  }
+}
+
+/** @type {Map<string, typeof CardpipeError>} */
+CardpipeError.classes = new Map();
+
+export class WorkerExitedError extends CardpipeError {
+  /** @param {number | string} status @param {string} stderr */
+  constructor(status, stderr) {
+    const remedy = stderr.includes("error while loading shared libraries")
+      ? "Install the system libraries: sudo apt install libpcsclite1 libssl3 libstdc++6"
+      : "";
+    const message = [`The cardpipe worker has exited with status ${status}.`, stderr.trim(), remedy];
+    super(message.filter(Boolean).join(" "), 0, { kind: "workerExited" });
+    this.status = status;
+    this.stderr = stderr;
+  }
+}

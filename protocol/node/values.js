@@ -1,0 +1,47 @@
+// The way between JavaScript's values and the wire's.
+import { methods } from "./methods.js";
+
+/**
+ * The member of a result to take, and where that has hex. Null drops the result.
+ * @typedef {[string | null, any] | null} Unwrapping
+ * @typedef {{isStep: boolean, unwrapping: Unwrapping}} Method
+ */
+
+/**
+ * The replacer for JSON.stringify. It looks at the holder, because a Buffer has turned itself into JSON by now.
+ * @this {any} @param {string} key @param {unknown} value
+ */
+export function toWire(key, value) {
+  const original = this[key];
+  if (original instanceof Uint8Array) return Buffer.from(original).toString("hex");
+  // A lone surrogate is no JSON to the worker, which could not even tell whose request it was.
+  if (typeof value === "string" && /\p{Surrogate}/u.test(value)) throw new TypeError("A param is not valid Unicode.");
+  return typeof value === "bigint" ? value.toString() : value;
+}
+
+/** @param {Record<string, any>} result @param {Unwrapping} unwrapping @returns {any} */
+export function unwrap(result, unwrapping) {
+  if (!unwrapping) return undefined;
+  const [member, decoding] = unwrapping;
+  return decode(member ? result[member] : Object.fromEntries(Object.entries(result).filter(([key]) => key !== "status")), decoding);
+}
+
+/** @param {any} value @param {any} decoding @returns {any} */
+function decode(value, decoding) {
+  if (!decoding) return value;
+  if (decoding === true) return Buffer.from(value, "hex");
+  if (Array.isArray(decoding)) return value.map((/** @type {any} */ item) => decode(item, decoding[0]));
+  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, decode(member, decoding[key] || decoding["*"])]));
+}
+
+/**
+ * Gives `target` a member for each namespace, holding the functions that `define` makes.
+ * @param {any} target @param {(name: string, method: Method) => Function | undefined} define
+ */
+export function addMethods(target, define) {
+  for (const [wireName, method] of Object.entries(methods)) {
+    const [namespace, name] = wireName.split(".");
+    const defined = define(wireName, method);
+    if (defined) target[namespace] = { ...target[namespace], [name]: defined };
+  }
+}

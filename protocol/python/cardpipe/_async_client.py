@@ -1,0 +1,105 @@
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator
+from typing import Any, Self
+
+from ._chain import ChainBuilder
+from ._failures import WorkerExitedError
+from ._methods import AsyncNamespaces
+from ._transport import Message, StrPath, Transport, answer_in, event_in
+from ._values import Event, OnProgress, OnTap, Unwrapping, unwrap
+
+
+class _Inbox(asyncio.Queue[Message | WorkerExitedError]):
+    def __init__(self) -> None:
+        super().__init__()
+        self._owner = asyncio.get_running_loop()
+
+    def deliver(self, message: Message | WorkerExitedError) -> None:
+        # A loop that has closed has nobody left to tell.
+        with contextlib.suppress(RuntimeError):
+            self._owner.call_soon_threadsafe(self.put_nowait, message)
+
+
+class AsyncClient(AsyncNamespaces):
+    """A worker, for asyncio. Cancelling a task cancels its call. Callbacks are plain functions, run in that task."""
+
+    def __init__(
+        self,
+        *,
+        simulate: str | None = None,
+        home: StrPath | None = None,
+        binary: StrPath | None = None,
+        on_tap: OnTap | None = None,
+    ) -> None:
+        self._transport = Transport(simulate, home, binary)
+        self._on_tap = on_tap
+
+    @property
+    def pid(self) -> int:
+        return self._transport.process.pid
+
+    async def call(
+        self, method: str, params: object = None, *, on_tap: OnTap | None = None, on_progress: OnProgress | None = None
+    ) -> dict[str, Any]:
+        """As `Client.call`."""
+        inbox = _Inbox()
+        id = self._transport.start(method, params, inbox.deliver)
+        try:
+            while (result := answer_in(await inbox.get(), on_tap or self._on_tap, on_progress)) is None:
+                pass
+            return result
+        finally:
+            self._transport.cancel(id)
+
+    def chain(self) -> "AsyncChain":
+        return AsyncChain(self)
+
+    async def events(self) -> AsyncGenerator[Event, None]:
+        """As `Client.events`."""
+        inbox = _Inbox()
+        stop = self._transport.watch(inbox.deliver)
+        try:
+            await self.reader.subscribe()
+            while True:
+                yield event_in(await inbox.get())
+        finally:
+            stop()
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._transport.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def _invoke(
+        self,
+        method: str,
+        params: object,
+        unwrapping: Unwrapping,
+        on_tap: OnTap | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> Any:
+        return unwrap(await self.call(method, params, on_tap=on_tap, on_progress=on_progress), unwrapping)
+
+
+class AsyncChain(ChainBuilder):
+    def __init__(self, client: AsyncClient) -> None:
+        super().__init__()
+        self._client = client
+
+    async def run(
+        self,
+        *,
+        reader: str | None = None,
+        timeout_ms: int | None = None,
+        on_tap: OnTap | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> None:
+        """As `Chain.run`."""
+        with self._running(reader, timeout_ms) as params:
+            answer = await self._client.call("chain.run", params, on_tap=on_tap, on_progress=on_progress)
+            self._results.update(answer["results"])

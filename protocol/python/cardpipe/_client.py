@@ -1,0 +1,98 @@
+import queue
+from collections.abc import Generator
+from typing import Any, Self
+
+from ._chain import ChainBuilder
+from ._failures import WorkerExitedError
+from ._methods import Namespaces
+from ._transport import Message, StrPath, Transport, answer_in, event_in
+from ._values import Event, OnProgress, OnTap, Unwrapping, unwrap
+
+
+class Client(Namespaces):
+    """A worker, with blocking calls that any number of threads may make.
+
+    Callbacks run on the thread of their call, so they may call the client too. An exception in one, or a
+    KeyboardInterrupt, cancels the call.
+    """
+
+    def __init__(
+        self,
+        *,
+        simulate: str | None = None,
+        home: StrPath | None = None,
+        binary: StrPath | None = None,
+        on_tap: OnTap | None = None,
+    ) -> None:
+        self._transport = Transport(simulate, home, binary)
+        self._on_tap = on_tap
+
+    @property
+    def pid(self) -> int:
+        return self._transport.process.pid
+
+    def call(
+        self, method: str, params: object = None, *, on_tap: OnTap | None = None, on_progress: OnProgress | None = None
+    ) -> dict[str, Any]:
+        """Calls any method by its name on the wire, and returns its result as it comes."""
+        inbox: queue.SimpleQueue[Message | WorkerExitedError] = queue.SimpleQueue()
+        id = self._transport.start(method, params, inbox.put)
+        try:
+            while (result := answer_in(inbox.get(), on_tap or self._on_tap, on_progress)) is None:
+                pass
+            return result
+        finally:
+            self._transport.cancel(id)
+
+    def chain(self) -> "Chain":
+        return Chain(self)
+
+    def events(self) -> Generator[Event, None, None]:
+        """Readers and cards as they come and go, starting with those that are there."""
+        inbox: queue.SimpleQueue[Message | WorkerExitedError] = queue.SimpleQueue()
+        stop = self._transport.watch(inbox.put)
+        try:
+            self.reader.subscribe()
+            while True:
+                yield event_in(inbox.get())
+        finally:
+            stop()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _invoke(
+        self,
+        method: str,
+        params: object,
+        unwrapping: Unwrapping,
+        on_tap: OnTap | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> Any:
+        return unwrap(self.call(method, params, on_tap=on_tap, on_progress=on_progress), unwrapping)
+
+
+class Chain(ChainBuilder):
+    def __init__(self, client: Client) -> None:
+        super().__init__()
+        self._client = client
+
+    def run(
+        self,
+        *,
+        reader: str | None = None,
+        timeout_ms: int | None = None,
+        on_tap: OnTap | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> None:
+        """Runs the steps in one tap. Each then has its `result`; after an error, those that finished have."""
+        with self._running(reader, timeout_ms) as params:
+            self._results.update(
+                self._client.call("chain.run", params, on_tap=on_tap, on_progress=on_progress)["results"]
+            )

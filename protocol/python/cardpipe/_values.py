@@ -1,0 +1,120 @@
+"""What the generated methods are made of, and the way between Python's values and the wire's."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Self, TypeVar, cast
+
+Value = TypeVar("Value", covariant=True)
+# The member of a result to take, and where that has hex. None drops the result.
+Unwrapping = list[Any] | None
+
+
+@dataclass(frozen=True)
+class TapRequest:
+    """A call waits for a card. `reason` is noCard, removed or wrongCard."""
+
+    reason: str
+    message: str
+    reader: str | None
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class Progress:
+    done: int
+    total: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Event:
+    """`kind` is reader.added, reader.removed, card.inserted or card.removed."""
+
+    kind: str
+    reader: str
+    atr: bytes | None
+
+
+OnTap = Callable[[TapRequest], object]
+OnProgress = Callable[[Progress], object]
+
+
+class Caller:
+    _invoke: Callable[..., Any]
+
+
+class Namespace:
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+
+
+class Step(Generic[Value]):
+    """A step of a chain. Pass it, or a member of it, to later steps; read `result` once the chain has run."""
+
+    def __init__(
+        self, wire: dict[str, Any], unwrapping: Unwrapping, results: dict[str, Any], path: tuple[str | int, ...] = ()
+    ) -> None:
+        self._wire, self._unwrapping, self._results, self._path = wire, unwrapping, results, path
+
+    def __getitem__(self, key: str | int) -> "Step[Any]":
+        return Step(self._wire, self._unwrapping, self._results, (*self._path, key))
+
+    # Without this, `for` would index it for ever.
+    __iter__ = None
+
+    def when(self, other: "Step[Any]", equals: object) -> Self:
+        """Skips this step unless an earlier one's result is `equals`."""
+        self._wire["when"] = {"ref": other._pointer, "equals": equals}
+        return self
+
+    def expect(self, value: object) -> Self:
+        """Stops the chain unless this step's result is `value`, or has the members of that dict."""
+        member = self._unwrapping and self._unwrapping[0]
+        self._wire["expect"] = {member: value} if member else value
+        return self
+
+    @property
+    def has_run(self) -> bool:
+        return self._wire["name"] in self._results
+
+    @property
+    def result(self) -> Value:
+        if not self.has_run:
+            raise LookupError("The step has no result: it was skipped, or the chain has not got that far.")
+        value = unwrap(self._results[self._wire["name"]], self._unwrapping)
+        for key in self._path:
+            value = value[key]
+        return cast(Value, value)
+
+    @property
+    def _pointer(self) -> str:
+        tokens = [self._wire["name"], self._unwrapping and self._unwrapping[0], *self._path]
+        return "".join("/" + str(token).replace("~", "~0").replace("/", "~1") for token in tokens if token is not None)
+
+
+def to_wire(value: object) -> object:
+    """The `default` of `json.dumps`."""
+    if isinstance(value, bytes | bytearray | memoryview):
+        return value.hex()
+    if isinstance(value, Step):
+        return {"$ref": value._pointer}
+    if isinstance(value, Mapping | Sequence):
+        return dict(value) if isinstance(value, Mapping) else list(value)
+    raise TypeError(f"A {type(value).__name__} cannot be a param.")
+
+
+def unwrap(result: dict[str, Any], unwrapping: Unwrapping) -> Any:
+    if unwrapping is None:
+        return None
+    member, decoding = unwrapping
+    return _decode(result[member] if member else {k: v for k, v in result.items() if k != "status"}, decoding)
+
+
+def _decode(value: Any, decoding: Any) -> Any:
+    if isinstance(decoding, list):
+        return [_decode(item, decoding[0]) for item in value]
+    if isinstance(decoding, dict):
+        return {key: _decode(member, decoding.get(key, decoding.get("*"))) for key, member in value.items()}
+    return bytes.fromhex(value) if decoding else value

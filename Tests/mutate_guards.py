@@ -15,7 +15,7 @@ COPY = ROOT / ".build/mutant"
 # The file, the start of the code to take out, what to put in its place, and the test that must notice.
 MUTATIONS = [
     ("TonCard+Activation", "if try hasActivated() { return try", "try replaceSeed(); if try hasActivated() { return try", "leaves_its_seed"),
-    ("TonCard+Activation", "guard constantTimeEqual(try send", "guard true || constantTimeEqual(try send", "wrong_activation_data"),
+    ("TonCard+Activation", "guard constantTimeEqual(try send", "guard try true || constantTimeEqual(send", "wrong_activation_data"),
     ("TonCard+Activation", "try match(Wallet.passwordHash", "try? match(Wallet.passwordHash", "fits_only_the_secrets_hash"),
     ("TonCard+Activation", "eraseSeed(effect: .firstOfPair)", "eraseSeed(effect: .lasting)", "between_reset_and_generate"),
     ("TonCard+PIN", "rejectedPINs.insert(pin)", "", "thirty_pipelined"),
@@ -28,7 +28,7 @@ MUTATIONS = [
     ("TonCard+MAC", "try Guard.zeroKey.refuse(unlessIn: operation.forced)", "break", "torn_activation_is_named"),
     ("TonMethods", "try Guard.unnamedCard.refuse(unlessIn: forced)", "", "unnamed_card"),
     ("TonCard+Keychain", "try finishInterruptedDelete()", "knownState = .active", "delete_is_finished_first"),
-    ("TonCard+Keychain", "guard constantTimeEqual(try macKey", "guard true || constantTimeEqual(try macKey", "checked_against_its_id"),
+    ("TonCard+Keychain", "guard constantTimeEqual(try macKey", "guard try true || constantTimeEqual(macKey", "checked_against_its_id"),
 ]  # fmt: skip
 
 

@@ -2,7 +2,7 @@
 import { Client } from "cardpipe";
 
 async function main() {
-  const client = new Client({ simulate: "ton" });
+  const client = new Client({ simulate: "ton", onTap: ({ message }) => console.log(message) });
   const chain = client.chain();
   const id = chain.ton.addKeyIntoKeyChain({ newKey: Buffer.from("first secret") });
   const read = chain.ton.getKeyFromKeyChain({ keyHmac: id });
@@ -12,7 +12,7 @@ async function main() {
   const reread = chain.ton.getKeyFromKeyChain({ keyHmac: newId });
   const left = chain.ton.deleteKeyFromKeyChain({ keyHmac: newId });
 
-  await chain.run({ onTap: ({ message }) => console.log(message) });
+  await chain.run();
   console.log(`${read.result}, then ${reread.result}, then ${left.result} keys`);
   await client.close();
 }

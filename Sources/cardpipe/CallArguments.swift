@@ -40,12 +40,16 @@ struct CallArguments {
             params[name] = .string(try read(value).hex)
             return
         }
-        let text = try text(of: value)
-        if schema["contentEncoding"] != nil, value.hasPrefix("@"), Hex.decode(text.filter { !$0.isNewline }) == nil {
+        var text = try text(of: value)
+        // White space means nothing in hex, digits or a choice. In a password it does.
+        if ["contentEncoding", "pattern", "enum"].contains(where: { schema[$0] != nil }) {
+            text.removeAll(where: \.isWhitespace)
+        }
+        if schema["contentEncoding"] != nil, value.hasPrefix("@"), Hex.decode(text) == nil {
             throw UsageError("The file for \(name.quoted) is not hex. For its bytes as they are, write \(name)@=FILE.")
         }
         if types.contains("string") {
-            params[name] = .string(schema["contentEncoding"] == nil ? text : text.filter { !$0.isNewline })
+            params[name] = .string(text)
         } else if types == ["array"], text.first(where: { !$0.isWhitespace }) != "[" {
             params[name] = .array((params[name]?.array ?? []) + [.string(text)])
         } else {
@@ -77,10 +81,9 @@ struct CallArguments {
     }
 
     private static func json(_ text: String, for what: String) throws(UsageError) -> JSON {
-        do {
-            return try JSON(parsing: Array(text.utf8)[...])
-        } catch {
-            throw UsageError("\(what) must be JSON, and the mistake is at byte \(error.offset + 1).")
+        let bytes = Array(text.utf8)[...]
+        do { return try JSON(parsing: bytes) } catch {
+            throw UsageError("\(what) must be JSON. \(error.explanation(in: bytes))")
         }
     }
 }

@@ -15,6 +15,13 @@ struct CallCommand {
         }
     }
 
+    /// The methods whose names start with `prefix`, or nil if that is one whole name or fits none.
+    static func list(prefix: String) throws -> String? {
+        let methods = try Worker.declarations().filter { $0.name.hasPrefix(prefix) }
+        guard !methods.isEmpty, !methods.contains(where: { $0.name == prefix }) else { return nil }
+        return methods.map { "\($0.name)\n    \($0.summary)" }.joined(separator: "\n")
+    }
+
     var help: String {
         let params = declaration.params.map { param in
             let fallback = param.schema["default"].map { " Default: \($0.text)." } ?? ""

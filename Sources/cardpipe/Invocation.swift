@@ -25,7 +25,7 @@ struct Invocation {
         Usage:
           cardpipe [OPTIONS]                      serve stdio
           cardpipe call METHOD [name=value ...]   make one call, and wait for the tap
-          cardpipe call METHOD --help             describe a method
+          cardpipe call [METHOD] --help           list the methods, or describe one
           cardpipe doctor                         check pcscd, readers, cards, TPM and home
           cardpipe schema                         print the OpenRPC document
           cardpipe virtual-card KIND [--port N]   present a virtual card to pcscd, through vpcd
@@ -94,6 +94,9 @@ struct Invocation {
 
     func run() throws {
         guard field == nil || words.first == "call" else { throw UsageError("--field belongs to call.") }
+        if words.first == "call", wantsHelp, let list = try CallCommand.list(prefix: words.dropFirst().first ?? "") {
+            return try writeLine(list)
+        }
         if words.first == "call", words.count > 1, port == nil {
             var command = try CallCommand(method: words[1], configuration: configuration)
             if wantsHelp { return try writeLine(command.help) }
@@ -119,7 +122,7 @@ struct Invocation {
                     separator: "\n"))
             Process.exit(findings.contains { $0.level == .fail } ? 1 : 0)
         case ("call", _):
-            throw UsageError("call needs a method, such as reader.list. cardpipe schema lists them all.")
+            throw UsageError("call needs a method, such as reader.list. cardpipe call --help lists them all.")
         case ("schema", _), ("doctor", _):
             throw UsageError("\(words[0]) takes no arguments.")
         case ("virtual-card", _):

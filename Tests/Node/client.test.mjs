@@ -23,6 +23,9 @@ withClient("values are native, and errors have classes", "ton", async (client) =
   assert.deepEqual(await client.ton.getKeyChainDataAboutAllKeys(), [{ hmac, length: 3 }]);
   await assert.rejects(client.ton.verifyPin({ pin: "1111" }), (error) => error instanceof WrongPinError && error.data.triesLeft === 9);
   await assert.rejects(client.ton.verifyPin({ pin: "\ud800" }), TypeError);
+  await assert.rejects(client.ton.sign({ data: "cafe", hdIndex: 0 }), /takes bytes/);
+  await assert.rejects(client.ton.getCsn({}, { timeoutMs: 0 }), /no option/);
+  assert.throws(() => new Client({ simulated: "ton" }), /no option/);
   await assert.rejects(client.vault.backup({ data: Buffer.alloc(9 << 20), password: "p" }), RangeError);
 });
 

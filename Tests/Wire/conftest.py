@@ -30,7 +30,10 @@ def spawn():
 
 @pytest.fixture
 def host(spawn):
-    return spawn("--simulate", "ton")
+    host = spawn("--simulate", "ton")
+    # Until it has started, a signal would kill it, even in a test that is skipped.
+    host.call("server.ping")
+    return host
 
 
 @pytest.fixture

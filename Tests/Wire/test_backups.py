@@ -72,6 +72,7 @@ def test_each_kind_of_bad_backup_has_its_own_error(host):
     ]:
         assert cause in host.fails("corrupt", "vault.restore", backup.hex(), PASSWORD)["text"]
     assert "cut short" in host.fails("corrupt", "vault.restore", armored[:500], PASSWORD)["text"]
+    assert "JSON" in host.fails("corrupt", "vault.restore", json.dumps({"backup": armored}), PASSWORD)["text"]
     assert "vivopay" in host.fails("corrupt", "vault.restore", "00" * 40, PASSWORD)["text"]
 
 

@@ -41,6 +41,8 @@ def test_values_are_native_and_errors_have_classes(client):
     with pytest.raises(errors.WrongPinError) as failure:
         client.ton.verify_pin(pin="1111")
     assert (failure.value.kind, failure.value.code, failure.value.data["triesLeft"]) == ("wrongPin", 3001, 9)
+    with pytest.raises(TypeError, match="takes bytes"):
+        client.ton.sign(data="cafe", hd_index=0)
     for unsendable in ({"pin": "\ud800"}, {"pin": float("nan")}, {"pin": "1" * (17 << 20)}):
         with pytest.raises(ValueError):
             client.call("ton.verifyPin", unsendable)
@@ -193,6 +195,7 @@ def test_the_wheel_carries_the_worker(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
     subprocess.run([tmp_path / "venv/bin/pip", "-q", "install", "--no-index", wheel], check=True)
     run_snippet(tmp_path, tmp_path / "venv/bin/python", "-c", SNIPPETS["python"])
+    assert subprocess.check_output([tmp_path / "venv/bin/cardpipe", "--version"]).startswith(b"cardpipe")
 
 
 def test_the_npm_tarball_carries_the_worker(tmp_path):

@@ -36,7 +36,11 @@ def test_every_way_of_giving_a_value(tmp_path):
         ["data@=raw", '{"pin":"5555"}'],
         ["@all", "force=lastPinTry", "force=zeroKey"],
     ):
-        assert call(*SIGN, *words, "--field", "message", cwd=tmp_path, input=b"5555\n") == (0, SIGNATURE + "\n", "")
+        assert call(*SIGN, *words, "--field", "message", cwd=tmp_path, input=b"5555 \r\n\n") == (
+            0,
+            SIGNATURE + "\n",
+            "",
+        )
     assert json.loads(call("card.transmit", "apdu=00000000", "raw=true")[1]) == {"data": "", "sw": "6999"}
     assert (
         call("passport.read", "can=123456", "dataGroups=[11]", "--field=document.surname", card="passport")[1]
@@ -72,6 +76,7 @@ def test_each_failure_has_its_exit_status(arguments, status, cause):
 
 
 def test_every_method_has_help():
+    assert set(call("--help")[1].split()) >= METHODS.keys() and "ton." not in call("vault", "--help")[1]
     for name, method in METHODS.items():
         status, text, _ = call(name, "--help")
         assert status == 0 and method["summary"] in text and all(param["name"] in text for param in method["params"])

@@ -129,6 +129,9 @@ def test_a_file_reads_the_same_however_it_was_saved(data):
         (PING.replace(b"\n", b"\r") * 2, "CR alone"),
         (PING.decode().replace('"', "\u201c").encode(), "curly quote"),
         (PING.replace(b"ping", b"p\xe9ng"), "UTF-8"),
+        (b"```json", "Markdown"),
+        (b"// my requests", "comments"),
+        (PING.replace(b"}", b", }"), "comma"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_told_why(data, cause):

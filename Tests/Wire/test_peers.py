@@ -79,5 +79,5 @@ def test_the_quickstarts_conversation_ends_in_a_verified_signature():
 
 def test_the_readmes_host_prints_a_signature():
     *_, script = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    script = script.replace(".build/release/cardpipe", BINARY)
+    script = script.replace('"cardpipe"', repr(BINARY))
     assert re.fullmatch(r"[0-9A-F]{128}\n", subprocess.check_output([sys.executable, "-c", script], text=True))

@@ -36,7 +36,7 @@ def test_time_in_the_queue_does_not_count_while_a_card_is_there(host):
 def test_a_foreign_card_is_passed_over_unless_its_reader_is_named(host):
     host.call("sim.insert", host.call("sim.create", "blank")["card"])
     assert host.fails("wrongCard", "ton.getSerialNumber", reader="SIMUL")["sw"] == "6A82"
-    assert "another kind" in host.fails("timeout", "ton.getSerialNumber", timeoutMs=0)["text"]
+    assert "not a TON card" in host.fails("timeout", "ton.getSerialNumber", timeoutMs=0)["text"]
     id = host.send("ton.getSerialNumber")
     assert host.prompt(id) == "wrongCard"
     assert host.call("card.identify")["kind"] == "unknown"

@@ -72,6 +72,10 @@ class Method:
         return [param for param in self.params if not (as_step and param["name"] in ("reader", "timeoutMs"))]
 
     @property
+    def bytes_params(self) -> list[str]:
+        return [param["name"] for param in self.params if is_bytes(param["schema"])]
+
+    @property
     def unwrapping(self) -> list[Any] | None:
         """The member to take and its decoding; None if the result is dropped."""
         return None if self.result is None else [self.member, decoding(self.result)]

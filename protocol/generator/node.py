@@ -78,10 +78,9 @@ def files(document: Json) -> dict[str, str]:
         "export const methods = {",
     ]
     for group in namespaces(document).values():
-        table += [
-            f'  "{m.wire_name}": {{ isStep: {json.dumps(m.is_step)}, unwrapping: {json.dumps(m.unwrapping)} }},'
-            for m in group
-        ]
+        for method in group:
+            entry = {"isStep": method.is_step, "bytesParams": method.bytes_params, "unwrapping": method.unwrapping}
+            table.append(f'  "{method.wire_name}": {json.dumps(entry)},')
     errors = [f"// {NOTICE}", 'import { CardpipeError } from "./failures.js";', ""]
     for error in document["x-errors"]:
         name = error_class(error["kind"])

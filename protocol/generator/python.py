@@ -61,7 +61,12 @@ def define(method: Method, types: Types, prefix: str, keyword: str, invoke: str)
         signature.append(f"{snake_case(param['name'])}: {accepted}" + ("" if param["required"] else " | None = None"))
     callbacks = method.needs_card and not is_step
     signature += ["on_tap: OnTap | None = None", "on_progress: OnProgress | None = None"] * callbacks
-    values = ", ".join(f'"{param["name"]}": {snake_case(param["name"])}' for param in params)
+    values = ", ".join(
+        f'"{name}": not_text("{snake_case(name)}", {snake_case(name)})'
+        if name in method.bytes_params
+        else f'"{name}": {snake_case(name)}'
+        for name in (param["name"] for param in params)
+    )
     docs = [method.summary, *[""] * bool(params), *(f"{snake_case(p['name'])}: {p['summary']}" for p in params)]
     result = f"Step[{result}]" if is_step else result
     call = f'{invoke}("{method.wire_name}", {{{values}}}, {method.unwrapping!r}{", on_tap, on_progress" * callbacks})'
@@ -92,7 +97,7 @@ def methods(document: Json) -> dict[str, str]:
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, cast
 
-from ._values import Caller, Namespace, OnProgress, OnTap, Step
+from ._values import Caller, Namespace, OnProgress, OnTap, Step, not_text
 from .results import {used}'''
     results = f'"""{NOTICE}"""\n\nfrom typing import Literal, NotRequired, TypedDict'
     return {"_methods": "\n\n\n".join([header, *blocks]), "results": "\n\n\n".join([results, *types.classes.values()])}

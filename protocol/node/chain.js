@@ -1,5 +1,5 @@
 import { CardpipeError } from "./failures.js";
-import { addMethods, unwrap } from "./values.js";
+import { addMethods, checked, unwrap } from "./values.js";
 
 /** A step of a chain, or a member of its result. */
 export class Step {
@@ -55,21 +55,21 @@ export class Chain {
     this.steps = [];
     /** @type {Record<string, any>} */
     this.results = {};
-    addMethods(this, (method, { isStep, unwrapping }) => {
+    addMethods(this, (name, method) => {
       const add = (/** @type {object} */ params) => {
-        const wire = { name: String(this.steps.length), method, params };
+        const wire = { name: String(this.steps.length), method: name, params: checked(params, method) };
         this.steps.push(wire);
-        return new Step(wire, unwrapping, this);
+        return new Step(wire, method.unwrapping, this);
       };
-      return isStep ? add : undefined;
+      return method.isStep ? add : undefined;
     });
   }
 
-  /** @param {{reader?: string, timeoutMs?: number}} options */
-  async run({ reader, timeoutMs, ...options } = {}) {
+  /** @param {object} params @param {object} options */
+  async run(params = {}, options = {}) {
     this.results = {};
     try {
-      this.results = (await this.call({ steps: this.steps, reader, timeoutMs, partialResults: true }, options)).results;
+      this.results = (await this.call({ ...params, steps: this.steps, partialResults: true }, options)).results;
     } catch (error) {
       if (error instanceof CardpipeError) {
         // Finished steps keep their results, which stay out of the error and so out of logs.

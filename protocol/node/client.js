@@ -6,7 +6,7 @@ import { createInterface } from "node:readline";
 import binary from "./binary.cjs";
 import { Chain } from "./chain.js";
 import { CardpipeError, WorkerExitedError } from "./failures.js";
-import { addMethods, toWire, unwrap } from "./values.js";
+import { addMethods, checked, refuseOptions, toWire, unwrap } from "./values.js";
 
 const MESSAGE_LIMIT = 16 << 20;
 
@@ -17,8 +17,10 @@ const MESSAGE_LIMIT = 16 << 20;
 
 export class Client extends EventEmitter {
   /** @param {import("./index.js").ClientOptions} options */
-  constructor({ simulate, home, binary: path = process.env.CARDPIPE_BIN } = {}) {
+  constructor({ simulate, home, binary: path = process.env.CARDPIPE_BIN, onTap, ...unknown } = {}) {
     super();
+    refuseOptions(unknown);
+    this._onTap = onTap;
     const flags = Object.entries({ simulate, home }).filter(([, value]) => value !== undefined);
     const command = path || (existsSync(binary.bundled) ? binary.bundled : "cardpipe");
     this._worker = spawn(command, flags.map(([flag, value]) => `--${flag}=${value}`));
@@ -32,14 +34,14 @@ export class Client extends EventEmitter {
     this._ended = this._follow(command);
     this._keepAlive();
 
-    addMethods(this, (method, { unwrapping }) => async (/** @type {object} */ params, /** @type {CallOptions} */ options) =>
-      unwrap(await this.call(method, params, options), unwrapping),
+    addMethods(this, (name, method) => async (/** @type {object} */ params, /** @type {CallOptions} */ options) =>
+      unwrap(await this.call(name, checked(params, method), options), method.unwrapping),
     );
   }
 
   /** @param {string} method @param {object} [params] @param {CallOptions} options @returns {Promise<any>} */
-  async call(method, params, options = {}) {
-    const { signal } = options;
+  async call(method, params, { signal, onTap = this._onTap, onProgress, ...unknown } = {}) {
+    refuseOptions(unknown);
     if (signal && signal.aborted) throw signal.reason;
     if (this._exit) throw this._exit;
     const id = ++this._lastId;
@@ -49,7 +51,7 @@ export class Client extends EventEmitter {
       if (signal) signal.addEventListener("abort", cancel);
       const result = await new Promise((resolve, reject) => {
         this._send({ id, method, params });
-        this._calls.set(id, { ...options, resolve, reject });
+        this._calls.set(id, { onTap, onProgress, resolve, reject });
         this._keepAlive();
       });
       if (/^reader\.(un)?subscribe$/.test(method)) this._isWatching = method === "reader.subscribe";

@@ -239,7 +239,7 @@ export interface Methods {
     }, options?: CallOptions): Promise<Bytes>;
     /** Makes a seed on a card that has none. */
     generateSeed(params: {
-      /** The card's PIN. */
+      /** The card's PIN, of four digits. */
       pin: string;
       /** Fail on any card but this one. */
       serialNumber?: string;
@@ -252,7 +252,7 @@ export interface Methods {
     }, options?: CallOptions): Promise<void>;
     /** Changes the PIN. */
     changePin(params: {
-      /** The card's PIN. */
+      /** The card's PIN, of four digits. */
       oldPin: string;
       /** The PIN that the card will have. */
       newPin: string;
@@ -379,7 +379,7 @@ export interface Methods {
     }, options?: CallOptions): Promise<Bytes>;
     /** Verifies the PIN for one signature, and keeps the card powered for 30 s so that it can follow. */
     verifyPin(params: {
-      /** The card's PIN. */
+      /** The card's PIN, of four digits. */
       pin: string;
       /** Fail on any card but this one. */
       serialNumber?: string;
@@ -446,7 +446,7 @@ export interface Methods {
     verifyPinAndSignForDefaultHdPath(params: {
       /** The bytes to sign, exactly as given. */
       data: Uint8Array;
-      /** The card's PIN. */
+      /** The card's PIN, of four digits. */
       pin: string;
       /** Fail on any card but this one. */
       serialNumber?: string;
@@ -463,7 +463,7 @@ export interface Methods {
       data: Uint8Array;
       /** The key's index in m/44'/396'/0'/0'/index'. */
       hdIndex: number;
-      /** The card's PIN. */
+      /** The card's PIN, of four digits. */
       pin: string;
       /** Fail on any card but this one. */
       serialNumber?: string;
@@ -532,7 +532,7 @@ export interface Methods {
       serialNumber: string;
       /** The bytes to sign, exactly as given. */
       data: Uint8Array;
-      /** The card's PIN. */
+      /** The card's PIN, of four digits. */
       pin: string;
       /** Guards to override. */
       force?: ReadonlyArray<"lastPinTry" | "macFailures" | "replaceKey" | "unnamedCard" | "zeroKey">;
@@ -549,7 +549,7 @@ export interface Methods {
       data: Uint8Array;
       /** The key's index in m/44'/396'/0'/0'/index'. */
       hdIndex: number;
-      /** The card's PIN. */
+      /** The card's PIN, of four digits. */
       pin: string;
       /** Guards to override. */
       force?: ReadonlyArray<"lastPinTry" | "macFailures" | "replaceKey" | "unnamedCard" | "zeroKey">;
@@ -1224,7 +1224,7 @@ export interface Steps {
     }): Step<Bytes>;
     /** Makes a seed on a card that has none. */
     generateSeed(params: {
-      /** The card's PIN. */
+      /** The card's PIN, of four digits. */
       pin: string | Step<string>;
       /** Fail on any card but this one. */
       serialNumber?: string | Step<string>;
@@ -1233,7 +1233,7 @@ export interface Steps {
     }): Step<void>;
     /** Changes the PIN. */
     changePin(params: {
-      /** The card's PIN. */
+      /** The card's PIN, of four digits. */
       oldPin: string | Step<string>;
       /** The PIN that the card will have. */
       newPin: string | Step<string>;
@@ -1316,7 +1316,7 @@ export interface Steps {
     }): Step<Bytes>;
     /** Verifies the PIN for one signature, and keeps the card powered for 30 s so that it can follow. */
     verifyPin(params: {
-      /** The card's PIN. */
+      /** The card's PIN, of four digits. */
       pin: string | Step<string>;
       /** Fail on any card but this one. */
       serialNumber?: string | Step<string>;
@@ -1363,7 +1363,7 @@ export interface Steps {
     verifyPinAndSignForDefaultHdPath(params: {
       /** The bytes to sign, exactly as given. */
       data: Uint8Array | Step<Uint8Array>;
-      /** The card's PIN. */
+      /** The card's PIN, of four digits. */
       pin: string | Step<string>;
       /** Fail on any card but this one. */
       serialNumber?: string | Step<string>;
@@ -1376,7 +1376,7 @@ export interface Steps {
       data: Uint8Array | Step<Uint8Array>;
       /** The key's index in m/44'/396'/0'/0'/index'. */
       hdIndex: number | Step<number>;
-      /** The card's PIN. */
+      /** The card's PIN, of four digits. */
       pin: string | Step<string>;
       /** Fail on any card but this one. */
       serialNumber?: string | Step<string>;
@@ -1425,7 +1425,7 @@ export interface Steps {
       serialNumber: string | Step<string>;
       /** The bytes to sign, exactly as given. */
       data: Uint8Array | Step<Uint8Array>;
-      /** The card's PIN. */
+      /** The card's PIN, of four digits. */
       pin: string | Step<string>;
       /** Guards to override. */
       force?: ReadonlyArray<"lastPinTry" | "macFailures" | "replaceKey" | "unnamedCard" | "zeroKey"> | Step<ReadonlyArray<"lastPinTry" | "macFailures" | "replaceKey" | "unnamedCard" | "zeroKey">>;
@@ -1438,7 +1438,7 @@ export interface Steps {
       data: Uint8Array | Step<Uint8Array>;
       /** The key's index in m/44'/396'/0'/0'/index'. */
       hdIndex: number | Step<number>;
-      /** The card's PIN. */
+      /** The card's PIN, of four digits. */
       pin: string | Step<string>;
       /** Guards to override. */
       force?: ReadonlyArray<"lastPinTry" | "macFailures" | "replaceKey" | "unnamedCard" | "zeroKey"> | Step<ReadonlyArray<"lastPinTry" | "macFailures" | "replaceKey" | "unnamedCard" | "zeroKey">>;

@@ -13,6 +13,8 @@ export interface ClientOptions {
   home?: string;
   /** The worker to run; else CARDPIPE_BIN, else the one in this package. */
   binary?: string;
+  /** For calls that have none of their own. */
+  onTap?: CallOptions["onTap"];
 }
 
 export interface CallOptions {
@@ -35,7 +37,7 @@ export interface Step<Value> {
 
 export interface Chain extends Steps {
   /** Runs the steps in one tap. Each then has its `result`; after an error, those that finished have. */
-  run(options?: CallOptions & { reader?: string; timeoutMs?: number }): Promise<void>;
+  run(params?: { reader?: string; timeoutMs?: number }, options?: CallOptions): Promise<void>;
 }
 
 export interface Client extends Methods {}

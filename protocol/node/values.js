@@ -4,7 +4,7 @@ import { methods } from "./methods.js";
 /**
  * The member of a result to take, and where that has hex. Null drops the result.
  * @typedef {[string | null, any] | null} Unwrapping
- * @typedef {{isStep: boolean, unwrapping: Unwrapping}} Method
+ * @typedef {{isStep: boolean, bytesParams: string[], unwrapping: Unwrapping}} Method
  */
 
 /**
@@ -17,6 +17,23 @@ export function toWire(key, value) {
   // A lone surrogate is no JSON to the worker, which could not even tell whose request it was.
   if (typeof value === "string" && /\p{Surrogate}/u.test(value)) throw new TypeError("A param is not valid Unicode.");
   return typeof value === "bigint" ? value.toString() : value;
+}
+
+/** @param {Record<string, any>} params @param {Method} method */
+export function checked(params = {}, { bytesParams }) {
+  if (typeof params !== "object") throw new TypeError("Params are given by name, in one object.");
+  // The worker would read text as hex, so "cafe" would be signed as two bytes.
+  const text = bytesParams.find((name) => typeof params[name] === "string");
+  if (text) throw new TypeError(`${text} takes bytes: use Buffer.from(text, "hex") or Buffer.from(text).`);
+  return params;
+}
+
+/**
+ * A misspelt option must not go unnoticed: `simulated` would reach real cards.
+ * @param {object} unknown
+ */
+export function refuseOptions(unknown) {
+  for (const name of Object.keys(unknown)) throw new TypeError(`There is no option ${JSON.stringify(name)}.`);
 }
 
 /** @param {Record<string, any>} result @param {Unwrapping} unwrapping @returns {any} */

@@ -53,7 +53,7 @@ package enum Password: Equatable, Sendable, CustomStringConvertible {
     var rejected: PassportError {
         let what = reference == 2 ? "card access number" : "document number and dates"
         return PassportError(
-            kind: .wrongSecret, message: "The chip did not accept the \(what). Check that they are this document's.")
+            kind: .wrongSecret, message: "The chip did not accept the \(what). Check the document and try again.")
     }
 }
 

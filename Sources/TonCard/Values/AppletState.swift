@@ -24,7 +24,7 @@ package enum AppletState: String, CaseIterable, Sendable {
         switch self {
         case .installed: "The card has not been personalised by the factory."
         case .new: "The card awaits activation: call ton.turnOnWallet first."
-        case .active: "The card is activated, and no delete is in progress."
+        case .active: "The card is activated already, and is not deleting a key."
         case .deleting: "The card is activated, and in the middle of deleting a key."
         case .blocked: "The card is blocked for good."
         }

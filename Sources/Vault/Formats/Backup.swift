@@ -35,6 +35,10 @@ package enum BackupFormat: String, CaseIterable, Sendable {
 
     private static func ageFile(armored text: String, binary: [UInt8]?) throws(VaultError) -> [UInt8] {
         if let binary, binary.starts(with: "age-".utf8) { return binary }
+        guard !text.hasPrefix("{") else {
+            throw VaultError(
+                .corrupt, #"This is JSON, perhaps the whole result of vault.backup. Pass just its "backup"."#)
+        }
         guard let blocks = try? PEM.blocks(in: Array(text.utf8)) else {
             throw VaultError(
                 .corrupt, "The backup is cut short or garbled between its BEGIN and END lines. Use another copy.")

@@ -74,16 +74,19 @@ final class Job: @unchecked Sendable {
     }
 
     /// The error for a wait that has run out.
-    func expiry(in outlook: Outlook) -> RPCError {
+    func expiry(in outlook: Outlook, isForeign: (_ insertion: Int) -> Bool) -> RPCError {
         if interruptedAt != nil { return RPCError(mapping: ReaderError.cardRemoved) }
         let remedy = "Tap the card sooner, or raise timeoutMs."
         return switch outlook {
         case .busy: RPCError(mapping: ReaderError.cardBusy)
-        case .wrongCard(let reader, _):
+        case .wrongCard(let reader, let insertion):
             RPCError(
                 .timeout,
-                "No card came in time but the one on \(reader.quoted), which is of another kind, "
-                    + "or not the one that an earlier request is waiting for. \(remedy)")
+                "The card on \(reader.quoted) is "
+                    + (isForeign(insertion)
+                        ? "not a \(task.application ?? "card of the right kind")"
+                        : "not the one that is being waited for")
+                    + ", and no other came in time.")
         default: RPCError(.timeout, "No card came in time. \(remedy)")
         }
     }

@@ -21,8 +21,9 @@ enum TonParams {
         "initialVector", .hex(bytes: 16).secret.coded([.size: "30002", .form: "30005"]), "The card's activation IV.",
         example: .string(sample.initialVector.hex))
 
-    static func pin(_ name: String = "pin", _ summary: String = "The card's PIN.", example: JSON = "5555") -> Param<PIN>
-    {
+    static func pin(
+        _ name: String = "pin", _ summary: String = "The card's PIN, of four digits.", example: JSON = "5555"
+    ) -> Param<PIN> {
         Param(name, .pin.secret.coded([.size: "30006", .form: "30007"]), summary, example: example)
     }
 

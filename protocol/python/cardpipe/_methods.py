@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, cast
 
-from ._values import Caller, Namespace, OnProgress, OnTap, Step
+from ._values import Caller, Namespace, OnProgress, OnTap, Step, not_text
 from .results import CardIdentifyResult, CardTransmitResult, CardWaitResult, Key, PassportParseMrzResult, PassportReadResult, PassportTransmitResult, PassportVerifyResult, ReaderListResult, ServerInfoResult, SimCreateResult, SimStatsResult, TonGenerateSeedAndGetHashesResult, TonGetHashesResult, TonGetHmacResult, TonGetIndexAndLenOfKeyInKeyChainResult, TonGetKeyChainDataAboutAllKeysResultItem, TonGetKeyChainInfoResult, TonReadRecoveryRecordResult, VaultBackupResult, VaultDecryptResult, VaultEncryptResult, VaultListKeysResult, VaultRestoreResult, VaultSignResult, VaultStatusResult, VaultVerifyResult
 
 
@@ -69,7 +69,7 @@ class CardMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("CardTransmitResult", self._caller._invoke("card.transmit", {"apdu": apdu, "raw": raw, "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True, 'sw': True}], on_tap, on_progress))
+        return cast("CardTransmitResult", self._caller._invoke("card.transmit", {"apdu": not_text("apdu", apdu), "raw": raw, "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True, 'sw': True}], on_tap, on_progress))
 
     def hold(self, *, hold_ms: int | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Keeps the card's transaction open across requests, until release, removal or idleness.
@@ -105,7 +105,7 @@ class TonMethods(Namespace):
         serial_number: The card's serial number.
         force: Guards to override.
         """
-        return cast("None", self._caller._invoke("ton.createKeyForHmac", {"authenticationPassword": authentication_password, "commonSecret": common_secret, "serialNumber": serial_number, "force": force}, None))
+        return cast("None", self._caller._invoke("ton.createKeyForHmac", {"authenticationPassword": not_text("authentication_password", authentication_password), "commonSecret": not_text("common_secret", common_secret), "serialNumber": serial_number, "force": force}, None))
 
     def select_key_for_hmac(self, *, serial_number: str, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None) -> None:
         """Makes a serial number current. Keys are still chosen by the card that is tapped.
@@ -187,7 +187,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("Literal['active', 'new', 'installed', 'deleting', 'blocked']", self._caller._invoke("ton.turnOnWallet", {"newPin": new_pin, "authenticationPassword": authentication_password, "commonSecret": common_secret, "initialVector": initial_vector, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None], on_tap, on_progress))
+        return cast("Literal['active', 'new', 'installed', 'deleting', 'blocked']", self._caller._invoke("ton.turnOnWallet", {"newPin": new_pin, "authenticationPassword": not_text("authentication_password", authentication_password), "commonSecret": not_text("common_secret", common_secret), "initialVector": not_text("initial_vector", initial_vector), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None], on_tap, on_progress))
 
     def verify_password(self, *, password: bytes, initial_vector: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Activates a new card as it is: same seed, same PIN, and no MAC key stored.
@@ -199,7 +199,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("None", self._caller._invoke("ton.verifyPassword", {"password": password, "initialVector": initial_vector, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
+        return cast("None", self._caller._invoke("ton.verifyPassword", {"password": not_text("password", password), "initialVector": not_text("initial_vector", initial_vector), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
 
     def generate_seed_and_get_hashes(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> TonGenerateSeedAndGetHashesResult:
         """As getHashes, but first gives a card without a seed one, and the PIN 5555.
@@ -244,7 +244,7 @@ class TonMethods(Namespace):
     def generate_seed(self, *, pin: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Makes a seed on a card that has none.
 
-        pin: The card's PIN.
+        pin: The card's PIN, of four digits.
         serial_number: Fail on any card but this one.
         force: Guards to override.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
@@ -255,7 +255,7 @@ class TonMethods(Namespace):
     def change_pin(self, *, old_pin: str, new_pin: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Changes the PIN.
 
-        old_pin: The card's PIN.
+        old_pin: The card's PIN, of four digits.
         new_pin: The PIN that the card will have.
         serial_number: Fail on any card but this one.
         force: Guards to override.
@@ -283,7 +283,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("None", self._caller._invoke("ton.setDeviceLabel", {"deviceLabel": device_label, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
+        return cast("None", self._caller._invoke("ton.setDeviceLabel", {"deviceLabel": not_text("device_label", device_label), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
 
     def get_device_label(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the card's label.
@@ -368,7 +368,7 @@ class TonMethods(Namespace):
     def verify_pin(self, *, pin: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Verifies the PIN for one signature, and keeps the card powered for 30 s so that it can follow.
 
-        pin: The card's PIN.
+        pin: The card's PIN, of four digits.
         serial_number: Fail on any card but this one.
         force: Guards to override.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
@@ -406,7 +406,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.signForDefaultHdPath", {"data": data, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.signForDefaultHdPath", {"data": not_text("data", data), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     def sign(self, *, data: bytes, hd_index: int, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Signs with the key of an index, right after verifyPin.
@@ -418,32 +418,32 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.sign", {"data": data, "hdIndex": hd_index, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.sign", {"data": not_text("data", data), "hdIndex": hd_index, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     def verify_pin_and_sign_for_default_hd_path(self, *, data: bytes, pin: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Verifies the PIN and signs with the key of index 0.
 
         data: The bytes to sign, exactly as given.
-        pin: The card's PIN.
+        pin: The card's PIN, of four digits.
         serial_number: Fail on any card but this one.
         force: Guards to override.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.verifyPinAndSignForDefaultHdPath", {"data": data, "pin": pin, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.verifyPinAndSignForDefaultHdPath", {"data": not_text("data", data), "pin": pin, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     def verify_pin_and_sign(self, *, data: bytes, hd_index: int, pin: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Verifies the PIN and signs with the key of an index.
 
         data: The bytes to sign, exactly as given.
         hd_index: The key's index in m/44'/396'/0'/0'/index'.
-        pin: The card's PIN.
+        pin: The card's PIN, of four digits.
         serial_number: Fail on any card but this one.
         force: Guards to override.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.verifyPinAndSign", {"data": data, "hdIndex": hd_index, "pin": pin, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.verifyPinAndSign", {"data": not_text("data", data), "hdIndex": hd_index, "pin": pin, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     def check_serial_number_and_get_public_key_for_default_path(self, *, serial_number: str, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the public key of index 0.
@@ -475,7 +475,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": data, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": not_text("data", data), "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     def check_serial_number_and_sign(self, *, serial_number: str, data: bytes, hd_index: int, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Signs with the key of an index, right after verifyPin.
@@ -487,19 +487,19 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndSign", {"serialNumber": serial_number, "data": data, "hdIndex": hd_index, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndSign", {"serialNumber": serial_number, "data": not_text("data", data), "hdIndex": hd_index, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     def check_serial_number_and_verify_pin_and_sign_for_default_hd_path(self, *, serial_number: str, data: bytes, pin: str, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Verifies the PIN and signs with the key of index 0.
 
         serial_number: The card's serial number.
         data: The bytes to sign, exactly as given.
-        pin: The card's PIN.
+        pin: The card's PIN, of four digits.
         force: Guards to override.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": data, "pin": pin, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": not_text("data", data), "pin": pin, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     def check_serial_number_and_verify_pin_and_sign(self, *, serial_number: str, data: bytes, hd_index: int, pin: str, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Verifies the PIN and signs with the key of an index.
@@ -507,12 +507,12 @@ class TonMethods(Namespace):
         serial_number: The card's serial number.
         data: The bytes to sign, exactly as given.
         hd_index: The key's index in m/44'/396'/0'/0'/index'.
-        pin: The card's PIN.
+        pin: The card's PIN, of four digits.
         force: Guards to override.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSign", {"serialNumber": serial_number, "data": data, "hdIndex": hd_index, "pin": pin, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSign", {"serialNumber": serial_number, "data": not_text("data", data), "hdIndex": hd_index, "pin": pin, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     def get_number_of_keys(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Counts the keys.
@@ -573,7 +573,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.getKeyFromKeyChain", {"keyHmac": key_hmac, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.getKeyFromKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     def check_key_hmac_consistency(self, *, key_hmac: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Has the card check a key against its id.
@@ -584,7 +584,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("None", self._caller._invoke("ton.checkKeyHmacConsistency", {"keyHmac": key_hmac, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
+        return cast("None", self._caller._invoke("ton.checkKeyHmacConsistency", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
 
     def get_index_and_len_of_key_in_key_chain(self, *, key_hmac: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> TonGetIndexAndLenOfKeyInKeyChainResult:
         """Tells a key's place and length.
@@ -595,7 +595,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("TonGetIndexAndLenOfKeyInKeyChainResult", self._caller._invoke("ton.getIndexAndLenOfKeyInKeyChain", {"keyHmac": key_hmac, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None], on_tap, on_progress))
+        return cast("TonGetIndexAndLenOfKeyInKeyChainResult", self._caller._invoke("ton.getIndexAndLenOfKeyInKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None], on_tap, on_progress))
 
     def get_hmac(self, *, index: int, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> TonGetHmacResult:
         """Tells the id and length of the key at a place.
@@ -628,7 +628,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.addKeyIntoKeyChain", {"newKey": new_key, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.addKeyIntoKeyChain", {"newKey": not_text("new_key", new_key), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     def change_key_in_key_chain(self, *, new_key: bytes, old_key_hmac: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Overwrites a key with one of the same length. Adding, then deleting, is safer.
@@ -640,7 +640,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.changeKeyInKeyChain", {"newKey": new_key, "oldKeyHmac": old_key_hmac, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.changeKeyInKeyChain", {"newKey": not_text("new_key", new_key), "oldKeyHmac": not_text("old_key_hmac", old_key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     def delete_key_from_key_chain(self, *, key_hmac: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Deletes a key.
@@ -651,7 +651,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", self._caller._invoke("ton.deleteKeyFromKeyChain", {"keyHmac": key_hmac, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None], on_tap, on_progress))
+        return cast("int", self._caller._invoke("ton.deleteKeyFromKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None], on_tap, on_progress))
 
     def finish_delete_key_from_key_chain_after_interruption(self, *, key_hmac: bytes | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Finishes an interrupted delete, which other keychain methods do by themselves.
@@ -662,7 +662,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", self._caller._invoke("ton.finishDeleteKeyFromKeyChainAfterInterruption", {"keyHmac": key_hmac, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None], on_tap, on_progress))
+        return cast("int", self._caller._invoke("ton.finishDeleteKeyFromKeyChainAfterInterruption", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None], on_tap, on_progress))
 
     def get_delete_key_chunk_num_of_packets(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """During a delete: the bytes that move, divided by 128.
@@ -703,7 +703,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("None", self._caller._invoke("ton.addRecoveryData", {"recoveryData": recovery_data, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
+        return cast("None", self._caller._invoke("ton.addRecoveryData", {"recoveryData": not_text("recovery_data", recovery_data), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
 
     def get_recovery_data(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the recovery data, and checks it against its hash.
@@ -768,7 +768,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("None", self._caller._invoke("ton.storeRecoveryRecord", {"multisigAddress": multisig_address, "surfPublicKey": surf_public_key, "authenticationPassword": authentication_password, "commonSecret": common_secret, "password": password, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
+        return cast("None", self._caller._invoke("ton.storeRecoveryRecord", {"multisigAddress": not_text("multisig_address", multisig_address), "surfPublicKey": not_text("surf_public_key", surf_public_key), "authenticationPassword": not_text("authentication_password", authentication_password), "commonSecret": not_text("common_secret", common_secret), "password": password, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
 
     def read_recovery_record(self, *, password: str, restore_key: bool | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> TonReadRecoveryRecordResult:
         """Reads the recovery record back, on any machine.
@@ -876,7 +876,7 @@ class VaultMethods(Namespace):
         pin: The key's PIN, if it has one.
         prompt: Shown with a presence key's PIN request, as plain text.
         """
-        return cast("VaultSignResult", self._caller._invoke("vault.sign", {"name": name, "data": data, "digest": digest, "format": format, "pin": pin, "prompt": prompt}, [None, {'signature': True}]))
+        return cast("VaultSignResult", self._caller._invoke("vault.sign", {"name": name, "data": not_text("data", data), "digest": not_text("digest", digest), "format": format, "pin": pin, "prompt": prompt}, [None, {'signature': True}]))
 
     def verify(self, *, public_key: str, data: bytes | None = None, digest: bytes | None = None, signature: bytes) -> VaultVerifyResult:
         """Checks a signature under any P-256 key.
@@ -886,7 +886,7 @@ class VaultMethods(Namespace):
         digest: Its SHA-256, in place of data.
         signature: In either format.
         """
-        return cast("VaultVerifyResult", self._caller._invoke("vault.verify", {"publicKey": public_key, "data": data, "digest": digest, "signature": signature}, [None, None]))
+        return cast("VaultVerifyResult", self._caller._invoke("vault.verify", {"publicKey": public_key, "data": not_text("data", data), "digest": not_text("digest", digest), "signature": not_text("signature", signature)}, [None, None]))
 
     def encrypt(self, *, name: str | None = None, public_key: str | None = None, data: bytes, iv: Literal["variable", "zero"] | None = None) -> VaultEncryptResult:
         """Encrypts to a key, with Apple's ECIES. It needs no PIN.
@@ -896,7 +896,7 @@ class VaultMethods(Namespace):
         data: The bytes to protect.
         iv: Which of Apple's two algorithms to match.
         """
-        return cast("VaultEncryptResult", self._caller._invoke("vault.encrypt", {"name": name, "publicKey": public_key, "data": data, "iv": iv}, [None, {'ciphertext': True}]))
+        return cast("VaultEncryptResult", self._caller._invoke("vault.encrypt", {"name": name, "publicKey": public_key, "data": not_text("data", data), "iv": iv}, [None, {'ciphertext': True}]))
 
     def decrypt(self, *, name: str, ciphertext: bytes, pin: str | None = None, prompt: str | None = None) -> VaultDecryptResult:
         """Decrypts what was encrypted to a key, with either IV.
@@ -906,7 +906,7 @@ class VaultMethods(Namespace):
         pin: The key's PIN, if it has one.
         prompt: Shown with a presence key's PIN request, as plain text.
         """
-        return cast("VaultDecryptResult", self._caller._invoke("vault.decrypt", {"name": name, "ciphertext": ciphertext, "pin": pin, "prompt": prompt}, [None, {'data': True}]))
+        return cast("VaultDecryptResult", self._caller._invoke("vault.decrypt", {"name": name, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt}, [None, {'data': True}]))
 
     def backup(self, *, data: bytes, password: str, format: Literal["age", "vivopay"] | None = None) -> VaultBackupResult:
         """Encrypts data under a password, as an armored age file that opens on any machine.
@@ -915,7 +915,7 @@ class VaultMethods(Namespace):
         password: Used exactly as given.
         format: VivoPay's is weak: use it only for that wallet.
         """
-        return cast("VaultBackupResult", self._caller._invoke("vault.backup", {"data": data, "password": password, "format": format}, [None, None]))
+        return cast("VaultBackupResult", self._caller._invoke("vault.backup", {"data": not_text("data", data), "password": password, "format": format}, [None, None]))
 
     def restore(self, *, backup: str, password: str, format: Literal["age", "vivopay"] | None = None) -> VaultRestoreResult:
         """Opens a backup.
@@ -1077,7 +1077,7 @@ class AsyncCardMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("CardTransmitResult", await self._caller._invoke("card.transmit", {"apdu": apdu, "raw": raw, "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True, 'sw': True}], on_tap, on_progress))
+        return cast("CardTransmitResult", await self._caller._invoke("card.transmit", {"apdu": not_text("apdu", apdu), "raw": raw, "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True, 'sw': True}], on_tap, on_progress))
 
     async def hold(self, *, hold_ms: int | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Keeps the card's transaction open across requests, until release, removal or idleness.
@@ -1113,7 +1113,7 @@ class AsyncTonMethods(Namespace):
         serial_number: The card's serial number.
         force: Guards to override.
         """
-        return cast("None", await self._caller._invoke("ton.createKeyForHmac", {"authenticationPassword": authentication_password, "commonSecret": common_secret, "serialNumber": serial_number, "force": force}, None))
+        return cast("None", await self._caller._invoke("ton.createKeyForHmac", {"authenticationPassword": not_text("authentication_password", authentication_password), "commonSecret": not_text("common_secret", common_secret), "serialNumber": serial_number, "force": force}, None))
 
     async def select_key_for_hmac(self, *, serial_number: str, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None) -> None:
         """Makes a serial number current. Keys are still chosen by the card that is tapped.
@@ -1195,7 +1195,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("Literal['active', 'new', 'installed', 'deleting', 'blocked']", await self._caller._invoke("ton.turnOnWallet", {"newPin": new_pin, "authenticationPassword": authentication_password, "commonSecret": common_secret, "initialVector": initial_vector, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None], on_tap, on_progress))
+        return cast("Literal['active', 'new', 'installed', 'deleting', 'blocked']", await self._caller._invoke("ton.turnOnWallet", {"newPin": new_pin, "authenticationPassword": not_text("authentication_password", authentication_password), "commonSecret": not_text("common_secret", common_secret), "initialVector": not_text("initial_vector", initial_vector), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None], on_tap, on_progress))
 
     async def verify_password(self, *, password: bytes, initial_vector: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Activates a new card as it is: same seed, same PIN, and no MAC key stored.
@@ -1207,7 +1207,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("None", await self._caller._invoke("ton.verifyPassword", {"password": password, "initialVector": initial_vector, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
+        return cast("None", await self._caller._invoke("ton.verifyPassword", {"password": not_text("password", password), "initialVector": not_text("initial_vector", initial_vector), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
 
     async def generate_seed_and_get_hashes(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> TonGenerateSeedAndGetHashesResult:
         """As getHashes, but first gives a card without a seed one, and the PIN 5555.
@@ -1252,7 +1252,7 @@ class AsyncTonMethods(Namespace):
     async def generate_seed(self, *, pin: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Makes a seed on a card that has none.
 
-        pin: The card's PIN.
+        pin: The card's PIN, of four digits.
         serial_number: Fail on any card but this one.
         force: Guards to override.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
@@ -1263,7 +1263,7 @@ class AsyncTonMethods(Namespace):
     async def change_pin(self, *, old_pin: str, new_pin: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Changes the PIN.
 
-        old_pin: The card's PIN.
+        old_pin: The card's PIN, of four digits.
         new_pin: The PIN that the card will have.
         serial_number: Fail on any card but this one.
         force: Guards to override.
@@ -1291,7 +1291,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("None", await self._caller._invoke("ton.setDeviceLabel", {"deviceLabel": device_label, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
+        return cast("None", await self._caller._invoke("ton.setDeviceLabel", {"deviceLabel": not_text("device_label", device_label), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
 
     async def get_device_label(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the card's label.
@@ -1376,7 +1376,7 @@ class AsyncTonMethods(Namespace):
     async def verify_pin(self, *, pin: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Verifies the PIN for one signature, and keeps the card powered for 30 s so that it can follow.
 
-        pin: The card's PIN.
+        pin: The card's PIN, of four digits.
         serial_number: Fail on any card but this one.
         force: Guards to override.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
@@ -1414,7 +1414,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.signForDefaultHdPath", {"data": data, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.signForDefaultHdPath", {"data": not_text("data", data), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     async def sign(self, *, data: bytes, hd_index: int, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Signs with the key of an index, right after verifyPin.
@@ -1426,32 +1426,32 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.sign", {"data": data, "hdIndex": hd_index, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.sign", {"data": not_text("data", data), "hdIndex": hd_index, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     async def verify_pin_and_sign_for_default_hd_path(self, *, data: bytes, pin: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Verifies the PIN and signs with the key of index 0.
 
         data: The bytes to sign, exactly as given.
-        pin: The card's PIN.
+        pin: The card's PIN, of four digits.
         serial_number: Fail on any card but this one.
         force: Guards to override.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.verifyPinAndSignForDefaultHdPath", {"data": data, "pin": pin, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.verifyPinAndSignForDefaultHdPath", {"data": not_text("data", data), "pin": pin, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     async def verify_pin_and_sign(self, *, data: bytes, hd_index: int, pin: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Verifies the PIN and signs with the key of an index.
 
         data: The bytes to sign, exactly as given.
         hd_index: The key's index in m/44'/396'/0'/0'/index'.
-        pin: The card's PIN.
+        pin: The card's PIN, of four digits.
         serial_number: Fail on any card but this one.
         force: Guards to override.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.verifyPinAndSign", {"data": data, "hdIndex": hd_index, "pin": pin, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.verifyPinAndSign", {"data": not_text("data", data), "hdIndex": hd_index, "pin": pin, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     async def check_serial_number_and_get_public_key_for_default_path(self, *, serial_number: str, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the public key of index 0.
@@ -1483,7 +1483,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": data, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": not_text("data", data), "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     async def check_serial_number_and_sign(self, *, serial_number: str, data: bytes, hd_index: int, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Signs with the key of an index, right after verifyPin.
@@ -1495,19 +1495,19 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndSign", {"serialNumber": serial_number, "data": data, "hdIndex": hd_index, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndSign", {"serialNumber": serial_number, "data": not_text("data", data), "hdIndex": hd_index, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     async def check_serial_number_and_verify_pin_and_sign_for_default_hd_path(self, *, serial_number: str, data: bytes, pin: str, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Verifies the PIN and signs with the key of index 0.
 
         serial_number: The card's serial number.
         data: The bytes to sign, exactly as given.
-        pin: The card's PIN.
+        pin: The card's PIN, of four digits.
         force: Guards to override.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": data, "pin": pin, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": not_text("data", data), "pin": pin, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     async def check_serial_number_and_verify_pin_and_sign(self, *, serial_number: str, data: bytes, hd_index: int, pin: str, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Verifies the PIN and signs with the key of an index.
@@ -1515,12 +1515,12 @@ class AsyncTonMethods(Namespace):
         serial_number: The card's serial number.
         data: The bytes to sign, exactly as given.
         hd_index: The key's index in m/44'/396'/0'/0'/index'.
-        pin: The card's PIN.
+        pin: The card's PIN, of four digits.
         force: Guards to override.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSign", {"serialNumber": serial_number, "data": data, "hdIndex": hd_index, "pin": pin, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSign", {"serialNumber": serial_number, "data": not_text("data", data), "hdIndex": hd_index, "pin": pin, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     async def get_number_of_keys(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Counts the keys.
@@ -1581,7 +1581,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.getKeyFromKeyChain", {"keyHmac": key_hmac, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.getKeyFromKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     async def check_key_hmac_consistency(self, *, key_hmac: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Has the card check a key against its id.
@@ -1592,7 +1592,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("None", await self._caller._invoke("ton.checkKeyHmacConsistency", {"keyHmac": key_hmac, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
+        return cast("None", await self._caller._invoke("ton.checkKeyHmacConsistency", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
 
     async def get_index_and_len_of_key_in_key_chain(self, *, key_hmac: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> TonGetIndexAndLenOfKeyInKeyChainResult:
         """Tells a key's place and length.
@@ -1603,7 +1603,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("TonGetIndexAndLenOfKeyInKeyChainResult", await self._caller._invoke("ton.getIndexAndLenOfKeyInKeyChain", {"keyHmac": key_hmac, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None], on_tap, on_progress))
+        return cast("TonGetIndexAndLenOfKeyInKeyChainResult", await self._caller._invoke("ton.getIndexAndLenOfKeyInKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None], on_tap, on_progress))
 
     async def get_hmac(self, *, index: int, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> TonGetHmacResult:
         """Tells the id and length of the key at a place.
@@ -1636,7 +1636,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.addKeyIntoKeyChain", {"newKey": new_key, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.addKeyIntoKeyChain", {"newKey": not_text("new_key", new_key), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     async def change_key_in_key_chain(self, *, new_key: bytes, old_key_hmac: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Overwrites a key with one of the same length. Adding, then deleting, is safer.
@@ -1648,7 +1648,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.changeKeyInKeyChain", {"newKey": new_key, "oldKeyHmac": old_key_hmac, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.changeKeyInKeyChain", {"newKey": not_text("new_key", new_key), "oldKeyHmac": not_text("old_key_hmac", old_key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True], on_tap, on_progress))
 
     async def delete_key_from_key_chain(self, *, key_hmac: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Deletes a key.
@@ -1659,7 +1659,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", await self._caller._invoke("ton.deleteKeyFromKeyChain", {"keyHmac": key_hmac, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None], on_tap, on_progress))
+        return cast("int", await self._caller._invoke("ton.deleteKeyFromKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None], on_tap, on_progress))
 
     async def finish_delete_key_from_key_chain_after_interruption(self, *, key_hmac: bytes | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Finishes an interrupted delete, which other keychain methods do by themselves.
@@ -1670,7 +1670,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", await self._caller._invoke("ton.finishDeleteKeyFromKeyChainAfterInterruption", {"keyHmac": key_hmac, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None], on_tap, on_progress))
+        return cast("int", await self._caller._invoke("ton.finishDeleteKeyFromKeyChainAfterInterruption", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None], on_tap, on_progress))
 
     async def get_delete_key_chunk_num_of_packets(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """During a delete: the bytes that move, divided by 128.
@@ -1711,7 +1711,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("None", await self._caller._invoke("ton.addRecoveryData", {"recoveryData": recovery_data, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
+        return cast("None", await self._caller._invoke("ton.addRecoveryData", {"recoveryData": not_text("recovery_data", recovery_data), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
 
     async def get_recovery_data(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the recovery data, and checks it against its hash.
@@ -1776,7 +1776,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("None", await self._caller._invoke("ton.storeRecoveryRecord", {"multisigAddress": multisig_address, "surfPublicKey": surf_public_key, "authenticationPassword": authentication_password, "commonSecret": common_secret, "password": password, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
+        return cast("None", await self._caller._invoke("ton.storeRecoveryRecord", {"multisigAddress": not_text("multisig_address", multisig_address), "surfPublicKey": not_text("surf_public_key", surf_public_key), "authenticationPassword": not_text("authentication_password", authentication_password), "commonSecret": not_text("common_secret", common_secret), "password": password, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
 
     async def read_recovery_record(self, *, password: str, restore_key: bool | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> TonReadRecoveryRecordResult:
         """Reads the recovery record back, on any machine.
@@ -1884,7 +1884,7 @@ class AsyncVaultMethods(Namespace):
         pin: The key's PIN, if it has one.
         prompt: Shown with a presence key's PIN request, as plain text.
         """
-        return cast("VaultSignResult", await self._caller._invoke("vault.sign", {"name": name, "data": data, "digest": digest, "format": format, "pin": pin, "prompt": prompt}, [None, {'signature': True}]))
+        return cast("VaultSignResult", await self._caller._invoke("vault.sign", {"name": name, "data": not_text("data", data), "digest": not_text("digest", digest), "format": format, "pin": pin, "prompt": prompt}, [None, {'signature': True}]))
 
     async def verify(self, *, public_key: str, data: bytes | None = None, digest: bytes | None = None, signature: bytes) -> VaultVerifyResult:
         """Checks a signature under any P-256 key.
@@ -1894,7 +1894,7 @@ class AsyncVaultMethods(Namespace):
         digest: Its SHA-256, in place of data.
         signature: In either format.
         """
-        return cast("VaultVerifyResult", await self._caller._invoke("vault.verify", {"publicKey": public_key, "data": data, "digest": digest, "signature": signature}, [None, None]))
+        return cast("VaultVerifyResult", await self._caller._invoke("vault.verify", {"publicKey": public_key, "data": not_text("data", data), "digest": not_text("digest", digest), "signature": not_text("signature", signature)}, [None, None]))
 
     async def encrypt(self, *, name: str | None = None, public_key: str | None = None, data: bytes, iv: Literal["variable", "zero"] | None = None) -> VaultEncryptResult:
         """Encrypts to a key, with Apple's ECIES. It needs no PIN.
@@ -1904,7 +1904,7 @@ class AsyncVaultMethods(Namespace):
         data: The bytes to protect.
         iv: Which of Apple's two algorithms to match.
         """
-        return cast("VaultEncryptResult", await self._caller._invoke("vault.encrypt", {"name": name, "publicKey": public_key, "data": data, "iv": iv}, [None, {'ciphertext': True}]))
+        return cast("VaultEncryptResult", await self._caller._invoke("vault.encrypt", {"name": name, "publicKey": public_key, "data": not_text("data", data), "iv": iv}, [None, {'ciphertext': True}]))
 
     async def decrypt(self, *, name: str, ciphertext: bytes, pin: str | None = None, prompt: str | None = None) -> VaultDecryptResult:
         """Decrypts what was encrypted to a key, with either IV.
@@ -1914,7 +1914,7 @@ class AsyncVaultMethods(Namespace):
         pin: The key's PIN, if it has one.
         prompt: Shown with a presence key's PIN request, as plain text.
         """
-        return cast("VaultDecryptResult", await self._caller._invoke("vault.decrypt", {"name": name, "ciphertext": ciphertext, "pin": pin, "prompt": prompt}, [None, {'data': True}]))
+        return cast("VaultDecryptResult", await self._caller._invoke("vault.decrypt", {"name": name, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt}, [None, {'data': True}]))
 
     async def backup(self, *, data: bytes, password: str, format: Literal["age", "vivopay"] | None = None) -> VaultBackupResult:
         """Encrypts data under a password, as an armored age file that opens on any machine.
@@ -1923,7 +1923,7 @@ class AsyncVaultMethods(Namespace):
         password: Used exactly as given.
         format: VivoPay's is weak: use it only for that wallet.
         """
-        return cast("VaultBackupResult", await self._caller._invoke("vault.backup", {"data": data, "password": password, "format": format}, [None, None]))
+        return cast("VaultBackupResult", await self._caller._invoke("vault.backup", {"data": not_text("data", data), "password": password, "format": format}, [None, None]))
 
     async def restore(self, *, backup: str, password: str, format: Literal["age", "vivopay"] | None = None) -> VaultRestoreResult:
         """Opens a backup.
@@ -2035,7 +2035,7 @@ class ChainCardMethods(Namespace):
         apdu: The command, sent as given.
         raw: Return 61xx and 6Cxx instead of following them.
         """
-        return cast("Step[CardTransmitResult]", self._caller._invoke("card.transmit", {"apdu": apdu, "raw": raw}, [None, {'data': True, 'sw': True}]))
+        return cast("Step[CardTransmitResult]", self._caller._invoke("card.transmit", {"apdu": not_text("apdu", apdu), "raw": raw}, [None, {'data': True, 'sw': True}]))
 
 
 class ChainTonMethods(Namespace):
@@ -2054,7 +2054,7 @@ class ChainTonMethods(Namespace):
         serial_number: The card's serial number.
         force: Guards to override.
         """
-        return cast("Step[None]", self._caller._invoke("ton.createKeyForHmac", {"authenticationPassword": authentication_password, "commonSecret": common_secret, "serialNumber": serial_number, "force": force}, None))
+        return cast("Step[None]", self._caller._invoke("ton.createKeyForHmac", {"authenticationPassword": not_text("authentication_password", authentication_password), "commonSecret": not_text("common_secret", common_secret), "serialNumber": serial_number, "force": force}, None))
 
     def select_key_for_hmac(self, *, serial_number: str | Step[str], force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[None]:
         """Makes a serial number current. Keys are still chosen by the card that is tapped.
@@ -2128,7 +2128,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[Literal['active', 'new', 'installed', 'deleting', 'blocked']]", self._caller._invoke("ton.turnOnWallet", {"newPin": new_pin, "authenticationPassword": authentication_password, "commonSecret": common_secret, "initialVector": initial_vector, "serialNumber": serial_number, "force": force}, ['value', None]))
+        return cast("Step[Literal['active', 'new', 'installed', 'deleting', 'blocked']]", self._caller._invoke("ton.turnOnWallet", {"newPin": new_pin, "authenticationPassword": not_text("authentication_password", authentication_password), "commonSecret": not_text("common_secret", common_secret), "initialVector": not_text("initial_vector", initial_vector), "serialNumber": serial_number, "force": force}, ['value', None]))
 
     def verify_password(self, *, password: bytes | Step[bytes], initial_vector: bytes | Step[bytes], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[None]:
         """Activates a new card as it is: same seed, same PIN, and no MAC key stored.
@@ -2138,7 +2138,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[None]", self._caller._invoke("ton.verifyPassword", {"password": password, "initialVector": initial_vector, "serialNumber": serial_number, "force": force}, None))
+        return cast("Step[None]", self._caller._invoke("ton.verifyPassword", {"password": not_text("password", password), "initialVector": not_text("initial_vector", initial_vector), "serialNumber": serial_number, "force": force}, None))
 
     def generate_seed_and_get_hashes(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[TonGenerateSeedAndGetHashesResult]:
         """As getHashes, but first gives a card without a seed one, and the PIN 5555.
@@ -2175,7 +2175,7 @@ class ChainTonMethods(Namespace):
     def generate_seed(self, *, pin: str | Step[str], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[None]:
         """Makes a seed on a card that has none.
 
-        pin: The card's PIN.
+        pin: The card's PIN, of four digits.
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
@@ -2184,7 +2184,7 @@ class ChainTonMethods(Namespace):
     def change_pin(self, *, old_pin: str | Step[str], new_pin: str | Step[str], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[None]:
         """Changes the PIN.
 
-        old_pin: The card's PIN.
+        old_pin: The card's PIN, of four digits.
         new_pin: The PIN that the card will have.
         serial_number: Fail on any card but this one.
         force: Guards to override.
@@ -2206,7 +2206,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[None]", self._caller._invoke("ton.setDeviceLabel", {"deviceLabel": device_label, "serialNumber": serial_number, "force": force}, None))
+        return cast("Step[None]", self._caller._invoke("ton.setDeviceLabel", {"deviceLabel": not_text("device_label", device_label), "serialNumber": serial_number, "force": force}, None))
 
     def get_device_label(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Reads the card's label.
@@ -2275,7 +2275,7 @@ class ChainTonMethods(Namespace):
     def verify_pin(self, *, pin: str | Step[str], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[None]:
         """Verifies the PIN for one signature, and keeps the card powered for 30 s so that it can follow.
 
-        pin: The card's PIN.
+        pin: The card's PIN, of four digits.
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
@@ -2305,7 +2305,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.signForDefaultHdPath", {"data": data, "serialNumber": serial_number, "force": force}, ['message', True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.signForDefaultHdPath", {"data": not_text("data", data), "serialNumber": serial_number, "force": force}, ['message', True]))
 
     def sign(self, *, data: bytes | Step[bytes], hd_index: int | Step[int], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Signs with the key of an index, right after verifyPin.
@@ -2315,28 +2315,28 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.sign", {"data": data, "hdIndex": hd_index, "serialNumber": serial_number, "force": force}, ['message', True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.sign", {"data": not_text("data", data), "hdIndex": hd_index, "serialNumber": serial_number, "force": force}, ['message', True]))
 
     def verify_pin_and_sign_for_default_hd_path(self, *, data: bytes | Step[bytes], pin: str | Step[str], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Verifies the PIN and signs with the key of index 0.
 
         data: The bytes to sign, exactly as given.
-        pin: The card's PIN.
+        pin: The card's PIN, of four digits.
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.verifyPinAndSignForDefaultHdPath", {"data": data, "pin": pin, "serialNumber": serial_number, "force": force}, ['message', True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.verifyPinAndSignForDefaultHdPath", {"data": not_text("data", data), "pin": pin, "serialNumber": serial_number, "force": force}, ['message', True]))
 
     def verify_pin_and_sign(self, *, data: bytes | Step[bytes], hd_index: int | Step[int], pin: str | Step[str], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Verifies the PIN and signs with the key of an index.
 
         data: The bytes to sign, exactly as given.
         hd_index: The key's index in m/44'/396'/0'/0'/index'.
-        pin: The card's PIN.
+        pin: The card's PIN, of four digits.
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.verifyPinAndSign", {"data": data, "hdIndex": hd_index, "pin": pin, "serialNumber": serial_number, "force": force}, ['message', True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.verifyPinAndSign", {"data": not_text("data", data), "hdIndex": hd_index, "pin": pin, "serialNumber": serial_number, "force": force}, ['message', True]))
 
     def check_serial_number_and_get_public_key_for_default_path(self, *, serial_number: str | Step[str], force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Reads the public key of index 0.
@@ -2362,7 +2362,7 @@ class ChainTonMethods(Namespace):
         data: The bytes to sign, exactly as given.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": data, "force": force}, ['message', True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": not_text("data", data), "force": force}, ['message', True]))
 
     def check_serial_number_and_sign(self, *, serial_number: str | Step[str], data: bytes | Step[bytes], hd_index: int | Step[int], force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Signs with the key of an index, right after verifyPin.
@@ -2372,17 +2372,17 @@ class ChainTonMethods(Namespace):
         hd_index: The key's index in m/44'/396'/0'/0'/index'.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndSign", {"serialNumber": serial_number, "data": data, "hdIndex": hd_index, "force": force}, ['message', True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndSign", {"serialNumber": serial_number, "data": not_text("data", data), "hdIndex": hd_index, "force": force}, ['message', True]))
 
     def check_serial_number_and_verify_pin_and_sign_for_default_hd_path(self, *, serial_number: str | Step[str], data: bytes | Step[bytes], pin: str | Step[str], force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Verifies the PIN and signs with the key of index 0.
 
         serial_number: The card's serial number.
         data: The bytes to sign, exactly as given.
-        pin: The card's PIN.
+        pin: The card's PIN, of four digits.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": data, "pin": pin, "force": force}, ['message', True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": not_text("data", data), "pin": pin, "force": force}, ['message', True]))
 
     def check_serial_number_and_verify_pin_and_sign(self, *, serial_number: str | Step[str], data: bytes | Step[bytes], hd_index: int | Step[int], pin: str | Step[str], force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Verifies the PIN and signs with the key of an index.
@@ -2390,10 +2390,10 @@ class ChainTonMethods(Namespace):
         serial_number: The card's serial number.
         data: The bytes to sign, exactly as given.
         hd_index: The key's index in m/44'/396'/0'/0'/index'.
-        pin: The card's PIN.
+        pin: The card's PIN, of four digits.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSign", {"serialNumber": serial_number, "data": data, "hdIndex": hd_index, "pin": pin, "force": force}, ['message', True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSign", {"serialNumber": serial_number, "data": not_text("data", data), "hdIndex": hd_index, "pin": pin, "force": force}, ['message', True]))
 
     def get_number_of_keys(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[int]:
         """Counts the keys.
@@ -2442,7 +2442,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.getKeyFromKeyChain", {"keyHmac": key_hmac, "serialNumber": serial_number, "force": force}, ['message', True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.getKeyFromKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force}, ['message', True]))
 
     def check_key_hmac_consistency(self, *, key_hmac: bytes | Step[bytes], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[None]:
         """Has the card check a key against its id.
@@ -2451,7 +2451,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[None]", self._caller._invoke("ton.checkKeyHmacConsistency", {"keyHmac": key_hmac, "serialNumber": serial_number, "force": force}, None))
+        return cast("Step[None]", self._caller._invoke("ton.checkKeyHmacConsistency", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force}, None))
 
     def get_index_and_len_of_key_in_key_chain(self, *, key_hmac: bytes | Step[bytes], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[TonGetIndexAndLenOfKeyInKeyChainResult]:
         """Tells a key's place and length.
@@ -2460,7 +2460,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[TonGetIndexAndLenOfKeyInKeyChainResult]", self._caller._invoke("ton.getIndexAndLenOfKeyInKeyChain", {"keyHmac": key_hmac, "serialNumber": serial_number, "force": force}, ['value', None]))
+        return cast("Step[TonGetIndexAndLenOfKeyInKeyChainResult]", self._caller._invoke("ton.getIndexAndLenOfKeyInKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force}, ['value', None]))
 
     def get_hmac(self, *, index: int | Step[int], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[TonGetHmacResult]:
         """Tells the id and length of the key at a place.
@@ -2487,7 +2487,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.addKeyIntoKeyChain", {"newKey": new_key, "serialNumber": serial_number, "force": force}, ['message', True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.addKeyIntoKeyChain", {"newKey": not_text("new_key", new_key), "serialNumber": serial_number, "force": force}, ['message', True]))
 
     def change_key_in_key_chain(self, *, new_key: bytes | Step[bytes], old_key_hmac: bytes | Step[bytes], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Overwrites a key with one of the same length. Adding, then deleting, is safer.
@@ -2497,7 +2497,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.changeKeyInKeyChain", {"newKey": new_key, "oldKeyHmac": old_key_hmac, "serialNumber": serial_number, "force": force}, ['message', True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.changeKeyInKeyChain", {"newKey": not_text("new_key", new_key), "oldKeyHmac": not_text("old_key_hmac", old_key_hmac), "serialNumber": serial_number, "force": force}, ['message', True]))
 
     def delete_key_from_key_chain(self, *, key_hmac: bytes | Step[bytes], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[int]:
         """Deletes a key.
@@ -2506,7 +2506,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[int]", self._caller._invoke("ton.deleteKeyFromKeyChain", {"keyHmac": key_hmac, "serialNumber": serial_number, "force": force}, ['value', None]))
+        return cast("Step[int]", self._caller._invoke("ton.deleteKeyFromKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force}, ['value', None]))
 
     def finish_delete_key_from_key_chain_after_interruption(self, *, key_hmac: bytes | Step[bytes] | None = None, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[int]:
         """Finishes an interrupted delete, which other keychain methods do by themselves.
@@ -2515,7 +2515,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[int]", self._caller._invoke("ton.finishDeleteKeyFromKeyChainAfterInterruption", {"keyHmac": key_hmac, "serialNumber": serial_number, "force": force}, ['value', None]))
+        return cast("Step[int]", self._caller._invoke("ton.finishDeleteKeyFromKeyChainAfterInterruption", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force}, ['value', None]))
 
     def get_delete_key_chunk_num_of_packets(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[int]:
         """During a delete: the bytes that move, divided by 128.
@@ -2548,7 +2548,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[None]", self._caller._invoke("ton.addRecoveryData", {"recoveryData": recovery_data, "serialNumber": serial_number, "force": force}, None))
+        return cast("Step[None]", self._caller._invoke("ton.addRecoveryData", {"recoveryData": not_text("recovery_data", recovery_data), "serialNumber": serial_number, "force": force}, None))
 
     def get_recovery_data(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Reads the recovery data, and checks it against its hash.
@@ -2601,7 +2601,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[None]", self._caller._invoke("ton.storeRecoveryRecord", {"multisigAddress": multisig_address, "surfPublicKey": surf_public_key, "authenticationPassword": authentication_password, "commonSecret": common_secret, "password": password, "serialNumber": serial_number, "force": force}, None))
+        return cast("Step[None]", self._caller._invoke("ton.storeRecoveryRecord", {"multisigAddress": not_text("multisig_address", multisig_address), "surfPublicKey": not_text("surf_public_key", surf_public_key), "authenticationPassword": not_text("authentication_password", authentication_password), "commonSecret": not_text("common_secret", common_secret), "password": password, "serialNumber": serial_number, "force": force}, None))
 
     def read_recovery_record(self, *, password: str | Step[str], restore_key: bool | Step[bool] | None = None, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[TonReadRecoveryRecordResult]:
         """Reads the recovery record back, on any machine.

@@ -21,10 +21,13 @@ StrPath = str | os.PathLike[str]
 MESSAGE_LIMIT = 16 << 20
 
 
+def default_binary() -> StrPath:
+    return os.environ.get("CARDPIPE_BIN") or Path(__file__).parent / "bin/cardpipe"
+
+
 class Transport:
     def __init__(self, simulate: str | None, home: StrPath | None, binary: StrPath | None) -> None:
-        bundled = Path(__file__).parent / "bin/cardpipe"
-        command = [os.fspath(binary or os.environ.get("CARDPIPE_BIN") or (bundled if bundled.exists() else "cardpipe"))]
+        command = [os.fspath(binary or default_binary())]
         command += [
             f"--{flag}={os.fspath(value)}"
             for flag, value in (("simulate", simulate), ("home", home))

@@ -1,5 +1,6 @@
 """What the generated methods are made of, and the way between Python's values and the wire's."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Self, TypeVar, cast
@@ -94,10 +95,19 @@ class Step(Generic[Value]):
         return "".join("/" + str(token).replace("~", "~0").replace("/", "~1") for token in tokens if token is not None)
 
 
+def not_text(name: str, value: object) -> object:
+    """The worker would read text as hex, so "cafe" would be signed as two bytes."""
+    if isinstance(value, str):
+        raise TypeError(f"{name} takes bytes: use bytes.fromhex(text) or text.encode().")
+    return value
+
+
 def to_wire(value: object) -> object:
     """The `default` of `json.dumps`."""
     if isinstance(value, bytes | bytearray | memoryview):
         return value.hex()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if isinstance(value, Step):
         return {"$ref": value._pointer}
     if isinstance(value, Mapping | Sequence):

@@ -1,0 +1,119 @@
+"""The two promises: what was released keeps working, and what was stored keeps opening.
+
+Tests/Released holds the released OpenRPC document and a home with a file of each format. Add to them; never edit them.
+"""
+
+import copy
+import json
+import shutil
+
+import pytest
+
+from host import DOCUMENT, ROOT
+from ton import SAMPLE, SERIAL
+
+RELEASED = ROOT / "Tests/Released"
+PROSE = {"description", "title"}
+
+
+def members(value):
+    return {json.dumps(member) for member in (value if isinstance(value, list) else [value])}
+
+
+def narrowings(old, new, path, is_param):
+    """A param must still take all that it took. A result must keep its members and their types."""
+    for key in (old.keys() | new.keys()) - PROSE:
+        before, after = old.get(key), new.get(key)
+        if key == "properties":
+            for name, schema in (before or {}).items():
+                yield from (
+                    narrowings(schema, after[name], f"{path}.{name}", is_param) if name in after else [f"{path}.{name}"]
+                )
+        elif isinstance(before, dict) and isinstance(after, dict) and key != "default":
+            yield from narrowings(before, after, path, is_param)
+        elif before is None or after is None:
+            if (before is None) == is_param or key == "default":
+                yield f"{path}: {key}"
+        elif key == "required":
+            if not (members(after) <= members(before) if is_param else members(before) <= members(after)):
+                yield f"{path}: {key}"
+        elif key == "enum" or (key == "type" and is_param):
+            if not members(before) <= members(after):
+                yield f"{path}: {key}"
+        elif after < before if "max" in key else after > before if "min" in key else after != before:
+            yield f"{path}: {key}"
+
+
+def breaks(old, new):
+    def by_name(items, key="name"):
+        return {item[key]: item for item in items}
+
+    def positional(method):
+        return [(param["name"], param["required"]) for param in method["params"] if not param.get("x-named-only")]
+
+    methods, notifications = by_name(new["methods"]), by_name(new["x-notifications"])
+    for name, method in by_name(old["methods"]).items():
+        if name not in methods:
+            yield name
+            continue
+        before, after = by_name(method["params"]), by_name(methods[name]["params"])
+        yield from (
+            f"{name}.{key}"
+            for key, param in after.items()
+            if param["required"] and not before.get(key, {}).get("required")
+        )
+        if positional(methods[name])[: len(positional(method))] != positional(method):
+            yield f"{name}: order"
+        for key, param in before.items():
+            yield from (
+                narrowings(param["schema"], after[key]["schema"], f"{name}.{key}", True)
+                if key in after
+                else [f"{name}.{key}"]
+            )
+        yield from narrowings(method["result"]["schema"], methods[name]["result"]["schema"], name, False)
+    for name, notification in by_name(old["x-notifications"]).items():
+        yield from (
+            narrowings(notification["params"], notifications[name]["params"], name, False)
+            if name in notifications
+            else [name]
+        )
+    codes = {error["kind"]: error["code"] for error in new["x-errors"]}
+    yield from (error["kind"] for error in old["x-errors"] if codes.get(error["kind"]) != error["code"])
+
+
+def test_nothing_released_is_dropped_or_narrowed():
+    assert list(breaks(json.loads((RELEASED / "openrpc.json").read_text()), DOCUMENT)) == []
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda method: method.update(name="renamed"),
+        lambda method: method["params"].pop(),
+        lambda method: method["params"].insert(0, method["params"].pop(1)),
+        lambda method: method["params"][-1].update(required=True),
+        lambda method: method["params"][0]["schema"].update({"x-maxBytes": 10}),
+        lambda method: method["params"][1]["schema"].update(type="integer"),
+        lambda method: method["result"]["schema"]["properties"].pop("message"),
+        lambda method: method["result"]["schema"]["required"].clear(),
+    ],
+)
+def test_the_comparison_notices_a_break(change):
+    changed = copy.deepcopy(DOCUMENT)
+    change(next(method for method in changed["methods"] if method["name"] == "ton.sign"))
+    assert list(breaks(DOCUMENT, changed))
+
+
+def test_a_released_home_opens(spawn, tmp_path):
+    host = spawn("--simulate", "ton-new", "--home", shutil.copytree(RELEASED / "home", tmp_path / "home"))
+    host.ton("verifyPassword", SAMPLE["authenticationPassword"], SAMPLE["initialVector"])
+    assert host.ton("getAllSerialNumbers") == [SERIAL]
+    assert host.cost("ton.verifyPinAndSign", "A4", 0, "5555") == 9, "three more, for the doubt about the PIN"
+
+    sealed = json.loads((RELEASED / "sealed.json").read_text())
+    assert [key["backend"] for key in host.call("vault.listKeys")["keys"]] == ["software", "software", "tpm"]
+    for name, pin in [("open", None), ("pinned", "1234")]:
+        assert host.call("vault.decrypt", name=name, pin=pin, ciphertext=sealed[name])["data"] == "C0FFEE"
+    assert host.call("vault.restore", sealed["backup"], "password")["data"] == "C0FFEE"
+    host.ton("addRecoveryData", sealed["recoveryRecord"])
+    assert host.ton("readRecoveryRecord", "password")["commonSecret"] == SAMPLE["commonSecret"]

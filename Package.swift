@@ -35,6 +35,6 @@ if Context.environment["CARDPIPE_FUZZ"] != nil {
     package.targets.append(
         .executableTarget(
             name: "Fuzz", dependencies: ["JSONRPC", "Simulator", "TonCard", "Vault"], path: "Tests/Fuzz",
-            exclude: ["dictionary"]
+            exclude: ["dictionary", "not-leaks"]
         ))
 }

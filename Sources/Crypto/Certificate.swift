@@ -88,8 +88,9 @@ package final class RevocationList {
         verdict(X509_get0_pubkey(issuer.pointer).map { X509_CRL_verify(pointer, $0) } ?? 0)
     }
 
-    package func revokes(_ certificate: Certificate) -> Bool {
-        X509_CRL_get0_by_cert(pointer, nil, certificate.pointer) == 1
+    /// By its serial number alone, which means something only if this list is its issuer's.
+    package func lists(_ certificate: Certificate) -> Bool {
+        X509_CRL_get0_by_serial(pointer, nil, X509_get0_serialNumber(certificate.pointer)) == 1
     }
 
     private func isFrom(_ name: OpaquePointer?) -> Bool { X509_NAME_cmp(X509_CRL_get_issuer(pointer), name) == 0 }

@@ -21,6 +21,8 @@ final class ChipLink {
     let password: Password
     let entropy: Entropy
     var reader = FileReader()
+    /// Set once a signature has been asked for with an extended length, which a reader may report as a removal.
+    var avoidsExtendedSignature = false
 
     /// What the chip showed before it was opened, and how it then was.
     private(set) var cardAccess: (bytes: [UInt8]?, infos: SecurityInfos)?
@@ -37,7 +39,19 @@ final class ChipLink {
 
     /// The secure channel, with the application selected.
     func open() throws -> SecureChannel {
-        if let channel, channel.keys != nil { return channel }
+        while true {
+            if let channel, channel.keys != nil { return channel }
+            do { return try authenticate() } catch { try forgive(error) }
+        }
+    }
+
+    /// Rethrows anything but a broken channel, and that too once it has happened too often.
+    private func forgive(_ error: any Error) throws {
+        guard error is SecureChannel.Broken, faults < Self.mostFaults else { throw error }
+        faults += 1
+    }
+
+    private func authenticate() throws -> SecureChannel {
         reader.forgetSelection()
         // Some chips refuse this and have their master file selected anyway.
         if cardAccess != nil { _ = try tap.ask("SELECT_MASTER_FILE", Self.selectMasterFile) }
@@ -71,13 +85,8 @@ final class ChipLink {
 
     /// One step of a read. If the channel breaks, the next step opens a new one.
     func advance(_ file: DocumentFile) throws {
-        do {
-            let channel = try open()
-            try reader.advance(file, on: channel, cipher: channel.keys?.cipher)
-        } catch {
-            faults += 1
-            guard error is SecureChannel.Broken, faults <= Self.mostFaults else { throw error }
-        }
+        let channel = try open()
+        do { try reader.advance(file, on: channel, cipher: channel.keys?.cipher) } catch { try forgive(error) }
     }
 
     // MARK: Before the chip is open

@@ -18,6 +18,11 @@ package struct Document {
         self.mrz = mrz
 
         verification.reasons = try judge(sod.signedData, named: "SOD", trust: trust)
+        if let signed = files[.cardSecurity].flatMap({ try? SignedData(der: $0) }), signed.signer != nil,
+            !signed.isIntact
+        {
+            verification.note(.signatureInvalid, "CardSecurity has been altered, or is not its signer's.")
+        }
         for group in [1, 2] where !sod.lists(group) {
             verification.note(
                 .essentialGroupUnsigned, "The SOD does not list DG\(group), so anyone could have written it.")

@@ -27,7 +27,12 @@ struct Inspection {
                 findings.note(.groupUnreadable, "The chip did not give DG\(group).")
             }
         }
-        if withCOM { _ = try read(.com) }
+        do {
+            if withCOM { _ = try read(.com) }
+        } catch is PassportError {
+            // Nothing relies on it.
+            findings.note(.groupUnreadable, "The chip's COM is damaged.")
+        }
         // Last, since a chip that cannot send a long signature may drop the channel over it.
         if let bytes = try readKeyGroup(15) { try authenticateActively(dg15: bytes) }
     }
@@ -73,20 +78,21 @@ struct Inspection {
         }
         if let proof = link.mappingProof, dg14.chipKeys.contains(where: proof.fits) { return }
         guard let authentication = dg14.chipAuthentication else { return }
-        do {
+        // Twice, so that one garbled answer does not brand a real chip a copy.
+        for _ in 0..<2 {
             let channel = try link.open()
-            try authentication.run(on: channel, entropy: link.entropy)
-            // Any answer under the new keys is the proof, so it may as well bring DG1.
-            link.reader.forget(.dataGroup(1))
-            try link.reader.advance(.dataGroup(1), on: channel, cipher: authentication.cipher)
-            findings.hasChipProof = true
-        } catch is FileReader.Unavailable {
-            throw PassportError.corrupt("DG1")
-        } catch {
-            if error.endsTap { throw error }
-            findings.note(
-                .chipAuthenticationFailed, "The chip does not have the private key of DG14: it may be a copy.")
+            do {
+                try authentication.run(on: channel, entropy: link.entropy)
+                // Any answer under the new keys is the proof, so it may as well bring DG1.
+                link.reader.forget(.dataGroup(1))
+                try link.reader.advance(.dataGroup(1), on: channel, cipher: authentication.cipher)
+                findings.hasChipProof = true
+                return
+            } catch {
+                if error.endsTap { throw error }
+            }
         }
+        findings.note(.chipAuthenticationFailed, "The chip does not have the private key of DG14: it may be a copy.")
     }
 
     private mutating func authenticateActively(dg15: [UInt8]) throws {
@@ -95,12 +101,16 @@ struct Inspection {
         }
         // Asked with a short Le, some chips cut a long signature off; others know only the short form, and use 61xx.
         let isLong = authentication.signatureSize > (link.access?.cipher ?? .aes128).capacity(ofAnswer: 256)
-        for le in isLong ? [65_536, 256] : [256] {
-            let challenge = try link.entropy.bytes(8)
+        for le in [
+            isLong && !link.avoidsExtendedSignature ? 65_536 : 256,
+            isLong && link.avoidsExtendedSignature ? 65_536 : 256,
+        ] {
+            let (channel, challenge) = (try link.open(), try link.entropy.bytes(8))
+            if le > 256 { link.avoidsExtendedSignature = true }
             do {
-                let signature = try link.open().demand(
+                let signature = try channel.demand(
                     "INTERNAL_AUTHENTICATE", APDU(cla: 0, ins: 0x88, data: challenge, le: le))
-                guard try authentication.verifies(signature, of: challenge) else { break }
+                guard try authentication.verifies(signature, of: challenge) else { continue }
                 findings.hasChipProof = true
                 return
             } catch {
@@ -126,9 +136,13 @@ struct Inspection {
                 || dg14.paceSuites.contains { $0 == link.access?.suite }
             if isSigned, isTied { signedKeys += keys } else { otherKeys = keys }
         }
+        // Where the issuer promises this proof, a copy must not get off by hiding or replacing CardSecurity.
+        let isOwed =
+            document.verification.passive == .valid && !findings.hasChipProof
+            && dg14.paceSuites.contains { $0 == link.access?.suite }
         if signedKeys.contains(where: proof.fits) {
             findings.hasChipProof = true
-        } else if !(signedKeys + otherKeys).isEmpty, !otherKeys.contains(where: proof.fits) {
+        } else if isOwed || (!(signedKeys + otherKeys).isEmpty && !otherKeys.contains(where: proof.fits)) {
             findings.note(
                 .chipMappingFailed, "The chip does not have the private key of CardSecurity: it may be a copy.")
         }

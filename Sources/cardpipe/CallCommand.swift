@@ -86,7 +86,9 @@ struct CallCommand {
         let isChosen =
             param.name == "newPin"
             || (param.name == "password" && ["vault.backup", "ton.storeRecoveryRecord"].contains(declaration.name))
-        guard !isChosen || Terminal.readSecret(prompt: "\(param.name), again: ") == secret else {
+        guard
+            !isChosen || Terminal.readSecret(prompt: "\(param.name), again: ")?.utf8.elementsEqual(secret.utf8) == true
+        else {
             throw UsageError("The two entries differ.")
         }
         return .string(secret)

@@ -109,9 +109,10 @@ QUIRK_REASONS = {"cardAccessDeactivated": {"accessDowngraded"}, "paceBroken": {"
 
 
 @pytest.mark.parametrize("quirk", sorted(set(CHOICES["quirks"]) - {"cloned", "bareStatus"}))
-def test_a_quirk_does_not_change_the_result(host, quirk):
+@pytest.mark.parametrize("mapping", ["generic", "chipAuthentication"])
+def test_a_quirk_does_not_change_the_result(host, quirk, mapping):
     expected = Chip(host, dg2Bytes=5000).read()
-    chip = Chip(host, **{"dg2Bytes": 5000, "quirks": [quirk], **QUIRK_OPTIONS.get(quirk, {})})
+    chip = Chip(host, **{"dg2Bytes": 5000, "mapping": mapping, "quirks": [quirk], **QUIRK_OPTIONS.get(quirk, {})})
     result = chip.read()
     assert verdict(result) == (*GENUINE[:3], QUIRK_REASONS.get(quirk, set()))
     assert (result["portrait"], result["details"]) == (expected["portrait"], expected["details"])
@@ -262,3 +263,22 @@ def test_the_manual_explains_every_quirk_and_reason():
     verification = METHODS["passport.read"]["result"]["schema"]["properties"]["verification"]
     codes = verification["properties"]["reasons"]["items"]["properties"]["code"]["enum"]
     assert [name for name in CHOICES["quirks"] + codes if f"`{name}`" not in page] == []
+
+
+def test_a_copy_cannot_shed_the_mappings_proof(host):
+    options = PROOFS["chipMappingFailed"]
+    original = Chip(host, **options)
+    files = original.files()
+    foreign = Chip(host, **options).files()["CardSecurity"]
+    for security in (None, foreign):
+        result = Chip(host, **options, files={**files, "CardSecurity": security}).read(trust=original.params["trust"])
+        assert verdict(result) == (False, "valid", "failed", {"chipMappingFailed"})
+    altered = {**files, "CardSecurity": files["CardSecurity"][:-2] + f"{int(files['CardSecurity'][-2:], 16) ^ 1:02X}"}
+    assert verdict(host.call("passport.verify", files=altered, trust=original.params["trust"]))[1] == "invalid"
+
+
+def test_a_damaged_com_spoils_nothing(host):
+    assert verdict(Chip(host, files={"COM": "60105C0161"}).read(includeFiles=True)) == (
+        *GENUINE[:3],
+        {"groupUnreadable"},
+    )

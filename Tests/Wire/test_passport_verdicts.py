@@ -277,3 +277,12 @@ def test_the_published_specimens(host, shared, specimen):
         result["portrait"],
         "failed",
     )
+
+
+def test_a_renamed_csca_still_revokes_its_old_signers(host, state):
+    csca, signer, files = state
+    link = Party("new name", csca)
+    crl = link.crl(signer).public_bytes(PEM).decode()
+    assert verify(host, files, csca.pem, link.pem, crl)[1::2] == ("invalid", {"signerRevoked"})
+    unrelated = Party("another CSCA of the state")
+    assert verify(host, files, csca.pem, unrelated.pem, unrelated.crl(signer).public_bytes(PEM).decode()) == VALID

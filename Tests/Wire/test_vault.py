@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import subprocess
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -86,6 +87,8 @@ def test_create_sign_encrypt_decrypt_delete(open_vault, backend, tmp_path, pin):
         host.fails("invalidParams", "vault.sign", name=key["name"], data="", pin=None if pin else "1")["param"] == "pin"
     )
     if pin:
+        host.fails("wrongPin", "vault.sign", name=key["name"], data="", pin=unicodedata.normalize("NFD", pin))
+        host.call("vault.sign", **use, data="")
         assert "9182" not in str(host.fails("wrongPin", "vault.sign", name=key["name"], data="", pin="9182"))
     host.call("vault.deleteKey", key["name"])
     host.fails("notFound", "vault.sign", key["name"], "00")

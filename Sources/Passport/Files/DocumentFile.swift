@@ -53,7 +53,7 @@ package enum DocumentFile: Hashable, Comparable, Sendable, CaseIterable {
         }
     }
 
-    /// The file's one object. A dump may have padding after it.
+    /// The file's one object.
     package func content(of bytes: [UInt8]) throws(MalformedBytes) -> TLV {
         var reader = ByteReader(bytes)
         return try TLV(from: &reader).expecting(tag)

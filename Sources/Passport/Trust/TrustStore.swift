@@ -61,8 +61,12 @@ package struct TrustStore: Sendable {
                         "A CRL in trust is not signed by the CSCA that it names. Fetch both again: the CSCA may have a new key."
                 )
             }
-            if list.revokes(signer) { standing.isRevoked = true }
-            if list.covers(signer), list.isOverdue { standing.hasOverdueList = true }
+            // A CSCA that has changed its name, as a link certificate shows, still answers for its old signers.
+            guard list.covers(signer) || named.contains(where: { standing.issuers.contains(where: $0.isIssued) }) else {
+                continue
+            }
+            if list.lists(signer) { standing.isRevoked = true }
+            if list.isOverdue { standing.hasOverdueList = true }
         }
         return standing
     }

@@ -26,7 +26,8 @@ package final class TPMBackend: KeyBackend {
     private let provider: TPMProvider
     private let address: TPMAddress
     /// A key's PIN never changes, so one that was wrong is not sent again, however often a host asks.
-    private var rejectedPINs: [[UInt8]: Set<String>] = [:]
+    /// They are kept as bytes, because strings that the TPM tells apart can be equal to Swift.
+    private var rejectedPINs: [[UInt8]: Set<[UInt8]>] = [:]
 
     /// Throws `unavailable`, with the reason, if there is no TPM to be had.
     package init(at address: TPMAddress) throws(VaultError) {
@@ -65,13 +66,15 @@ package final class TPMBackend: KeyBackend {
     private func use(_ blob: [UInt8], _ pin: String?, _ body: (PrivateKey) throws(CryptoError) -> [UInt8]) throws
         -> [UInt8]
     {
-        if let pin, rejectedPINs[blob]?.contains(pin) == true {
+        if let pin, rejectedPINs[blob]?.contains(Array(pin.utf8)) == true {
             throw wrongPIN("The TPM has rejected this PIN before, so it was not sent.")
         }
         do {
             return try body(provider.load(blob, pin: pin))
         } catch {
-            if let pin, error.providerCode == TPMProvider.Code.wrongPIN { rejectedPINs[blob, default: []].insert(pin) }
+            if let pin, error.providerCode == TPMProvider.Code.wrongPIN {
+                rejectedPINs[blob, default: []].insert(Array(pin.utf8))
+            }
             throw explain(error)
         }
     }

@@ -80,6 +80,9 @@ package final class VirtualReader: ReaderSystem {
         }
     }
 
+    /// Hands a card over to another reader.
+    package func take(_ name: String) -> VirtualCard? { state.withLock { $0.cards.removeValue(forKey: name) } }
+
     /// Replaces the card that is present. Returns false if no card has this name.
     @discardableResult
     package func insert(_ name: String) -> Bool {

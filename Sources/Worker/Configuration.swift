@@ -40,11 +40,3 @@ package struct Configuration: Sendable {
     /// Nil if keys stay in memory. A simulation never touches the user's own keys unless it is told where they are.
     var home: Home? { homePath.map(Home.init) ?? (simulation == nil ? .fromEnvironment : nil) }
 }
-
-extension Configuration.Simulation {
-    /// Presents the card to pcscd, until vpcd hangs up.
-    package func presentThroughVPCD(port: UInt16?) throws {
-        guard let card = try card() else { return }
-        try VPCDLink(port: port ?? VPCDLink.defaultPort).serve(card)
-    }
-}

@@ -29,7 +29,8 @@ struct Invocation {
           cardpipe doctor                         check pcscd, readers, cards, TPM and home
           cardpipe schema                         print the OpenRPC document
           cardpipe virtual-card KIND [--port N]   present a virtual card to pcscd, through vpcd
-                                                  on 127.0.0.1; KIND is ton, ton-new or passport
+                                                  on 127.0.0.1; KIND is ton, ton-new or passport.
+                                                  Params of sim.create make a new card
 
         Options:
           --simulate KIND   use one in-process reader instead of PC/SC, holding this card:
@@ -113,8 +114,8 @@ struct Invocation {
             try Worker.serveStdio(configuration)
         case ("schema", 1):
             try writeLine(Worker.openRPC().indentedText)
-        case ("virtual-card", 2):
-            try presentVirtualCard(named: words[1])
+        case ("virtual-card", 2...):
+            try presentVirtualCard(named: words[1], options: Array(words[2...]))
         case ("doctor", 1):
             let findings = try Diagnosis(configuration).findings()
             try writeLine(
@@ -132,10 +133,13 @@ struct Invocation {
         }
     }
 
-    private func presentVirtualCard(named name: String) throws {
-        let card = try Self.card(named: name, from: Configuration.Simulation.allCases.filter { $0 != .empty })
+    private func presentVirtualCard(named name: String, options: [String]) throws {
+        let kind = try Self.card(named: name, from: Configuration.Simulation.allCases.filter { $0 != .empty })
+        let card = try PresentedCard(
+            kind, options: options.isEmpty ? nil : { try CallArguments(options, for: $0).params })
+        if let papers = card.papers { try writeLine(papers.text) }
         do {
-            try card.presentThroughVPCD(port: port)
+            try card.serve(port: port)
         } catch let error as SystemError where !error.isClosedPipe {
             throw CommandError(
                 description:

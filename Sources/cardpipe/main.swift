@@ -1,3 +1,4 @@
+import JSONRPC
 import Posix
 
 Process.reserveStandardDescriptors()
@@ -8,6 +9,9 @@ do {
     try Invocation(arguments: Array(CommandLine.arguments.dropFirst())).run()
 } catch let error as UsageError {
     Log.write("\(error.message) See cardpipe --help.")
+    Process.exit(2)
+} catch let error as RPCError {
+    Log.write(error.message)
     Process.exit(2)
 } catch {
     Log.write("\(error)")

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import io
+import json
 import re
 import subprocess
 import sys
@@ -240,6 +241,15 @@ def test_a_full_read_through_pcscd(pcscd, spawn):
     assert host.prompt(id) == "noCard"
     card = subprocess.Popen([BINARY, "virtual-card", "passport", "--port", str(PORT)])
     assert verdict(host.result(id)) == GENUINE
+    card.terminate(), card.wait()
+
+
+def test_a_configured_chip_through_pcscd(pcscd, spawn):
+    options = ["mapping=integrated", "cipher=AES-256", "group=P-521", "extendedLength=4096", "quirks=paceOnly"]
+    card = subprocess.Popen([BINARY, "virtual-card", "passport", *options, f"--port={PORT}"], stdout=subprocess.PIPE)
+    papers = json.loads(card.stdout.readline())
+    result = spawn().call("passport.read", mrz=papers["mrz"], trust=[papers["csca"]])
+    assert (verdict(result), result["access"]["group"]) == (GENUINE, "P-521")
     card.terminate(), card.wait()
 
 

@@ -45,6 +45,7 @@ def test_help_and_version():
         (["--port", "1"], "virtual-card"),
         (["virtual-card"], "one kind"),
         (["virtual-card", "none"], "ton, ton-new"),
+        (["virtual-card", "passport", "cipher=DES"], "3DES"),
         (["virtual-card", "ton", "--port", "70000"], "1 to 65535"),
         (["\x1b[2J"], "\\u001B[2J"),
     ],

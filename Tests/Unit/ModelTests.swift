@@ -15,21 +15,20 @@ import Worker
     private static let walks = (Process.environment("CARDPIPE_MODEL_STEPS").flatMap { Int($0) } ?? 5000) / stepsAWalk
 
     @Test func nothingIsLost() throws {
+        // Walks that never got near the dangers would prove nothing. Cancels race, so more may be needed to meet all.
+        let dangers = [
+            "ok", "wrongPin", "wrongSecret", "missingKey", "cancelled", "cardRemoved", "restart", "swap", "resume",
+            "lastPinTry", "macFailures", "replaceKey",
+        ]
         var tally: [String: Int] = [:]
-        for seed in 1...Self.walks {
+        for seed in 1...Self.walks + 100 where seed <= Self.walks || dangers.contains(where: { tally[$0] == nil }) {
             let walk = try Walk(seed: UInt64(seed))
             for _ in 0..<Self.stepsAWalk { try walk.step() }
             try walk.finish()
             tally.merge(walk.tally, uniquingKeysWith: +)
         }
         print("Model:", tally.sorted { $0.key < $1.key }.map { "\($0.key) \($0.value)" }.joined(separator: ", "))
-        // A walk that never got near the dangers would prove nothing.
-        let dangers = [
-            "ok", "wrongPin", "wrongSecret", "missingKey", "cancelled", "cardRemoved", "restart", "swap", "resume",
-        ]
-        for danger in dangers + ["lastPinTry", "macFailures", "replaceKey"] {
-            #expect(tally[danger] != nil, "\(danger)")
-        }
+        for danger in dangers { #expect(tally[danger] != nil, "\(danger)") }
     }
 }
 

@@ -1,4 +1,3 @@
-import Bytes
 import COpenSSL
 
 /// An RSA, EC or DH public key.
@@ -52,19 +51,5 @@ package final class PublicKey {
         var number: OpaquePointer?
         EVP_PKEY_get_bn_param(pointer, name, &number)
         return try BigNumber(owning: number)
-    }
-}
-
-/// The two ways of writing an ECDSA signature.
-package enum ECDSASignature {
-    package static func der(fromRaw raw: [UInt8]) -> [UInt8] {
-        TLV.sequence(
-            .unsignedInteger(Array(raw.prefix(raw.count / 2))), .unsignedInteger(Array(raw.dropFirst(raw.count / 2)))
-        )
-        .encoded
-    }
-
-    package static func raw(fromDER der: [UInt8], width: Int) throws -> [UInt8] {
-        try TLV(parsing: der).children.flatMap { try BigNumber($0.value).bytes(width: width) }
     }
 }

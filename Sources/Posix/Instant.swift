@@ -29,10 +29,3 @@ package func sleep(for duration: Duration) {
     var end = (Instant.now + duration).timespec
     while clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, nil) == EINTR {}
 }
-
-/// The date in UTC, as YYYYMMDD.
-package func todayAsNumber() -> Int {
-    var (now, parts) = (time(nil), tm())
-    gmtime_r(&now, &parts)
-    return Int(parts.tm_year + 1900) * 10_000 + Int(parts.tm_mon + 1) * 100 + Int(parts.tm_mday)
-}

@@ -72,13 +72,3 @@ final class Link {
         }
     }
 }
-
-extension Command {
-    func reply(from exchange: (sent: APDU, answer: Response)) throws(TonError) -> Reply {
-        guard exchange.answer.status == .success else {
-            throw TonError(
-                .init(status: exchange.answer.status, instruction: name, redactedAPDU: redacted(exchange.sent)))
-        }
-        do { return try answer.parse(exchange.answer.data) } catch { throw .badAnswer(to: name, code: error.code) }
-    }
-}

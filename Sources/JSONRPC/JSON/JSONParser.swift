@@ -1,23 +1,5 @@
 import Bytes
 
-/// Why bytes could not be read as JSON. It never quotes them, since they may hold a PIN.
-package struct JSONError: Error, Equatable {
-    package enum Problem: Equatable, Sendable {
-        case truncated
-        case expected(String)
-        case trailingText
-        case invalidUTF8
-        case loneSurrogate
-        case controlCharacter
-        case duplicateKey
-        case tooDeep
-        case tooManyValues
-    }
-
-    package let problem: Problem
-    package let offset: Int
-}
-
 extension JSON {
     package static let depthLimit = 64
     /// Two bytes of text can make a value of 24, so the size of a message does not bound its memory well enough.

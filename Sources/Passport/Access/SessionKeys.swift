@@ -1,47 +1,4 @@
-import Bytes
 import Crypto
-
-/// The ciphers of secure messaging, in the order of their last OID arc (Doc 9303-11, 9.7 and 9.8).
-package enum Cipher: String, CaseIterable, Sendable {
-    case tripleDES = "3DES"
-    case aes128 = "AES-128"
-    case aes192 = "AES-192"
-    case aes256 = "AES-256"
-
-    package init?(arc: Int) {
-        guard let cipher = Self.allCases.first(where: { $0.arc == arc }) else { return nil }
-        self = cipher
-    }
-
-    package var arc: Int { (Self.allCases.firstIndex(of: self) ?? 0) + 1 }
-    package var keySize: Int { self == .aes256 ? 32 : self == .aes192 ? 24 : 16 }
-    package var blockSize: Int { self == .tripleDES ? 8 : 16 }
-
-    package func keyed(_ key: [UInt8]) -> BlockCipher {
-        self == .tripleDES ? .twoKeyTripleDES(key: key) : .aes(key: key)
-    }
-
-    /// Purpose 1 is encryption, 2 the MAC, and 3 PACE's password key.
-    package func deriveKey(_ purpose: Int, from secret: [UInt8]) throws -> [UInt8] {
-        Array(try (keySize == 16 ? Hash.sha1 : .sha256).digest(secret + purpose.bigEndianBytes(4)).prefix(keySize))
-    }
-
-    /// ISO 9797-1 padding method 2.
-    package func pad(_ bytes: [UInt8]) -> [UInt8] {
-        bytes + [0x80] + repeatElement(0, count: blockSize - 1 - bytes.count % blockSize)
-    }
-
-    package func unpad(_ bytes: [UInt8]) throws(MalformedBytes) -> [UInt8] {
-        guard let end = bytes.lastIndex(where: { $0 != 0 }), bytes[end] == 0x80 else { throw MalformedBytes() }
-        return Array(bytes[..<end])
-    }
-
-    /// The most data that fits a protected answer of `size` bytes, less its status word.
-    package func capacity(ofAnswer size: Int) -> Int {
-        let wrapping = (size > 256 ? 5 : 4) + 4 + 10
-        return (size - wrapping) / blockSize * blockSize - 1
-    }
-}
 
 /// The keys and the counter of one secure messaging session.
 package struct SessionKeys: CustomStringConvertible {

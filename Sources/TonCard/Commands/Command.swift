@@ -37,63 +37,17 @@ extension Command<Void> {
     }
 }
 
-/// What a command's answer must look like. The codes are those of the card API.
-struct Answer<Reply> {
-    /// Nil for a command that is sent without Le.
-    let le: Int?
-    let parse: ([UInt8]) throws(Unexpected) -> Reply
-
-    struct Unexpected: Error {
-        let code: String?
-    }
-
-    /// Narrows the answer further. A nil from `transform` is a bad answer.
-    func map<New>(else code: String? = nil, _ transform: @escaping (Reply) -> New?) -> Answer<New> {
-        Answer<New>(le: le) { bytes throws(Answer<New>.Unexpected) in
-            let reply: Reply
-            do throws(Unexpected) { reply = try parse(bytes) } catch { throw .init(code: error.code) }
-            guard let value = transform(reply) else { throw .init(code: code) }
-            return value
+extension Command {
+    func reply(from exchange: (sent: APDU, answer: Response)) throws(TonError) -> Reply {
+        guard exchange.answer.status == .success else {
+            throw TonError(
+                .init(status: exchange.answer.status, instruction: name, redactedAPDU: redacted(exchange.sent)))
         }
+        do { return try answer.parse(exchange.answer.data) } catch { throw .badAnswer(to: name, code: error.code) }
     }
-}
-
-extension Answer<Void> {
-    static var none: Self { Self(le: nil) { _ in } }
-}
-
-extension Answer<[UInt8]> {
-    static func bytes(_ count: Int, else code: String?) -> Self {
-        Self(le: count) { bytes throws(Unexpected) in
-            guard bytes.count == count else { throw Unexpected(code: code) }
-            return bytes
-        }
-    }
-
-    static func someBytes(else code: String) -> Self {
-        Self(le: 256) { bytes throws(Unexpected) in
-            guard !bytes.isEmpty else { throw Unexpected(code: code) }
-            return bytes
-        }
-    }
-}
-
-extension Answer<Int> {
-    static func number(in range: ClosedRange<Int>, badLength: String, badValue: String?) -> Self {
-        Answer<[UInt8]>.bytes(2, else: badLength).map(else: badValue) { $0.number(at: 0, in: range) }
-    }
-}
-
-extension Answer<Bool> {
-    static func flag(badLength: String, badValue: String?) -> Self {
-        Answer<[UInt8]>.bytes(1, else: badLength).map(else: badValue) { $0[0] > 1 ? nil : $0[0] == 1 }
-    }
-}
-
-extension [UInt8] {
-    /// The two-byte number at `offset`, if it is in range.
-    func number(at offset: Int, in range: ClosedRange<Int>) -> Int? {
-        let value = dropFirst(offset).prefix(2).reduce(0) { $0 << 8 | Int($1) }
-        return range.contains(value) ? value : nil
+    func lasting(advice: String? = nil) -> Self {
+        var copy = self
+        (copy.effect, copy.advice) = (.lasting, advice)
+        return copy
     }
 }

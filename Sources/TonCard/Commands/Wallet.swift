@@ -1,18 +1,6 @@
 import Bytes
 import SmartCard
 
-/// Where a key is in the keychain. Indexes shift with every delete.
-package struct KeyPlace: Sendable {
-    package let index: Int
-    package let length: Int
-}
-
-/// A key in the keychain, by the id that it keeps for as long as its bytes stay the same.
-package struct KeyEntry: Sendable {
-    package let id: [UInt8]
-    package let length: Int
-}
-
 /// The wallet applet's commands, under the names of its documents.
 enum Wallet {
     /// With the first 12 bytes of the AID, as the vendor's clients send it.
@@ -229,9 +217,4 @@ extension Command {
         return copy
     }
 
-    func lasting(advice: String? = nil) -> Self {
-        var copy = self
-        (copy.effect, copy.advice) = (.lasting, advice)
-        return copy
-    }
 }

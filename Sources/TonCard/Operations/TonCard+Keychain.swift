@@ -2,12 +2,6 @@ import Bytes
 import Crypto
 import SmartCard
 
-package struct KeychainUsage: Sendable {
-    package let keyCount: Int
-    package let occupiedBytes: Int
-    package let freeBytes: Int
-}
-
 /// Reading and writing the keychain. Indexes shift, so every operation looks its key up by id in the same tap.
 extension TonCard {
     package func keyCount() throws -> Int { try askKeychain(Wallet.keyCount) }

@@ -114,11 +114,3 @@ enum CardMethods {
             })
     }
 }
-
-extension Shape<Response> {
-    static var response: Self {
-        .object(
-            Field("data", .hex(example: ""), nil, \.data),
-            Field("sw", .hex(bytes: 2, example: "9000"), "The status word.", \.status.bytes))
-    }
-}

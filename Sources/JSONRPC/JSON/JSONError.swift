@@ -1,3 +1,21 @@
+/// Why bytes could not be read as JSON. It never quotes them, since they may hold a PIN.
+package struct JSONError: Error, Equatable {
+    package enum Problem: Equatable, Sendable {
+        case truncated
+        case expected(String)
+        case trailingText
+        case invalidUTF8
+        case loneSurrogate
+        case controlCharacter
+        case duplicateKey
+        case tooDeep
+        case tooManyValues
+    }
+
+    package let problem: Problem
+    package let offset: Int
+}
+
 extension JSONError {
     /// Names the cause, and for the usual ways in which a file gets saved wrongly, the remedy.
     package func explanation(in bytes: ArraySlice<UInt8>) -> String {

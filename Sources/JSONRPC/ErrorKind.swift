@@ -1,0 +1,18 @@
+/// A class of errors that a host can act on. Its name and code never change.
+package struct ErrorKind: Equatable, Sendable {
+    package let name: String
+    package let code: Int
+    package let summary: String
+
+    package init(_ name: String, _ code: Int, _ summary: String) {
+        (self.name, self.code, self.summary) = (name, code, summary)
+    }
+
+    package static let parseError = ErrorKind("parseError", -32700, "The message is not valid JSON.")
+    package static let invalidRequest = ErrorKind("invalidRequest", -32600, "It is not a request, or is over a limit.")
+    package static let methodNotFound = ErrorKind("methodNotFound", -32601, "No method has this name.")
+    package static let invalidParams = ErrorKind("invalidParams", -32602, "A param is missing, unknown or wrong.")
+    package static let `internal` = ErrorKind("internal", -32603, "The worker or a library failed.")
+    package static let cancelled = ErrorKind("cancelled", -32800, "The request was cancelled.")
+    package static let busy = ErrorKind("busy", 1007, "Too many requests are pending.")
+}

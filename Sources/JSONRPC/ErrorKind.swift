@@ -3,9 +3,11 @@ package struct ErrorKind: Equatable, Sendable {
     package let name: String
     package let code: Int
     package let summary: String
+    /// Whether its errors can cut work short, and so must say how far that had come.
+    package let hasOutcome: Bool
 
-    package init(_ name: String, _ code: Int, _ summary: String) {
-        (self.name, self.code, self.summary) = (name, code, summary)
+    package init(_ name: String, _ code: Int, _ summary: String, hasOutcome: Bool = false) {
+        (self.name, self.code, self.summary, self.hasOutcome) = (name, code, summary, hasOutcome)
     }
 
     package static let parseError = ErrorKind("parseError", -32700, "The message is not valid JSON.")
@@ -13,6 +15,6 @@ package struct ErrorKind: Equatable, Sendable {
     package static let methodNotFound = ErrorKind("methodNotFound", -32601, "No method has this name.")
     package static let invalidParams = ErrorKind("invalidParams", -32602, "A param is missing, unknown or wrong.")
     package static let `internal` = ErrorKind("internal", -32603, "The worker or a library failed.")
-    package static let cancelled = ErrorKind("cancelled", -32800, "The request was cancelled.")
-    package static let busy = ErrorKind("busy", 1007, "Too many requests are pending.")
+    package static let cancelled = ErrorKind("cancelled", -32800, "The request was cancelled.", hasOutcome: true)
+    package static let busy = ErrorKind("busy", 1007, "Too many requests are pending.", hasOutcome: true)
 }

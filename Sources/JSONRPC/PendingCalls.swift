@@ -23,8 +23,7 @@ final class PendingCalls: Sendable {
         return try state.withLock { state throws(RPCError) in
             guard state.count < Limits.pendingRequests, state.bytes + size <= Limits.pendingBytes else {
                 throw RPCError(
-                    .busy, "Too many requests are pending. Wait for some answers, then send this one again.",
-                    ["outcome": "notDone"])
+                    .busy, "Too many requests are pending. Wait for some answers, then send this one again.")
             }
             let arrival = state.arrivals
             let call = Call(reply: reply, sink: sink) { self.remove(key, arrival: arrival, size: size) }

@@ -1,3 +1,8 @@
+/// An error that knows what a host should be told of it.
+package protocol WireError: Error {
+    var rpcError: RPCError { get }
+}
+
 /// An error as it goes on the wire.
 package struct RPCError: Error, Sendable {
     package var kind: ErrorKind
@@ -5,8 +10,15 @@ package struct RPCError: Error, Sendable {
     package var message: String
     package var data: JSONObject
 
+    /// An `outcome` is `notDone` until whoever knows of a lasting change says otherwise.
     package init(_ kind: ErrorKind, _ message: String, _ data: JSONObject = [:]) {
         (self.kind, self.message, self.data) = (kind, message, data)
+        if kind.hasOutcome, data["outcome"] == nil { self.data["outcome"] = "notDone" }
+    }
+
+    /// The one way from any error to the wire. One that nobody has explained is `internal`.
+    package init(mapping error: any Error) {
+        self = error as? RPCError ?? (error as? any WireError)?.rpcError ?? RPCError(.internal, "\(error).")
     }
 
     package static func invalidParam(_ name: String, _ message: String, _ data: JSONObject = [:]) -> RPCError {

@@ -18,8 +18,7 @@ enum Reply {
     var refusal: RPCError? {
         guard case .batched(_, let batch, _) = self, batch.bytes > Limits.messageBytes else { return nil }
         return RPCError(
-            .busy, "The answers to this batch are over 16 MiB already. Send this request again.", ["outcome": "notDone"]
-        )
+            .busy, "The answers to this batch are over 16 MiB already. Send this request again.")
     }
 
     func send(_ outcome: Outcome, to sink: some MessageSink) {

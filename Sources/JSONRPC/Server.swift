@@ -13,7 +13,7 @@ package final class Server {
         /// Refuses all further requests, cancels the pending ones, and waits for their answers as long as it may.
         package func stop(because reason: String, by deadline: Instant) {
             let error = RPCError(.cancelled, reason)
-            pending.close(with: RPCError(.cancelled, reason, ["outcome": "notDone"]))
+            pending.close(with: error)
             // A request that was just starting could not be cancelled yet, so this is repeated.
             repeat {
                 pending.cancel(nil, with: error)
@@ -62,7 +62,7 @@ package final class Server {
     func refuse(_ error: RPCError) { Reply.single(id: .null).send(.failure(error), to: sink) }
 
     private func start(_ request: Result<Request, Request.Invalid>, reply: Reply, size: Int) {
-        do throws(RPCError) {
+        do {
             let request = try request.mapError(\.error).get()
             if let refusal = control.pending.closure ?? reply.refusal { throw refusal }
             let method = try router.method(named: request.method)
@@ -72,10 +72,10 @@ package final class Server {
                 reply.send(.success(try answer(arguments)), to: sink)
             case .deferred(let begin):
                 let call = try control.pending.add(reply: reply, size: size, sink: sink)
-                do { try begin(arguments, call) } catch { call.settle(.failure(error)) }
+                do { try begin(arguments, call) } catch { call.settle(.failure(RPCError(mapping: error))) }
             }
         } catch {
-            reply.send(.failure(error), to: sink)
+            reply.send(.failure(RPCError(mapping: error)), to: sink)
         }
     }
 

@@ -1,4 +1,3 @@
-import Bytes
 import SmartCard
 
 /// How a chip was opened.
@@ -11,21 +10,18 @@ package struct Access: Sendable {
 
 /// The way into one chip: it authenticates whenever there is no secure channel, and reads files through that.
 final class ChipLink {
-    static let selectApplication = APDU.select(Hex.literal("A0000002471001"), p2: 0x0C)
-    private static let selectMasterFile = APDU(cla: 0, ins: 0xA4, p2: 0x0C, data: [0x3F, 0x00])
-
     /// Enough for a chip to object to each size of piece once.
     private static let mostFaults = 8
 
     let tap: any Tap
     let password: Password
     let entropy: Entropy
-    var reader = FileReader()
+    private var reader = FileReader()
     /// Set once a signature has been asked for with an extended length, which a reader may report as a removal.
     var avoidsExtendedSignature = false
 
     /// What the chip showed before it was opened, and how it then was.
-    private(set) var cardAccess: (bytes: [UInt8]?, infos: SecurityInfos)?
+    private(set) var survey: ChipSurvey?
     private(set) var access: Access?
     private(set) var mappingProof: PACE.Proof?
     private var channel: SecureChannel?
@@ -34,6 +30,9 @@ final class ChipLink {
     init(tap: any Tap, password: Password, entropy: Entropy) {
         (self.tap, self.password, self.entropy) = (tap, password, entropy)
     }
+
+    /// Read as part of PACE's chip authentication mapping, and only then.
+    var cardSecurity: [UInt8]? { reader.files[.cardSecurity] }
 
     func close() { (channel, faults) = (nil, 0) }
 
@@ -45,29 +44,23 @@ final class ChipLink {
         }
     }
 
-    /// Rethrows anything but a broken channel, and that too once it has happened too often.
-    private func forgive(_ error: any Error) throws {
-        guard error is SecureChannel.Broken, faults < Self.mostFaults else { throw error }
-        faults += 1
-    }
-
-    private func authenticate() throws -> SecureChannel {
-        reader.forgetSelection()
-        // Some chips refuse this and have their master file selected anyway.
-        if cardAccess != nil { _ = try tap.ask("SELECT_MASTER_FILE", Self.selectMasterFile) }
-        let infos = try cardAccess?.infos ?? survey()
-
-        guard let suite = infos.bestPACESuite else { return try openWithBAC() }
-        do {
-            return try openWithPACE(suite, namesGroup: infos.paceCount > 1)
-        } catch {
-            // The same password cannot be right for BAC when it was wrong for PACE.
-            guard let failure = error as? PassportError, failure.kind != .wrongSecret, access?.suite == nil,
-                case .mrzInformation = password
-            else { throw error }
-            do { return try openWithBAC() } catch { throw error.endsTap ? error : failure }
+    /// Opens a chip that was just presented, and throws unless it is the one from before.
+    ///
+    /// Two documents can share a password, a CAN above all, so the SOD must begin as it did.
+    func reopen() throws {
+        close()
+        _ = try open()
+        guard let known = reader.files[.sod] else { return }
+        let earlier = reader
+        defer { reader.restoreFiles(from: earlier) }
+        reader.forget(.sod)
+        while reader.files[.sod] == nil { try advance(.sod) }
+        guard let start = reader.files[.sod], known.starts(with: start) || start.starts(with: known) else {
+            throw WrongCard.another
         }
     }
+
+    // MARK: Reading
 
     /// Nil if the chip has no such file or withholds it. `progress` hears how much of it has come.
     func read(_ file: DocumentFile, progress: (_ done: Int, _ total: Int) -> Void = { _, _ in }) throws -> [UInt8]? {
@@ -83,65 +76,53 @@ final class ChipLink {
         return reader.files[file]
     }
 
+    /// Starts a file afresh on this very channel, with no second try if that breaks.
+    func beginReading(_ file: DocumentFile, on channel: SecureChannel) throws {
+        reader.forget(file)
+        try reader.advance(file, on: channel, cipher: channel.keys?.cipher)
+    }
+
     /// One step of a read. If the channel breaks, the next step opens a new one.
-    func advance(_ file: DocumentFile) throws {
+    private func advance(_ file: DocumentFile) throws {
         let channel = try open()
         do { try reader.advance(file, on: channel, cipher: channel.keys?.cipher) } catch { try forgive(error) }
     }
 
-    // MARK: Before the chip is open
-
-    private func survey() throws -> SecurityInfos {
-        var plain = FileReader()
-        // Straight after a tap the master file is selected already, which saves a command.
-        var bytes = try Self.readWhole(.cardAccess, with: &plain, on: tap)
-        if bytes == nil {
-            _ = try tap.ask("SELECT_MASTER_FILE", Self.selectMasterFile)
-            plain = FileReader()
-            bytes = try Self.readWhole(.cardAccess, with: &plain, on: tap)
-        }
-        let infos = bytes.flatMap { try? SecurityInfos(DocumentFile.cardAccess.content(of: $0)) } ?? SecurityInfos()
-        reader.extendedAnswerSize = try announcedAnswerSize()
-        cardAccess = (bytes, infos)
-        return infos
+    /// Rethrows anything but a broken channel, and that too once it has happened too often.
+    private func forgive(_ error: any Error) throws {
+        guard error is SecureChannel.Broken, faults < Self.mostFaults else { throw error }
+        faults += 1
     }
 
-    /// From EF.ATR/INFO or the ATR (ISO 7816-4, 12.1.1.11 and 12.7.1). A chip that names no size is asked for 4 KB.
-    private func announcedAnswerSize() throws -> Int? {
-        let select = APDU(cla: 0, ins: 0xA4, p1: 0x02, p2: 0x0C, data: DocumentFile.capabilities.id.bigEndianBytes(2))
-        var objects: [TLV] = []
-        if try tap.ask("SELECT_FILE", select).status == .success {
-            var file = ByteReader(
-                try tap.exchange(Transmission("READ_BINARY", APDU(cla: 0, ins: 0xB0, le: 256).encoded)).data)
-            while let object = try? TLV(from: &file) { objects.append(object) }
-        }
-        if let size = try? objects.first(where: { $0.tag == 0x7F66 })?.children.dropFirst().first?.integer {
-            return size > 300 ? min(size, 65_535) : nil
-        }
-        let capabilities = objects[tag: 0x47] ?? tap.atr.cardCapabilities
-        return capabilities?.dropFirst(2).first.flatMap { $0 & 0x40 == 0 ? nil : 4096 }
-    }
+    // MARK: Authenticating
 
-    /// For the files beside the application, which a chip is free not to have.
-    private static func readWhole(
-        _ file: DocumentFile, with reader: inout FileReader, on channel: any CardChannel, cipher: Cipher? = nil
-    ) throws -> [UInt8]? {
+    private func authenticate() throws -> SecureChannel {
+        reader.forgetSelection()
+        if survey != nil { try tap.selectMasterFile() }
+        let infos = try survey?.infos ?? takeSurvey().infos
+
+        guard let suite = infos.bestPACESuite else { return try openWithBAC() }
         do {
-            while try !reader.isComplete(file) { try reader.advance(file, on: channel, cipher: cipher) }
-            return reader.files[file]
+            return try openWithPACE(suite, namesGroup: infos.paceCount > 1)
         } catch {
-            guard error is FileReader.Unavailable || error is PassportError else { throw error }
-            reader.forget(file)
-            return nil
+            // The same password cannot be right for BAC when it was wrong for PACE.
+            guard let failure = error as? PassportError, failure.kind != .wrongSecret, access?.suite == nil,
+                case .mrzInformation = password
+            else { throw error }
+            do { return try openWithBAC() } catch { throw error.endsTap ? error : failure }
         }
     }
 
-    // MARK: Opening it
+    private func takeSurvey() throws -> ChipSurvey {
+        let survey = try ChipSurvey(on: tap)
+        (self.survey, reader.extendedAnswerSize) = (survey, survey.extendedAnswerSize)
+        return survey
+    }
 
     private func openWithPACE(_ suite: PACESuite, namesGroup: Bool) throws -> SecureChannel {
         let (keys, proof) = try PACE(suite, on: tap, entropy: entropy).run(password: password, namesGroup: namesGroup)
         let channel = SecureChannel(over: tap, keys: keys)
-        if proof != nil { _ = try Self.readWhole(.cardSecurity, with: &reader, on: channel, cipher: keys.cipher) }
+        if proof != nil { _ = try reader.readIfPossible(.cardSecurity, on: channel, cipher: keys.cipher) }
         try select(on: channel)
         (self.channel, access, mappingProof) = (channel, Access(suite: suite), proof)
         return channel
@@ -169,7 +150,7 @@ final class ChipLink {
 
     private func select(on channel: any CardChannel) throws {
         reader.forgetSelection()
-        let status = try channel.ask("SELECT_APPLICATION", Self.selectApplication).status
+        let status = try channel.selectApplication()
         guard status == .success else { throw WrongCard.foreign(expected: Passport.name, status: status) }
     }
 }

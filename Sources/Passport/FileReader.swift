@@ -39,6 +39,19 @@ struct FileReader {
     mutating func restoreFiles(from earlier: FileReader) { files = earlier.files }
     mutating func forgetSelection() { selected = nil }
 
+    /// For the files beside the application, which a chip is free not to have.
+    mutating func readIfPossible(_ file: DocumentFile, on channel: any CardChannel, cipher: Cipher?) throws -> [UInt8]?
+    {
+        do {
+            while try !isComplete(file) { try advance(file, on: channel, cipher: cipher) }
+            return files[file]
+        } catch {
+            guard error is Unavailable || error is PassportError else { throw error }
+            forget(file)
+            return nil
+        }
+    }
+
     /// Reads one more piece of the file, or changes its ways for the next attempt.
     mutating func advance(_ file: DocumentFile, on channel: any CardChannel, cipher: Cipher?) throws {
         let (offset, size) = (files[file]?.count ?? 0, try size(of: file))
@@ -86,8 +99,7 @@ struct FileReader {
 
     private mutating func select(_ file: DocumentFile, on channel: any CardChannel) throws {
         selected = nil
-        let command = APDU(cla: 0, ins: 0xA4, p1: 0x02, p2: 0x0C, data: file.id.bigEndianBytes(2))
-        guard try channel.ask("SELECT_FILE", command).status == .success else { throw Unavailable() }
+        guard try channel.select(file) else { throw Unavailable() }
         selected = file
     }
 

@@ -38,11 +38,11 @@ struct Inspection {
     }
 
     mutating func conclude(trust: TrustStore) throws -> Document {
-        (files[.cardAccess], files[.cardSecurity]) = (link.cardAccess?.bytes, link.reader.files[.cardSecurity])
+        (files[.cardAccess], files[.cardSecurity]) = (link.survey?.cardAccess, link.cardSecurity)
         var document = try Document(files: files, trust: trust)
         try checkMappingProof(for: document, trust: trust)
 
-        let offered = link.cardAccess?.infos.paceSuites ?? []
+        let offered = link.survey?.infos.paceSuites ?? []
         if !dg14.paceSuites.allSatisfy(offered.contains) || (link.access?.suite == nil && !offered.isEmpty) {
             findings.note(.accessDowngraded, "The chip was opened with a weaker protocol than its issuer gave it.")
         }
@@ -84,12 +84,13 @@ struct Inspection {
             do {
                 try authentication.run(on: channel, entropy: link.entropy)
                 // Any answer under the new keys is the proof, so it may as well bring DG1.
-                link.reader.forget(.dataGroup(1))
-                try link.reader.advance(.dataGroup(1), on: channel, cipher: authentication.cipher)
+                try link.beginReading(.dataGroup(1), on: channel)
                 findings.hasChipProof = true
                 return
             } catch {
                 if error.endsTap { throw error }
+                // There is no telling which keys the chip has now.
+                channel.keys = nil
             }
         }
         findings.note(.chipAuthenticationFailed, "The chip does not have the private key of DG14: it may be a copy.")
@@ -101,10 +102,8 @@ struct Inspection {
         }
         // Asked with a short Le, some chips cut a long signature off; others know only the short form, and use 61xx.
         let isLong = authentication.signatureSize > (link.access?.cipher ?? .aes128).capacity(ofAnswer: 256)
-        for le in [
-            isLong && !link.avoidsExtendedSignature ? 65_536 : 256,
-            isLong && link.avoidsExtendedSignature ? 65_536 : 256,
-        ] {
+        let lengths = !isLong ? [256, 256] : link.avoidsExtendedSignature ? [256, 65_536] : [65_536, 256]
+        for le in lengths {
             let (channel, challenge) = (try link.open(), try link.entropy.bytes(8))
             if le > 256 { link.avoidsExtendedSignature = true }
             do {

@@ -1,5 +1,3 @@
-import Bytes
-import Crypto
 import SmartCard
 
 /// One request's travel document. What has been read outlives a removal, so a read goes on from its last byte.
@@ -13,7 +11,7 @@ package final class Passport: CardSession {
 
     /// Whether the card is a travel document, by harmless commands.
     package static func isPresent(on tap: any Tap) throws -> Bool {
-        let status = try tap.ask("SELECT_APPLICATION", ChipLink.selectApplication).status
+        let status = try tap.selectApplication()
         // A chip may want PACE before it shows its application; another card may accept any SELECT.
         guard status == .success else { return status == 0x6982 }
         return try !tap.ask("GET_CHALLENGE", APDU(cla: 0, ins: 0x84, le: 8)).status.isUnknownCommand
@@ -23,20 +21,7 @@ package final class Passport: CardSession {
 
     package func forgetSelection() { link?.close() }
 
-    /// Two documents can share a password, a CAN above all, so the SOD must begin as it did.
-    package func resume() throws {
-        guard let link, isBound else { return }
-        link.close()
-        _ = try link.open()
-        guard let known = link.reader.files[.sod] else { return }
-        let reader = link.reader
-        defer { link.reader.restoreFiles(from: reader) }
-        link.reader.forget(.sod)
-        while link.reader.files[.sod] == nil { try link.advance(.sod) }
-        guard let start = link.reader.files[.sod], known.starts(with: start) || start.starts(with: known) else {
-            throw WrongCard.another
-        }
-    }
+    package func resume() throws { if isBound { try link?.reopen() } }
 
     /// Reads the SOD, DG1, the groups that hold the chip's keys, and `groups`; nil means all that can be decoded.
     package func read(

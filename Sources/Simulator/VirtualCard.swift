@@ -1,27 +1,37 @@
 import Crypto
+import Posix
 import SmartCard
 
 /// A chip as a contactless reader shows it: bytes in, bytes out.
 package final class VirtualCard {
-    private let chip: any Chip
-    private let uid: [UInt8]
-
-    package init(_ chip: any Chip, uid: [UInt8]) {
-        self.chip = chip
-        self.uid = uid
+    enum Body {
+        case made(any Chip, uid: [UInt8])
+        case deferred(() throws -> VirtualCard)
     }
+
+    private(set) var body: Body
+
+    package init(_ chip: any Chip, uid: [UInt8]) { body = .made(chip, uid: uid) }
 
     package convenience init(_ chip: any Chip) throws(CryptoError) { self.init(chip, uid: try randomBytes(7)) }
 
+    /// A card that is made for its first command, so that a worker's start waits for no keys or certificates.
+    package init(deferring make: @escaping () throws -> VirtualCard) { body = .deferred(make) }
+
     package func answer(_ bytes: [UInt8], tearing: Bool = false) -> [UInt8] {
-        guard let command = try? APDU(parsing: bytes) else { return StatusWord.wrongLength.bytes }
-        if command == .getUID { return Response(uid).encoded }
-        do {
-            return try chip.process(command, tearing: tearing).encoded
-        } catch {
-            return error.status.bytes
+        switch body {
+        case .deferred(let make):
+            do { body = try make().body } catch {
+                Log.write("cannot make the virtual card: \(error)")
+                return StatusWord.unexplainedFault.bytes
+            }
+            return answer(bytes, tearing: tearing)
+        case .made(let chip, let uid):
+            guard let command = try? APDU(parsing: bytes) else { return StatusWord.wrongLength.bytes }
+            if command == .getUID { return Response(uid).encoded }
+            do { return try chip.process(command, tearing: tearing).encoded } catch { return error.status.bytes }
         }
     }
 
-    package func losePower() { chip.losePower() }
+    package func losePower() { if case .made(let chip, _) = body { chip.losePower() } }
 }

@@ -165,7 +165,7 @@ package final class TonCard: CardSession {
         } catch {
             guard error.cardStatus == .unknownInstruction, var error = error as? TonError else { throw error }
             // Asking for the state beforehand would cost every call an APDU; here it only improves the message.
-            if let state = try? readState() { error.message = TonError.wrongState(state, code: "").message }
+            if let state = try? readState() { error.message = state.objection }
             throw error
         }
     }

@@ -25,8 +25,8 @@ package struct TonError: Error {
     package var refusal: Refusal?
     package var triesLeft: Int?
 
-    init(_ kind: Kind, _ message: String, code: String? = nil) {
-        (self.kind, self.message, self.code) = (kind, message, code)
+    init(_ kind: Kind, _ message: String, code: String? = nil, triesLeft: Int? = nil) {
+        (self.kind, self.message, self.code, self.triesLeft) = (kind, message, code, triesLeft)
     }
 
     init(_ refusal: Refusal) {
@@ -41,7 +41,7 @@ package struct TonError: Error {
             + "repeat ton.changeKeyInKeyChain with the new key, or delete this one.", code: "8F02")
 
     static func wrongState(_ state: AppletState, code: String) -> TonError {
-        TonError(.wrongState, "This does not fit the card's state, \"\(state)\". \(state.explanation)", code: code)
+        TonError(.wrongState, state.objection, code: code)
     }
 
     static func noKey(for serial: SerialNumber) -> TonError {

@@ -11,11 +11,11 @@ package struct Configuration: Sendable {
         case passport
         case empty = "none"
 
-        func card() throws -> VirtualCard? {
+        func card() -> VirtualCard? {
             switch self {
-            case .ton: try TonFactory.sampleCard(.active)
-            case .tonNew: try TonFactory.sampleCard(.new)
-            case .passport: try PassportFactory.sample().card
+            case .ton: VirtualCard { try TonFactory.sampleCard(.active) }
+            case .tonNew: VirtualCard { try TonFactory.sampleCard(.new) }
+            case .passport: VirtualCard { try PassportFactory.sample().card }
             case .empty: nil
             }
         }

@@ -22,12 +22,12 @@ package struct Diagnosis {
     private let configuration: Configuration
     private let host: LocalHost
 
-    package init(_ configuration: Configuration) throws {
-        (self.configuration, host) = (configuration, try LocalHost(configuration))
+    package init(_ configuration: Configuration) {
+        (self.configuration, host) = (configuration, LocalHost(configuration))
     }
 
     package func findings() -> [Finding] {
-        defer { host.worker.shutdown.drain() }
+        defer { host.shutdown.drain() }
         return [Finding(level: .ok, subject: "libraries", text: "libpcsclite, \(libraryVersion)")] + readers + [
             tpm, pinentry, home,
         ]
@@ -79,7 +79,8 @@ package struct Diagnosis {
             let answer = host.call(method)
             if answer["error"] != nil { return failure("home", answer) }
         }
-        let problem = ["ton", "vault"].lazy.compactMap { try? home.folder($0).problem }.first
+        let problem = [TonRecordFiles.folderName, KeyShelf.folderName].lazy.compactMap { try? home.folder($0).problem }
+            .first
         return Finding(level: problem == nil ? .ok : .fail, subject: "home", text: problem ?? home.path ?? "")
     }
 

@@ -4,7 +4,7 @@ import Simulator
 
 /// A worker with its host in the same process, for the command line. One thread uses it.
 package final class LocalHost {
-    private final class Inbox: MessageSink {
+    final class Inbox: MessageSink {
         let messages = Monitor<[JSON]>([])
 
         func send(_ write: (inout [UInt8]) -> Void) {
@@ -17,12 +17,19 @@ package final class LocalHost {
         func waitForRoom() {}
     }
 
-    package let worker: Worker
+    let worker: Worker
     private let inbox = Inbox()
     private var lastID = 0
 
-    package init(_ configuration: Configuration, virtualReader: VirtualReader = VirtualReader()) throws {
-        worker = try Worker(configuration, sink: inbox, virtualReader: virtualReader)
+    package init(_ configuration: Configuration, virtualReader: VirtualReader = VirtualReader()) {
+        worker = Worker(configuration, sink: inbox, virtualReader: virtualReader)
+    }
+
+    package var shutdown: Shutdown { worker.shutdown }
+    var declarations: [Declaration] { worker.server.router.declarations }
+
+    package func declaration(of method: String) throws(RPCError) -> Declaration {
+        try worker.server.router.method(named: method).declaration
     }
 
     /// Returns the request's id.

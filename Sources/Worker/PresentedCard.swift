@@ -1,4 +1,5 @@
 import JSONRPC
+import Posix
 import Simulator
 
 /// A virtual card that is on its way to pcscd, through vpcd.
@@ -10,15 +11,15 @@ package struct PresentedCard {
     /// The sample card of this kind or, with `options`, one that `sim.create` makes from them.
     package init(_ kind: Configuration.Simulation, options: ((Declaration) throws -> JSONObject)?) throws {
         guard let options else {
-            card = try kind.card()
+            card = kind.card()
             return
         }
         var configuration = Configuration()
         configuration.simulation = .empty
         let reader = VirtualReader()
-        let host = try LocalHost(configuration, virtualReader: reader)
+        let host = LocalHost(configuration, virtualReader: reader)
         let base: JSONObject = ["kind": kind == .passport ? "passport" : "ton", "state": kind == .tonNew ? "new" : nil]
-        let params = base.merging(try options(host.worker.server.router.method(named: "sim.create").declaration))
+        let params = base.merging(try options(host.declaration(of: "sim.create")))
         let answer = host.call("sim.create", .object(params))
         guard let name = answer["result"]?["card"]?.string else {
             throw RPCError(.invalidParams, answer["error"]?["message"]?.string ?? "")
@@ -27,7 +28,7 @@ package struct PresentedCard {
     }
 
     /// Returns when vpcd hangs up.
-    package func serve(port: UInt16?) throws {
+    package func serve(port: UInt16?) throws(SystemError) {
         if let card { try VPCDLink(port: port ?? VPCDLink.defaultPort).serve(card) }
     }
 }

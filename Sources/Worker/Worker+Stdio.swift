@@ -8,7 +8,7 @@ extension Worker {
         let outbox = Outbox(.standardOutput) { error in
             if !error.isClosedPipe { Log.write("cannot write to stdout: \(error)") }
             spawnThread {
-                shutdown.read { $0 }?.abort(by: .now + .milliseconds(700))
+                shutdown.read { $0 }?.abort()
                 Process.exit(error.isClosedPipe ? 0 : 1)
             }
         }
@@ -19,12 +19,12 @@ extension Worker {
                 sleep(for: .milliseconds(900))
                 Process.exit(0)
             }
-            shutdown.read { $0 }?.abort(by: start + .milliseconds(700))
+            shutdown.read { $0 }?.abort()
             outbox.finish(by: start + .milliseconds(800))
             Process.exit(0)
         }
 
-        let worker = try Worker(configuration, sink: outbox)
+        let worker = Worker(configuration, sink: outbox)
         shutdown.withLock { $0 = worker.shutdown }
         let input = Result { try worker.server.serve(.standardInput, answeringIn: outbox) }
         worker.shutdown.drain()

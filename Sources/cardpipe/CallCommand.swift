@@ -4,59 +4,38 @@ import Worker
 
 /// `cardpipe call`: one request, for people and scripts.
 struct CallCommand {
+    let declaration: Declaration
     private let host: LocalHost
-    private let declaration: Declaration
-    private var isShowingProgress = false
 
-    init(method: String, configuration: Configuration) throws {
-        host = try LocalHost(configuration)
-        do { declaration = try host.worker.server.router.method(named: method).declaration } catch {
-            throw UsageError(error.message)
-        }
-    }
-
-    /// The methods whose names start with `prefix`, or nil if that is one whole name or fits none.
-    static func list(prefix: String) throws -> String? {
-        let methods = try Worker.declarations().filter { $0.name.hasPrefix(prefix) }
-        guard !methods.isEmpty, !methods.contains(where: { $0.name == prefix }) else { return nil }
-        return methods.map { "\($0.name)\n    \($0.summary)" }.joined(separator: "\n")
-    }
-
-    var help: String {
-        let params = declaration.params.map { param in
-            let fallback = param.schema["default"].map { " Default: \($0.text)." } ?? ""
-            return
-                "  \(param.name)\(param.isRequired ? "" : " (optional)"): \(param.expectation)\n      \(param.summary)\(fallback)"
-        }
-        return
-            ([declaration.summary, "", "Usage: cardpipe call \(declaration.name) [name=value ...] [--field NAME]", ""]
-            + params)
-            .joined(separator: "\n") + "\n\nA result: \(declaration.resultExample.indentedText)"
+    init(method: String, configuration: Configuration) throws(UsageError) {
+        host = LocalHost(configuration)
+        do { declaration = try host.declaration(of: method) } catch { throw UsageError(error.message) }
     }
 
     /// Returns the exit status.
-    mutating func run(_ words: [String], field: String?) throws -> Int32 {
+    func run(_ words: [String], field: String?) throws -> Int32 {
         let pointer = try field.map(pointer)
         var params = try CallArguments(words, for: declaration).params
-        try Process.onTermination(orHangUpOf: .standardOutput) { [shutdown = host.worker.shutdown] in
+        try Process.onTermination(orHangUpOf: .standardOutput) { [shutdown = host.shutdown] in
             Terminal.restore()
-            shutdown.abort(by: .now + .milliseconds(700))
+            shutdown.abort(because: "The call was interrupted.")
             // The cancelled call normally ends the process before this does, and says what its outcome was.
             sleep(for: .milliseconds(200))
             Process.exit(130)
         }
         // A secret with a default would otherwise be set without a word.
         for param in declaration.params where param.schema["default"] != nil && params[param.name] == nil {
-            params[param.name] = try askIfSecret(param)
+            params[param.name] = try param.askIfSecret()
         }
-        defer { host.worker.shutdown.drain() }
+        defer { host.shutdown.drain() }
         while true {
-            let answer = host.call(declaration.name, .object(params)) { show($0) }
-            endProgress()
+            var statusLine = StatusLine()
+            let answer = host.call(declaration.name, .object(params)) { statusLine.show($0) }
+            statusLine.clear()
             guard let error = answer["error"] else { return try print(answer["result"] ?? .null, at: pointer) }
             // Only the worker knows which secrets this call needs, and it says so before it touches a card.
             guard let param = declaration.params.first(where: { error["data"]?["param"] == .string($0.name) }),
-                params[param.name] == nil, let secret = try askIfSecret(param)
+                params[param.name] == nil, let secret = try param.askIfSecret()
             else { return report(error) }
             params[param.name] = secret
         }
@@ -73,44 +52,6 @@ struct CallCommand {
                 "The result has no field \(field.quoted). It has: \((names ?? []).joined(separator: ", ")).")
         }
         return pointer
-    }
-
-    private func askIfSecret(_ param: ParamInfo) throws -> JSON? {
-        guard param.schema["writeOnly"] == true, param.schema["type"] != "array", param.schema["type"] != "object"
-        else { return nil }
-        let fallback = param.schema["default"].map { " (Enter for \($0.text))" } ?? ""
-        guard let secret = Terminal.readSecret(prompt: "\(param.name)\(fallback): "), !secret.isEmpty else {
-            return nil
-        }
-        // A typo in a secret that is being chosen would lock its owner out.
-        let isChosen =
-            param.name == "newPin"
-            || (param.name == "password" && ["vault.backup", "ton.storeRecoveryRecord"].contains(declaration.name))
-        guard
-            !isChosen || Terminal.readSecret(prompt: "\(param.name), again: ")?.utf8.elementsEqual(secret.utf8) == true
-        else {
-            throw UsageError("The two entries differ.")
-        }
-        return .string(secret)
-    }
-
-    private mutating func show(_ notification: JSON) {
-        let params = notification["params"]
-        if let prompt = params?["message"]?.string {
-            endProgress()
-            Log.write(prompt)
-        } else if Descriptor.standardError.isTerminal, let value = params?["value"], let done = value["done"]?.integer,
-            let total = value["total"]?.integer, total > 0
-        {
-            let bar = String((0..<30).map { $0 < 30 * done / total ? "#" : "." })
-            try? Descriptor.standardError.write(Array("\r[\(bar)] \(value["message"]?.string ?? "")\u{1B}[K".utf8))
-            isShowingProgress = true
-        }
-    }
-
-    private mutating func endProgress() {
-        if isShowingProgress { try? Descriptor.standardError.write(Array("\r\u{1B}[K".utf8)) }
-        isShowingProgress = false
     }
 
     private func print(_ result: JSON, at pointer: JSONPointer?) throws -> Int32 {

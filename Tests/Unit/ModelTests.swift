@@ -3,9 +3,9 @@ import JSONRPC
 import Posix
 import Testing
 import Vault
-import Worker
 
 @testable import Simulator
+@testable import Worker
 
 /// Random calls and chains, with wrong secrets, removals, swaps, cancels and restarts, against a plain model.
 ///
@@ -48,7 +48,7 @@ private final class Walk {
         (self.seed, chance) = (seed, Seeded(state: seed))
         var template = Array("/dev/shm/cardpipe-model-XXXXXX".utf8CString)
         home = String(cString: try #require(mkdtemp(&template)))
-        host = try LocalHost(home: home, reader: reader)
+        host = LocalHost(home: home, reader: reader)
         for (isActive, hasSeed) in [(true, true), (false, true), (false, false)] {
             cards.append(try ModelledCard(isActive: isActive, hasSeed: hasSeed, on: reader, chance: &chance))
         }
@@ -125,7 +125,7 @@ private final class Walk {
         host.stop()
         let reply = try answer(to: id, wanting: card)
         try #require(host.nextMessage(by: .now) == nil)
-        host = try LocalHost(home: home, reader: reader)
+        host = LocalHost(home: home, reader: reader)
         return reply
     }
 
@@ -185,15 +185,15 @@ private final class Walk {
 }
 
 extension LocalHost {
-    fileprivate convenience init(home: String, reader: VirtualReader) throws {
+    fileprivate convenience init(home: String, reader: VirtualReader) {
         var configuration = Configuration()
         (configuration.simulation, configuration.homePath) = (.empty, home)
-        try self.init(configuration, virtualReader: reader)
+        self.init(configuration, virtualReader: reader)
     }
 
     fileprivate func cancel(_ id: JSON) {
         worker.server.receive(["jsonrpc": "2.0", "method": "$/cancelRequest", "params": ["id": id]], size: 0)
     }
 
-    fileprivate func stop() { worker.shutdown.abort(by: .now + .seconds(60)) }
+    fileprivate func stop() { shutdown.abort(within: .seconds(60)) }
 }

@@ -1,10 +1,11 @@
 import Bytes
 import Crypto
 import JSONRPC
-import Passport
 import Simulator
 import SmartCard
 import Testing
+
+@testable import Passport
 
 /// Plays the chip of a recording, and insists on its commands byte for byte.
 private final class Recording: CardChannel {
@@ -269,6 +270,6 @@ extension JSON {
         #expect(try !certificate("csca/DE-masterlist-signer.der").maySignCertificates)
         let list = try TrustStore(
             parsing: SharedData.bytes("emrtd/samples/csca/DE-masterlist-2026-05-28.ml"), source: "list")
-        #expect(list.certificateCount == 588)
+        #expect(list.certificates.values.joined().count == 588)
     }
 }

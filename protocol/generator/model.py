@@ -44,6 +44,7 @@ class Method:
     params: list[Json]
     member: str | None
     result: Json | None
+    is_step: bool
 
     @classmethod
     def parse(cls, method: Json) -> "Method":
@@ -55,18 +56,14 @@ class Method:
                 member = "value" if "value" in members else "message"
                 result = members[member]
         namespace, name = method["name"].split(".")
-        is_empty = not members or "const" in result
+        result = None if not members or "const" in result else result
         return cls(
-            method["name"], namespace, name, method["summary"], method["params"], member, None if is_empty else result
+            method["name"], namespace, name, method["summary"], method["params"], member, result, "x-step" in method
         )
 
     @property
     def needs_card(self) -> bool:
         return any(param["name"] == "timeoutMs" for param in self.params)
-
-    @property
-    def is_step(self) -> bool:
-        return self.namespace in ("ton", "passport") or self.wire_name in ("card.transmit", "card.identify")
 
     def own_params(self, as_step: bool) -> list[Json]:
         return [param for param in self.params if not (as_step and param["name"] in ("reader", "timeoutMs"))]

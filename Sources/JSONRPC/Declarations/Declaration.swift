@@ -7,6 +7,8 @@ package struct Declaration: Sendable {
     package let resultExample: JSON
     /// Beyond the errors that any request can get.
     package var errors: [ErrorKind]
+    /// Further `x-` members for its entry in the OpenRPC document.
+    package var extensions: JSONObject = [:]
 
     package init<Value>(
         _ name: String, _ summary: String, params: [ParamInfo] = [], returns result: Shape<Value>,

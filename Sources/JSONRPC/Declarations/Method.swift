@@ -2,9 +2,9 @@
 package struct Method {
     package enum Handler {
         /// Answers before the next request starts.
-        case immediate((Arguments) throws(RPCError) -> JSON)
+        case immediate((Arguments) throws -> JSON)
         /// Starts work that will settle the call.
-        case deferred((Arguments, Call) throws(RPCError) -> Void)
+        case deferred((Arguments, Call) throws -> Void)
     }
 
     package let declaration: Declaration
@@ -15,15 +15,12 @@ package struct Method {
         self.handler = handler
     }
 
-    /// A method that answers at once. An error other than `RPCError` is reported as `internal`.
+    /// A method that answers at once.
     package init<each Value, Result>(
         _ name: String, _ summary: String, params: repeat Param<each Value>, returns result: Shape<Result>,
         errors: [ErrorKind] = [], _ body: @escaping (repeat each Value) throws -> Result
     ) {
         declaration = Declaration(name, summary, params: infos(repeat each params), returns: result, errors: errors)
-        let answer = { (arguments: Arguments) in result.encode(try body(repeat (each params).value(in: arguments))) }
-        handler = .immediate { arguments throws(RPCError) in
-            do { return try answer(arguments) } catch { throw error as? RPCError ?? RPCError(.internal, "\(error).") }
-        }
+        handler = .immediate { arguments in result.encode(try body(repeat (each params).value(in: arguments))) }
     }
 }

@@ -25,7 +25,7 @@ package enum OpenRPC {
         let errors = ([.invalidParams] + method.errors).reduce(into: [ErrorKind]()) {
             if !$0.contains($1) { $0.append($1) }
         }
-        return [
+        let entry: JSONObject = [
             "name": .string(method.name),
             "summary": .string(method.summary),
             "params": .array(method.params.map(describe)),
@@ -34,6 +34,7 @@ package enum OpenRPC {
                 errors.sorted { $0.code < $1.code }.map { ["code": JSON($0.code), "message": .string($0.name)] }),
             "examples": [example],
         ]
+        return .object(entry.merging(method.extensions))
     }
 
     private static func describe(_ param: ParamInfo) -> JSON {

@@ -8,6 +8,8 @@ package struct ParamInfo: Sendable {
     package var isRequired = true
     /// Whether it has a place in an array of params, or only a name.
     package var isPositional = true
+    /// Whether it is a secret that the user is making up, in which a typo would lock them out.
+    package var isNewSecret = false
     package let example: JSON?
     /// Throws what decoding would throw.
     package var check: @Sendable (Arguments) throws(RPCError) -> Void
@@ -65,6 +67,12 @@ package struct Param<Value>: Sendable {
             if arguments.values[name] == nil { arguments.values[name] = fallback }
             return try decode(arguments)
         }
+    }
+
+    package var newSecret: Self {
+        var copy = self
+        copy.info.isNewSecret = true
+        return copy
     }
 
     package var namedOnly: Self {

@@ -162,8 +162,6 @@ extension ValueType<[UInt8]> {
 }
 
 extension ValueType<JSON> {
-    package static let anything = Self("any JSON value", schema: [:]) { $0 }
-
     static let requestID = Self("a string or a number", schema: ["type": ["string", "number"]]) {
         json throws(InvalidValue) in
         switch json {

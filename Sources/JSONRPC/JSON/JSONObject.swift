@@ -25,6 +25,9 @@ package struct JSONObject: Equatable, Sendable, ExpressibleByDictionaryLiteral {
         }
     }
 
+    /// The key must be new.
+    package mutating func append(_ key: String, _ value: JSON) { members.append((key, value)) }
+
     package func merging(_ other: JSONObject) -> JSONObject {
         other.members.reduce(into: self) { $0[$1.key] = $1.value }
     }

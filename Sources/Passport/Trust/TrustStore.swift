@@ -13,7 +13,7 @@ package struct TrustStore: Sendable {
         var hasOverdueList = false
     }
 
-    private var certificates: [String?: [[UInt8]]] = [:]
+    private(set) var certificates: [String?: [[UInt8]]] = [:]
     private var revocationLists: [String?: [[UInt8]]] = [:]
 
     package init() {}
@@ -35,8 +35,6 @@ package struct TrustStore: Sendable {
     package static func looksLikeDER(_ bytes: [UInt8]) -> Bool {
         bytes.count > 1 && bytes[0] == 0x30 && (0x80...0x84).contains(bytes[1])
     }
-
-    package var certificateCount: Int { certificates.values.reduce(0) { $0 + $1.count } }
 
     package mutating func merge(_ other: TrustStore) {
         certificates.merge(other.certificates, uniquingKeysWith: +)

@@ -16,10 +16,16 @@ package struct PassportFactory {
     /// All keys but RSA ones follow from this.
     private let entropy: [UInt8]
 
+    private static var sampleFactory: Self {
+        Self(options: PassportOptions(), entropy: Array("cardpipe sample passport".utf8))
+    }
+
+    /// The sample's authority, for a fraction of the work of the whole passport.
+    package static let sampleCSCA = Result { PEM("CERTIFICATE", try sampleFactory.authority().certificate.der) }
+
     /// The same document number, CAN and keys in every process.
     package static func sample() throws -> IssuedPassport {
-        try PassportFactory(options: PassportOptions(), entropy: Array("cardpipe sample passport".utf8))
-            .issue(number: "CP1234567", can: "123456")
+        try sampleFactory.issue(number: "CP1234567", can: "123456")
     }
 
     package static func issue(_ options: PassportOptions) throws -> IssuedPassport {
@@ -29,8 +35,7 @@ package struct PassportFactory {
     }
 
     private func issue(number: String, can: String) throws -> IssuedPassport {
-        let authorityKey = try key("CSCA")
-        let authority = try Certificate(country: "UT", name: "cardpipe virtual CSCA", key: authorityKey)
+        let authority = try authority()
         let group = try options.group.load()
         let activeKey = try activeKey("AA")
 
@@ -42,7 +47,7 @@ package struct PassportFactory {
                 files[.dataGroup(14), default: []].fill(TLV(0x6E, containing: [TLV(0x31, containing: infos)]))
             }
             if let activeKey { files[.dataGroup(15), default: []].fill(TLV(0x6F, try activeKey.publicKey.spki)) }
-            try sign(&files, authority: (authority, authorityKey), group: group)
+            try sign(&files, authority: authority, group: group)
         }
         if options.suite != nil { files[.cardAccess, default: []].fill(TLV(0x31, containing: paceInfos)) }
         files[.capabilities] = options.extendedLength.map {
@@ -56,10 +61,15 @@ package struct PassportFactory {
             activeKey: isCopy ? try self.activeKey("copy") : activeKey)
         return IssuedPassport(
             card: try VirtualCard(PassportChip(options, files: files, secrets: secrets)), mrz: mrz, can: can,
-            csca: PEM("CERTIFICATE", try authority.der))
+            csca: PEM("CERTIFICATE", try authority.certificate.der))
     }
 
     // MARK: Keys
+
+    private func authority() throws -> (certificate: Certificate, key: PrivateKey) {
+        let key = try key("CSCA")
+        return (try Certificate(country: "UT", name: "cardpipe virtual CSCA", key: key), key)
+    }
 
     private func scalar(_ purpose: String, in group: any Group) throws -> BigNumber {
         try BigNumber(Hash.sha512.hmac(Array(purpose.utf8), key: entropy)) % group.order

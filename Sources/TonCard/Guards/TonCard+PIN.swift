@@ -32,9 +32,7 @@ extension TonCard {
         let wasInDoubt = try serialNumber.map(keyring.store.hasPINDoubt) ?? false
         if wasInDoubt || command.application == .coinManager {
             let tries = try link.send(CoinManager.triesLeft)
-            if tries == 0 {
-                throw TonError(.pinBlocked, "", code: StatusWord.tooManyWrongPINs.description).with(tries: 0)
-            }
+            if tries == 0 { throw TonError.pinLocked }
             if tries == 1 {
                 do { try Guard.lastPinTry.refuse(unlessIn: operation.forced) } catch { throw error.with(tries: 1) }
             }
@@ -84,12 +82,15 @@ extension TonCard {
 }
 
 extension TonError {
+    fileprivate static let pinLocked = TonError(
+        .pinBlocked, "The PIN is locked. Only ton.resetWallet unlocks the card, and it erases the seed.",
+        code: StatusWord.tooManyWrongPINs.description, triesLeft: 0)
+
     fileprivate func with(tries: Int) -> TonError {
         var error = self
         error.triesLeft = tries
         if tries == 0 {
-            error.kind = .pinBlocked
-            error.message = "The PIN is locked. Only ton.resetWallet unlocks the card, and it erases the seed."
+            (error.kind, error.message) = (.pinBlocked, Self.pinLocked.message)
         } else if kind == .wrongPIN {
             error.message += " Tries left: \(tries)."
         }

@@ -20,7 +20,9 @@ package enum AppletState: String, CaseIterable, Sendable {
     var isActivated: Bool { self == .active || self == .deleting }
 
     /// For a user whose operation does not fit this state.
-    var explanation: String {
+    var objection: String { "This does not fit the card's state, \"\(self)\". \(explanation)" }
+
+    private var explanation: String {
         switch self {
         case .installed: "The card has not been personalised by the factory."
         case .new: "The card awaits activation: call ton.turnOnWallet first."

@@ -5,8 +5,9 @@ struct ChainPlan {
     struct PlannedStep {
         let name: String
         let operation: Operation
-        /// May hold references.
         let arguments: Arguments
+        /// Nil if the arguments hold references, so that the step can be prepared only in its turn.
+        let prepared: Step?
         let condition: (pointer: JSONPointer, value: JSON)?
         let expectation: JSON?
     }
@@ -17,7 +18,8 @@ struct ChainPlan {
         "name", .text(bytes: 1...128), "The step's key in the results; its index if absent."
     ).optional
     private static let method = Param(
-        "method", .text(bytes: 1...128), "A ton.* or passport.* method, card.transmit or card.identify.")
+        "method", .text(bytes: 1...128),
+        "A card application's method, such as ton.sign; card.transmit; or card.identify.")
     private static let params = Param(
         "params", .structured, #"The method's params. A value {"$ref": POINTER} is taken from the results so far."#
     ).optional
@@ -25,7 +27,7 @@ struct ChainPlan {
         "when", .condition, "Skips the step unless the result at ref exists and equals this value."
     ).optional
     private static let expect = Param("expect", .object, "Stops the chain unless the result has these values.").optional
-    private static var members: [ParamInfo] { infos(name, method, params, when, expect) }
+    private static let members = infos(name, method, params, when, expect)
 
     static var stepsParam: Param<[JSON]> {
         let schema: JSONObject = [
@@ -41,13 +43,16 @@ struct ChainPlan {
     }
 
     private(set) var steps: [PlannedStep] = []
+    private var names: Set<String> = []
 
     init(_ steps: [JSON], operations: [String: Operation]) throws(RPCError) {
         for (index, step) in steps.enumerated() {
-            let label = step["name"]?.string ?? String(index)
             do {
-                self.steps.append(try plan(step, defaultName: String(index), operations))
+                let planned = try plan(step, defaultName: String(index), operations)
+                self.steps.append(planned)
+                names.insert(planned.name)
             } catch {
+                let label = step["name"]?.string ?? String(index)
                 let annotate = step["method"]?.string.flatMap { operations[$0]?.annotate } ?? { $0 }
                 throw annotate(RPCError(mapping: error)).inChain(at: label.abridged, completed: [])
             }
@@ -57,7 +62,7 @@ struct ChainPlan {
     private func plan(_ step: JSON, defaultName: String, _ operations: [String: Operation]) throws -> PlannedStep {
         let given = try Arguments(step.object ?? [:], for: Self.members, of: "A step")
         let name = try Self.name.value(in: given) ?? defaultName
-        guard !steps.contains(where: { $0.name == name }) else {
+        guard !names.contains(name) else {
             throw RPCError.invalidParam("name", "Two steps are named \(name.quoted). Give each its own name.")
         }
         let method = try Self.method.value(in: given)
@@ -76,10 +81,14 @@ struct ChainPlan {
         _ = try expectation.map { try checkReferences(in: $0, param: "expect") }
         _ = try condition.map { try checkReferences(in: $0.value, param: "when") }
 
-        if referring.isEmpty { _ = try operation.step(with: arguments) }
-        for param in operation.declaration.params where !referring.contains(param.name) { try param.check(arguments) }
+        if !referring.isEmpty {
+            for param in operation.declaration.params where !referring.contains(param.name) {
+                try param.check(arguments)
+            }
+        }
         return PlannedStep(
             name: name, operation: operation, arguments: arguments,
+            prepared: referring.isEmpty ? try operation.step(with: arguments) : nil,
             condition: try condition.map { (try pointer($0.ref, param: "when"), $0.value) }, expectation: expectation)
     }
 
@@ -99,8 +108,8 @@ struct ChainPlan {
             throw .invalidParam(
                 param, #"A reference in \#(param.quoted) must be a JSON Pointer, such as "/add/message"."#)
         }
-        let earlier = steps.map(\.name)
-        guard earlier.contains(target) else {
+        guard names.contains(target) else {
+            let earlier = steps.map(\.name)
             throw .invalidParam(
                 param,
                 "\(param.quoted) refers to \(target.quoted), which is no earlier step.\(target.suggestion(from: earlier))"

@@ -52,32 +52,35 @@ final class ChainRun: @unchecked Sendable {
     }
 
     private func run(on tap: RequestTap) throws -> JSON {
-        while case (let index, let results) = progress.read({ ($0.index, JSON.object($0.results)) }),
-            index < steps.count
-        {
+        for index in progress.read(\.index)..<steps.count {
             let step = steps[index]
             tap.scaleProgress = { [total = steps.count * 100] in
                 .init(done: index * 100 + $0.done * 100 / max($0.total, 1), total: total, message: $0.message)
             }
-            let result = try isDue(step, results) ? perform(step, results, on: tap) : nil
-            progress.withLock { ($0.index, $0.results[step.name]) = (index + 1, result) }
+            let result = try isDue(step) ? perform(step, on: tap) : nil
+            progress.withLock { progress in
+                progress.index = index + 1
+                if let result { progress.results.append(step.name, result) }
+            }
         }
         return .object(progress.read(\.results))
     }
 
-    private func isDue(_ step: ChainPlan.PlannedStep, _ results: JSON) throws -> Bool {
+    private func isDue(_ step: ChainPlan.PlannedStep) throws -> Bool {
         guard let (pointer, wanted) = step.condition else { return true }
-        return try pointer.value(in: results)?.matches(resolve(wanted, in: results, param: "when")) ?? false
+        return try result(at: pointer)?.matches(resolve(wanted, param: "when")) ?? false
     }
 
-    private func perform(_ step: ChainPlan.PlannedStep, _ results: JSON, on tap: RequestTap) throws -> JSON {
-        try tap.checkCancellation()
+    private func prepare(_ step: ChainPlan.PlannedStep) throws -> Step {
         var arguments = step.arguments
-        arguments.values = JSONObject(
-            try arguments.values.members.map { ($0, try resolve($1, in: results, param: $0)) })
-        let expectation = try step.expectation.map { try resolve($0, in: results, param: "expect") }
+        arguments.values = JSONObject(try arguments.values.members.map { ($0, try resolve($1, param: $0)) })
+        return try step.operation.step(with: arguments)
+    }
 
-        let work = try unfinished ?? step.operation.step(with: arguments)
+    private func perform(_ step: ChainPlan.PlannedStep, on tap: RequestTap) throws -> JSON {
+        try tap.checkCancellation()
+        let work = try unfinished ?? step.prepared ?? prepare(step)
+        let expectation = try step.expectation.map { try resolve($0, param: "expect") }
         unfinished = work
         let result = try work(tap)
         unfinished = nil
@@ -93,9 +96,11 @@ final class ChainRun: @unchecked Sendable {
         return result
     }
 
-    private func resolve(_ value: JSON, in results: JSON, param: String) throws -> JSON {
+    private func result(at pointer: JSONPointer) -> JSON? { progress.read { pointer.value(in: .object($0.results)) } }
+
+    private func resolve(_ value: JSON, param: String) throws -> JSON {
         try value.replacingReferences { reference in
-            guard let found = reference.string.flatMap(JSONPointer.init)?.value(in: results) else {
+            guard let found = reference.string.flatMap(JSONPointer.init).flatMap(result) else {
                 throw RPCError.invalidParam(
                     param,
                     "\(param.quoted) refers to \((reference.string ?? "").quoted), where there is nothing: "

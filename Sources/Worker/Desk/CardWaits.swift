@@ -65,7 +65,7 @@ final class CardWaits: Sendable {
             state.waits[state.arrivals] = wait
             call.onCancel { [arrival = state.arrivals] error in
                 self.state.withLock { $0.waits[arrival] = nil }
-                call.settle(.failure(error.withOutcome()))
+                call.settle(.failure(error))
             }
             if event != .absent {
                 call.notify(Notifications.tapRequested(.init(id: call.id, reason: .noCard, reader: reader)))
@@ -73,7 +73,7 @@ final class CardWaits: Sendable {
         }
     }
 
-    func cancelAll(with error: RPCError) { settle { _, _ in .failure(error.withOutcome()) } }
+    func cancelAll(with error: RPCError) { settle { _, _ in .failure(error) } }
 
     @Sendable private func reviewAll() {
         settle { wait, snapshot in
@@ -98,10 +98,10 @@ final class CardWaits: Sendable {
     /// Nil if the wait goes on, in which case the alarm is set for it.
     private func outcome(of wait: Wait, in snapshot: ReaderSnapshot) -> Outcome? {
         if let reader = try? wait.match(in: snapshot.get()) { return .success(wait.encode(reader)) }
-        do { _ = try snapshot.resolve(wait.reader) } catch { return .failure(error.withOutcome()) }
+        do { _ = try snapshot.resolve(wait.reader) } catch { return .failure(error) }
         guard wait.deadline > .now else {
             let problem = wait.event == .absent ? "The card did not leave in time." : "No card came in time."
-            return .failure(RPCError(.timeout, "\(problem) Raise timeoutMs to wait longer.").withOutcome())
+            return .failure(RPCError(.timeout, "\(problem) Raise timeoutMs to wait longer."))
         }
         alarm.ring(noLaterThan: wait.deadline, reviewAll)
         return nil

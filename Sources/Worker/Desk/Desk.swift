@@ -34,7 +34,7 @@ final class Desk: Sendable {
     func release(reader wanted: String?, for call: Call) throws(RPCError) {
         if wanted != nil { system.refresh() }
         let reader = wanted == nil ? nil : try schedule.read(\.snapshot).resolve(wanted)
-        call.onCancel { call.settle(.failure($0.withOutcome())) }
+        call.onCancel { call.settle(.failure($0)) }
         update { schedule, _ in
             schedule.releases.append(.init(sequence: schedule.nextSequence(), reader: reader, call: call))
         }
@@ -75,13 +75,10 @@ final class Desk: Sendable {
         case .open(let lane):
             lane.thread.run { self.open(lane) }
         case .run(let job, let lane, let card):
-            let tap = job.tap ?? RequestTap(call: job.call, isTracing: isTracing)
-            job.tap = tap
             let contact = RequestTap.Contact(
-                reader: lane.name, card: card, port: lane.port, presentation: lane.presentation
-            ) {
-                self.schedule.withLock { _ in job.confirmCard(on: lane.name) }
-            }
+                reader: lane.name, card: card, port: lane.port, presentation: lane.presentation)
+            let tap = job.tap ?? RequestTap(call: job.call, contact: contact, isTracing: isTracing)
+            job.tap = tap
             lane.thread.run { self.run(job, with: tap, contact, on: lane) }
         case .loosen(let lane, let level):
             lane.thread.run {
@@ -106,7 +103,10 @@ final class Desk: Sendable {
     }
 
     private func run(_ job: Job, with tap: RequestTap, _ contact: RequestTap.Contact, on lane: Lane) {
-        let (card, verdict) = (contact.card, tap.attempt(job.task.run, on: contact))
+        let card = contact.card
+        let verdict = tap.attempt(job.task.run, on: contact) {
+            self.schedule.withLock { _ in job.confirmCard(on: lane.name) }
+        }
 
         // The card is let go before the answer is sent, so that a host can hand it straight to another program.
         let level = schedule.withLock { _ in
@@ -138,11 +138,11 @@ final class Desk: Sendable {
             job.interrupt(at: insertion, knownWrongCards: queue?.foreign ?? [], now: now)
         case (.passedOver(let wrong), nil):
             job.rejected.insert(insertion)
-            let isForeign = if case .foreign = wrong { true } else { false }
-            if isForeign, job.reader == nil {
-                if queue?.application != nil { queue?.foreign.insert(insertion) }
+            if case .foreign(let expected, _) = wrong, job.reader == nil {
+                // A chain that skips its first step misses another application than the one that it queued for.
+                if queue?.application == expected { queue?.foreign.insert(insertion) }
             } else if job.interruptedAt == nil {
-                job.lastResort = RPCError(mapping: wrong)
+                job.lastResort = wrong.rpcError
             }
         }
         queue?.requeue(job)
@@ -152,6 +152,6 @@ final class Desk: Sendable {
 extension Outcome {
     fileprivate var cameFromCard: Bool {
         guard case .failure(let error) = self else { return true }
-        return error.kind != .wrongCard && !ErrorKind.ofWaiting.contains(error.kind)
+        return error.kind != .wrongCard && !error.kind.hasOutcome
     }
 }

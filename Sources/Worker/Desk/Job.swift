@@ -74,20 +74,16 @@ final class Job: @unchecked Sendable {
     }
 
     /// The error for a wait that has run out.
-    func expiry(in outlook: Outlook, isForeign: (_ insertion: Int) -> Bool) -> RPCError {
-        if interruptedAt != nil { return RPCError(mapping: ReaderError.cardRemoved) }
-        let remedy = "Tap the card sooner, or raise timeoutMs."
-        return switch outlook {
-        case .busy: RPCError(mapping: ReaderError.cardBusy)
-        case .wrongCard(let reader, let insertion):
-            RPCError(
-                .timeout,
-                "The card on \(reader.quoted) is "
-                    + (isForeign(insertion)
-                        ? "not a \(task.application ?? "card of the right kind")"
-                        : "not the one that is being waited for")
-                    + ", and no other came in time.")
-        default: RPCError(.timeout, "No card came in time. \(remedy)")
+    func expiry(in outlook: Outlook) -> RPCError {
+        if interruptedAt != nil { return ReaderError.cardRemoved.rpcError }
+        switch outlook {
+        case .busy:
+            return ReaderError.cardBusy.rpcError
+        case .wrongCard(let reader, _):
+            let wanted = task.application ?? "card of the right kind"
+            return RPCError(.timeout, "The card on \(reader.quoted) is not a \(wanted), and no other came in time.")
+        case .noCard, .served:
+            return RPCError(.timeout, "No card came in time. Tap the card sooner, or raise timeoutMs.")
         }
     }
 
@@ -124,10 +120,7 @@ final class Job: @unchecked Sendable {
         if !isRunning { tap?.close() }
         guard !isSettled else { return }
         isSettled = true
-        let status = tap?.status.read { $0 }
         call.settle(
-            outcome.mapError {
-                task.annotate($0.withOutcome(mayHaveChanged: status?.mayHaveChanged ?? false, advice: status?.advice))
-            })
+            outcome.mapError { error in task.annotate(tap?.status.read { $0.addingOutcome(to: error) } ?? error) })
     }
 }

@@ -78,7 +78,7 @@ final class JobQueue {
             if outlook == .served { job.stopClock(at: now) } else { job.runClock(since: start) }
             guard let deadline = job.deadline else { continue }
             guard deadline > now else {
-                fail(job, with: job.expiry(in: outlook, isForeign: foreign.contains))
+                fail(job, with: job.expiry(in: outlook))
                 continue
             }
             earliestDeadline = min(deadline, earliestDeadline ?? deadline)

@@ -4,7 +4,7 @@ import SmartCard
 extension ReaderSnapshot {
     /// The full name that `wanted` stands for; nil for any reader. Throws if no reader can serve.
     func resolve(_ wanted: String?) throws(RPCError) -> String? {
-        let names = try mapError(RPCError.init(mapping:)).get().map(\.name)
+        let names = try mapError(\.rpcError).get().map(\.name)
         guard !names.isEmpty else { throw RPCError(.noReader, "No card reader is connected. Plug one in.") }
         guard let wanted, !names.contains(wanted) else { return wanted }
 

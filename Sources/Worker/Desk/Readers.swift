@@ -19,4 +19,9 @@ struct Readers: Sendable {
             waits.show(snapshot)
         }
     }
+
+    func list() throws(ReaderError) -> [Reader] {
+        system.refresh()
+        return try events.snapshot.get()
+    }
 }

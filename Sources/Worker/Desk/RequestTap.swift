@@ -16,48 +16,36 @@ final class RequestTap: Tap, @unchecked Sendable {
         case passedOver(WrongCard)
     }
 
-    struct Status {
-        var cancellation: RPCError?
-        var mayHaveChanged = false
-        var advice: String?
-        /// Whether the command in flight, or the one after it, must not be kept from the card.
-        var isShielded = false
-        var isBetweenPair = false
-        /// When the command in flight was sent.
-        var sentAt: Instant?
-    }
-
     /// The card of the present tap.
     struct Contact: @unchecked Sendable {
         let reader: String
         let card: Reader.Card
         let port: CardPort
         let presentation: Presentation
-        let onConfirm: () -> Void
     }
 
-    let status = Monitor(Status())
+    let status = Monitor(TapStatus())
     private let call: Call
     private let isTracing: Bool
     private var sessions: [any CardSession] = []
-    private var contact: Contact?
-    private var isConfirmed = false
-
+    private var contact: Contact
+    /// Nil once this tap has been confirmed, or is over.
+    private var onConfirm: (() -> Void)?
     private var hasUsedCard = false
+
     /// Lets a chain turn its steps' progress into its own.
     var scaleProgress: (Notifications.Progress) -> Notifications.Progress = { $0 }
     /// What the last tap asked of the reader's grip, and whether the card outlasted it.
     var gripChanges: [Grip.Change] = []
     private(set) var hasLostCard = false
 
-    init(call: Call, isTracing: Bool) {
-        self.call = call
-        self.isTracing = isTracing
+    init(call: Call, contact: Contact, isTracing: Bool) {
+        (self.call, self.contact, self.isTracing) = (call, contact, isTracing)
     }
 
-    var reader: String { contact?.reader ?? "" }
-    var atr: ATR { contact?.card.atr ?? ATR([]) }
-    var presentation: Presentation { contact?.presentation ?? Presentation() }
+    var reader: String { contact.reader }
+    var atr: ATR { contact.card.atr }
+    var presentation: Presentation { contact.presentation }
 
     /// The request's session of this type, which `open` makes on first use. It takes the card over from the others.
     func session<Session: CardSession>(_ open: () -> Session) -> Session {
@@ -76,7 +64,7 @@ final class RequestTap: Tap, @unchecked Sendable {
     /// Says that a chain's step has finished on the card, which then cannot be swapped for another.
     func finishStep() {
         hasUsedCard = true
-        status.withLock { $0.advice = nil }
+        status.withLock { $0.endStep() }
     }
 
     /// Sessions refer to their tap, so this must end every request.
@@ -85,9 +73,9 @@ final class RequestTap: Tap, @unchecked Sendable {
     // MARK: One tap
 
     /// Runs the step on this card: from its start, and only if it is the card that the request is bound to.
-    func attempt(_ step: Step, on contact: Contact) -> Verdict {
-        (self.contact, isConfirmed, hasLostCard, gripChanges) = (contact, false, false, [])
-        defer { self.contact = nil }
+    func attempt(_ step: Step, on contact: Contact, onConfirm: @escaping () -> Void) -> Verdict {
+        (self.contact, self.onConfirm, hasLostCard, gripChanges) = (contact, onConfirm, false, [])
+        defer { self.onConfirm = nil }
         let wasBound = isBound
         if !wasBound { sessions = [] }
         do {
@@ -98,7 +86,7 @@ final class RequestTap: Tap, @unchecked Sendable {
             return .interrupted
         } catch ReaderError.cardRemoved {
             let reason = "Nothing had identified it, so it cannot be known again. Tap it and call again."
-            return .finished(.failure(RPCError(mapping: FinalRemoval(reason: reason))))
+            return .finished(.failure(FinalRemoval(reason: reason).rpcError))
         } catch let wrong as WrongCard where !wasBound && !isTiedToCard {
             sessions = []
             return .passedOver(wrong)
@@ -127,11 +115,11 @@ final class RequestTap: Tap, @unchecked Sendable {
     // MARK: Tap
 
     func transmit(_ command: Transmission) throws -> Response {
-        guard let contact, !hasLostCard else { throw ReaderError.cardRemoved }
+        guard !hasLostCard else { throw ReaderError.cardRemoved }
         let start = Instant.now
         try status.withLock { try $0.admit(command, at: start) }
         let answer = Result { () throws(ReaderError) in try contact.port.transmit(command.bytes) }
-        status.withLock { ($0.sentAt, $0.isShielded) = (nil, $0.isBetweenPair) }
+        status.withLock { $0.endCommand() }
         if isTracing { Self.trace(command, answer, took: .now - start) }
         if case .failure = answer { hasLostCard = true }
         return try Response(parsing: answer.get())
@@ -143,8 +131,8 @@ final class RequestTap: Tap, @unchecked Sendable {
     }
 
     func confirmCard() {
-        if !isConfirmed { contact?.onConfirm() }
-        isConfirmed = true
+        onConfirm?()
+        onConfirm = nil
     }
 
     func report(done: Int, total: Int, _ activity: String) {
@@ -159,19 +147,5 @@ final class RequestTap: Tap, @unchecked Sendable {
         Log.write(
             "apdu \(command.name) \(command.bytes.prefix(4).hex) out=\(command.bytes.count) -> \(result) "
                 + "\(time.microseconds)us")
-    }
-}
-
-extension RequestTap.Status {
-    /// Checks for a cancel and notes the command's effect in one step, so that `notDone` is never a lie.
-    fileprivate mutating func admit(_ command: Transmission, at time: Instant) throws {
-        if command.effect != .continuation {
-            guard cancellation == nil || isBetweenPair else { throw Cancelled() }
-            isShielded = isBetweenPair || command.effect == .firstOfPair
-            isBetweenPair = command.effect == .firstOfPair
-        }
-        if command.effect == .lasting || command.effect == .firstOfPair { mayHaveChanged = true }
-        advice = command.advice ?? advice
-        sentAt = time
     }
 }

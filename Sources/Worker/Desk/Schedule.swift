@@ -115,7 +115,7 @@ struct Schedule {
         guard outlook.needsPerson else { return nil }
         do { _ = try snapshot.resolve(queue.reader) } catch { return error }
         if let error = candidates.lazy.compactMap(\.obstacle?.error).first(where: { $0 != .cardRemoved }) {
-            return RPCError(mapping: error)
+            return error.rpcError
         }
         return isUnattended ? .unattended : nil
     }
@@ -159,11 +159,4 @@ extension Lane {
     fileprivate func holdsCard(in insertions: Set<Int>) -> Bool {
         card.map { insertions.contains($0.insertion) } ?? false
     }
-}
-
-extension RPCError {
-    static let unattended = RPCError(
-        .cancelled,
-        "The input ended while the request waited for a person. Keep stdin open until the answer comes, "
-            + "or use `cardpipe call`, which waits for the tap.")
 }

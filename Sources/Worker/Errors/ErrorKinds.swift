@@ -1,12 +1,14 @@
 import JSONRPC
 
 extension ErrorKind {
-    static let noService = ErrorKind("noService", 1001, "pcscd is not running or does not answer.")
-    static let accessDenied = ErrorKind("accessDenied", 1002, "pcscd does not let this user in.")
-    static let noReader = ErrorKind("noReader", 1003, "There is no reader, or none of that name.")
-    static let timeout = ErrorKind("timeout", 1004, "No card or PIN came in time, or the reader stopped answering.")
-    static let cardBusy = ErrorKind("cardBusy", 1005, "Another program kept the card for too long.")
-    static let cardRemoved = ErrorKind("cardRemoved", 1006, "The card left, and the request could not go on.")
+    static let noService = ErrorKind("noService", 1001, "pcscd is not running or does not answer.", hasOutcome: true)
+    static let accessDenied = ErrorKind("accessDenied", 1002, "pcscd does not let this user in.", hasOutcome: true)
+    static let noReader = ErrorKind("noReader", 1003, "There is no reader, or none of that name.", hasOutcome: true)
+    static let timeout = ErrorKind(
+        "timeout", 1004, "No card or PIN came in time, or the reader stopped answering.", hasOutcome: true)
+    static let cardBusy = ErrorKind("cardBusy", 1005, "Another program kept the card for too long.", hasOutcome: true)
+    static let cardRemoved = ErrorKind(
+        "cardRemoved", 1006, "The card left, and the request could not go on.", hasOutcome: true)
 
     static let cardError = ErrorKind("cardError", 2001, "The card refused a command.")
     static let wrongCard = ErrorKind("wrongCard", 2002, "The card is of another kind, or not the one named.")
@@ -34,7 +36,7 @@ extension ErrorKind {
             .refused, .declined, .notFound, .alreadyExists, .corrupt, .unavailable, .storage, .expectationFailed,
         ]
 
-    /// What any request for a card can end with. These errors carry an `outcome`.
+    /// What any request for a card can end with.
     static let ofWaiting: [ErrorKind] = [
         .cancelled, .noService, .accessDenied, .noReader, .timeout, .cardBusy, .cardRemoved, .busy,
     ]

@@ -83,11 +83,7 @@ enum CardCreation {
                 return Made(name: reader.add(passport.card), passport: passport)
             }
         }
-        return Method(
-            declaration,
-            .immediate { arguments throws(RPCError) in
-                do { return result.encode(try create(arguments)) } catch { throw RPCError(mapping: error) }
-            })
+        return Method(declaration, .immediate { result.encode(try create($0)) })
     }
 
     private static func passportOptions(in arguments: Arguments) throws(RPCError) -> PassportOptions {

@@ -1,18 +1,17 @@
 import JSONRPC
-import Passport
 import SmartCard
-import TonCard
 
 /// `card.*`: what works with a card of any kind.
-enum CardMethods {
+struct CardMethods {
+    let readers: Readers
+    let applications: [CardApplication]
+
     /// The two that a chain can use.
-    static var operations: [Operation] { [identify, transmit] }
+    var operations: [Operation] { [identify, transmit] }
 
-    static func methods(_ readers: Readers) -> [Method] {
-        [wait(readers)] + operations.map { $0.method(at: readers.desk) } + [hold(readers.desk), release(readers.desk)]
-    }
+    var methods: [Method] { [wait] + operations.map { $0.method(at: readers.desk) } + [hold, release] }
 
-    private static func wait(_ readers: Readers) -> Method {
+    private var wait: Method {
         let event = Param<CardWaits.Event>(
             "for", .anyCase, "What to wait for: a card that is there, gone, or newly presented.", example: "present"
         ).defaulting(to: "present")
@@ -23,26 +22,20 @@ enum CardMethods {
             returns: result)
         return Method(
             declaration.withTapOptions,
-            .deferred { arguments, call throws(RPCError) in
+            .deferred { arguments, call in
                 let (event, options) = (try event.value(in: arguments), try TapOptions(arguments))
                 readers.system.refresh()
-                do throws(RPCError) {
-                    try readers.waits.add(event, options, for: call, encode: result.encode)
-                } catch {
-                    throw error.withOutcome()
-                }
+                try readers.waits.add(event, options, for: call, encode: result.encode)
             })
     }
 
-    private static var identify: Operation {
+    private var identify: Operation {
         typealias Identity = (reader: String, atr: ATR, kind: String, uid: [UInt8]?)
         let result = Shape<Identity>.object(
             Field("reader", .readerName, nil, \.reader), Field("atr", .atr, nil, \.atr),
-            Field("kind", .oneOf(["ton", "passport", "unknown"]), nil, \.kind),
+            Field("kind", .oneOf(applications.map(\.kind) + ["unknown"]), nil, \.kind),
             .optional("uid", .hex(example: "04A224B2C35E80"), "A contactless card's UID, which may be random.", \.uid),
-            .optional("simulated", .boolean(example: true), "True for a virtual card; absent for any other.") {
-                $0.atr == .simulated ? true : nil
-            })
+            .simulated { $0.atr })
         let declaration = Declaration(
             "card.identify", "Tells what kind of card this is, with harmless commands only.", returns: result,
             errors: [.badResponse])
@@ -52,13 +45,13 @@ enum CardMethods {
             // On a contact reader this command would go to the card itself.
             let answer = tap.atr.isContactless ? try tap.exchange(Transmission("GET_UID", APDU.getUID.encoded)) : nil
             let uid = answer.flatMap { $0.status == .success && !$0.data.isEmpty ? $0.data : nil }
-            let kind = try TonCard.isPresent(on: tap) ? "ton" : Passport.isPresent(on: tap) ? "passport" : "unknown"
+            let kind = try applications.first { try $0.isPresent(tap) }?.kind ?? "unknown"
             return result.encode((tap.reader, tap.atr, kind, uid))
         }
         return Operation(declaration: declaration, preparation: .card { _ in identify })
     }
 
-    private static var transmit: Operation {
+    private var transmit: Operation {
         let apdu = Param(
             "apdu", ValueType.hex(bytes: 4...65_544).secret, "The command, sent as given.",
             example: "00A404000C313132323333343435353636")
@@ -81,7 +74,7 @@ enum CardMethods {
             })
     }
 
-    private static func hold(_ desk: Desk) -> Method {
+    private var hold: Method {
         let idle = Param(
             "holdMs", ValueType.milliseconds(1...Int(Int32.max)), "How long the hold lasts without a request.",
             example: 5000
@@ -89,7 +82,7 @@ enum CardMethods {
         let declaration = Declaration(
             "card.hold", "Keeps the card's transaction open across requests, until release, removal or idleness.",
             params: infos(idle), returns: .nothing)
-        return Method(declaration, at: desk) { arguments in
+        return Method(declaration, at: readers.desk) { arguments in
             let idle = try idle.value(in: arguments)
             func hold(_ tap: RequestTap) -> JSON {
                 tap.gripChanges.append(.hold(idle: idle))
@@ -99,18 +92,14 @@ enum CardMethods {
         }
     }
 
-    private static func release(_ desk: Desk) -> Method {
+    private var release: Method {
         let declaration = Declaration(
             "card.release", "Ends a hold, after the requests before it. It never waits for a card.",
             params: TapOptions.params, returns: .nothing, errors: [.cancelled, .noService, .noReader])
         return Method(
             declaration,
-            .deferred { arguments, call throws(RPCError) in
-                do throws(RPCError) {
-                    try desk.release(reader: TapOptions(arguments).reader, for: call)
-                } catch {
-                    throw error.withOutcome()
-                }
+            .deferred { arguments, call in
+                try readers.desk.release(reader: TapOptions(arguments).reader, for: call)
             })
     }
 }

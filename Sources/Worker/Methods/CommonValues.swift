@@ -10,17 +10,23 @@ extension ValueType<Duration> {
 }
 
 extension Shape<String> {
-    static var readerName: Self { .text(example: VirtualReader.name) }
+    static let readerName = text(example: VirtualReader.name)
 }
 
 extension Shape<ATR> {
-    static var atr: Self { Shape<[UInt8]>.hex(example: ATR.simulated.bytes.hex).from(\.bytes) }
+    static let atr: Self = Shape<[UInt8]>.hex(example: ATR.simulated.bytes.hex).from(\.bytes)
+}
+
+extension Field {
+    static func simulated(_ atr: @escaping @Sendable (Owner) -> ATR?) -> Self {
+        .optional("simulated", .boolean(example: true), "True for a virtual card; absent for any other.") {
+            atr($0) == .simulated ? true : nil
+        }
+    }
 }
 
 extension Shape<Response> {
-    static var response: Self {
-        .object(
-            Field("data", .hex(example: ""), nil, \.data),
-            Field("sw", .hex(bytes: 2, example: "9000"), "The status word.", \.status.bytes))
-    }
+    static let response = object(
+        Field("data", .hex(example: ""), nil, \.data),
+        Field("sw", .hex(bytes: 2, example: "9000"), "The status word.", \.status.bytes))
 }

@@ -29,11 +29,13 @@ struct Operation {
 
     /// The operation as a request of its own.
     func method(at desk: Desk) -> Method {
-        switch preparation {
+        var declaration = declaration
+        declaration.extensions["x-step"] = true
+        return switch preparation {
         case .host(let prepare):
             Method(
                 declaration,
-                .immediate { arguments throws(RPCError) in
+                .immediate { arguments in
                     do { return try prepare(arguments)() } catch { throw annotate(RPCError(mapping: error)) }
                 })
         case .card(let prepare):
@@ -52,11 +54,11 @@ extension Method {
     ) {
         self.init(
             declaration.withTapOptions,
-            .deferred { arguments, call throws(RPCError) in
+            .deferred { arguments, call in
                 do {
                     try desk.submit(try prepare(arguments), TapOptions(arguments), for: call)
                 } catch {
-                    throw annotate(RPCError(mapping: error).withOutcome())
+                    throw annotate(RPCError(mapping: error))
                 }
             })
     }

@@ -20,7 +20,7 @@ enum ServerMethods {
         ]
     }
 
-    static func discovery(_ document: @escaping () throws -> JSON) -> [Method] {
+    static func discovery(_ document: @escaping () -> JSON) -> [Method] {
         let shape = Shape<JSON>.json(
             ["type": "object", "required": ["openrpc", "info", "methods"]],
             example: [

@@ -55,8 +55,7 @@ enum PassportParams {
 
     static let apdus = Param(
         "apdus", ValueType.plainAPDU.list(count: 1...256).secret, "Plain commands, to be sent in order.",
-        example: ["00B0810004"]
-    ).namedOnly
+        example: ["00B0810004"])
 
     private static var date: ValueType<[UInt8]> { typed("a date as YYMMDD or YYYY-MM-DD", Password.date).secret }
 

@@ -12,10 +12,10 @@ final class TrustLoader: Sendable {
 
     /// By the hash of the source, so that a file that has changed is never served stale.
     private let cache = Monitor((stores: [[UInt8]: TrustStore](), bytes: 0))
-    private let fallback: String?
+    private let fallback: @Sendable () throws -> [String]
 
-    /// `fallback` is the PEM that stands in for an absent param.
-    init(fallback: String?) { self.fallback = fallback }
+    /// `fallback` stands in for an absent param.
+    init(fallback: @escaping @Sendable () throws -> [String]) { self.fallback = fallback }
 
     func load(_ sources: [String]?) throws -> TrustStore {
         var store = TrustStore()
@@ -27,7 +27,7 @@ final class TrustLoader: Sendable {
             }
             store.merge(try parse(bytes, named: name))
         }
-        for (index, source) in (sources ?? fallback.map { [$0] } ?? []).enumerated() {
+        for (index, source) in try (sources ?? fallback()).enumerated() {
             guard !Self.hasPEM(Array(source.utf8)) else {
                 try add(Array(source.utf8), named: "The text at trust[\(index)]")
                 continue

@@ -7,7 +7,7 @@ extension TonMethods {
             Field("ecsHash", .hex(bytes: 32, example: TonExamples.commonSecretHash), nil, \.encryptedCommonSecret),
             Field("epHash", .hex(bytes: 32, example: TonExamples.passwordHash), nil, \.encryptedPassword),
             Field("serialNumber", .serialNumber, nil, \.serialNumber))
-        let newPIN = Params.pin("newPin", "The PIN that the card will have.").defaulting(to: "5555")
+        let newPIN = Params.newPIN(example: "5555").defaulting(to: "5555")
         return [
             card("getTonAppletState", "Tells the wallet's state.", returns: .state) { try $0.state() },
             card("getSerialNumber", "Reads the serial number.", returns: .message(.serialNumber)) { try $0.identify() },

@@ -11,7 +11,7 @@ extension TonMethods {
             ) { card, pin in try card.generateSeed(pin: pin) },
             card(
                 "changePin", "Changes the PIN.",
-                params: Params.pin("oldPin"), Params.pin("newPin", "The PIN that the card will have.", example: "1234"),
+                params: Params.pin("oldPin"), Params.newPIN(example: "1234"),
                 returns: .done, errors: pinErrors
             ) { card, old, new in try card.changePIN(from: old, to: new) },
             card("resetWallet", "Erases the seed for good, and sets the PIN to 5555.", naming: .guarded, returns: .done)

@@ -15,9 +15,7 @@ extension TonMethods {
             host(
                 "checkIfNfcSupported", "Tells whether any reader is connected.", returns: .flag("Whether one is."),
                 errors: []
-            ) {
-                _ in hasReader()
-            },
+            ) { _ in (try? readers.list().isEmpty) == false },
             host(
                 "createKeyForHmac", "Derives and stores the MAC key of a card that was activated elsewhere.",
                 params: Params.password(), Params.commonSecret, Params.serialNumber, returns: .done,

@@ -22,7 +22,7 @@ extension TonMethods {
                     "multisigAddress", .hex(bytes: 32), "The wallet's address, without its workchain.",
                     example: .string(address)),
                 Param("surfPublicKey", .hex(bytes: 32), "The other custodian's public key.", example: .string(key)),
-                Params.password(), Params.commonSecret, VaultParams.password, returns: .done,
+                Params.password(), Params.commonSecret, VaultParams.password.newSecret, returns: .done,
                 errors: [.alreadyExists, .corrupt]
             ) { card, address, key, authenticationPassword, secret, password in
                 let record = RecoveryRecord(

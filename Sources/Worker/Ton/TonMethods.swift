@@ -10,7 +10,7 @@ struct TonMethods {
     static let pinErrors = macErrors + [.wrongPin, .pinBlocked]
 
     let keyring: Keyring
-    let hasReader: () -> Bool
+    let readers: Readers
 
     var operations: [Operation] { hostKeys + activation + coinManager + signing + keychain + recovery + recoveryRecord }
 

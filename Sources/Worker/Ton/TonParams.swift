@@ -27,6 +27,10 @@ enum TonParams {
         Param(name, .pin.secret.coded([.size: "30006", .form: "30007"]), summary, example: example)
     }
 
+    static func newPIN(example: JSON) -> Param<PIN> {
+        pin("newPin", "The PIN that the card will have.", example: example).newSecret
+    }
+
     static let serialNumber = Param(
         "serialNumber", .serialNumber, "The card's serial number.", example: .string(sample.serialNumber))
 

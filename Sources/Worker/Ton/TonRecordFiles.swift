@@ -7,6 +7,8 @@ import Vault
 ///
 /// The doubt is a file of its own because it comes and goes with every PIN, and the key should not be rewritten for it.
 struct TonRecordFiles: CardRecordStore {
+    static let folderName = "ton"
+
     private static let recordFormat = StoredDocument(format: "cardpipe-ton-card", version: 1)
     private static let doubtFormat = StoredDocument(format: "cardpipe-ton-pin-doubt", version: 1)
     private static let recordSuffix = ".json"
@@ -93,7 +95,7 @@ struct TonRecordFiles: CardRecordStore {
 
     private func access<Value>(_ failure: Failure, _ body: (PrivateFolder) throws -> Value) throws -> Value {
         do {
-            return try body(home.folder("ton"))
+            return try body(home.folder(Self.folderName))
         } catch let error as StorageError {
             var error = RPCError(mapping: error)
             error.data["code"] = .string(failure.rawValue)

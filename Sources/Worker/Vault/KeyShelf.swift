@@ -5,6 +5,8 @@ import Vault
 
 /// The keys in `vault/NAME.json` of a home, or in memory where there is none. Only the vault's thread uses it.
 final class KeyShelf {
+    static let folderName = "vault"
+
     private static let format = StoredDocument(format: "cardpipe-vault-key", version: 1)
     private static let suffix = ".json"
 
@@ -13,7 +15,7 @@ final class KeyShelf {
 
     init(home: Home?) { self.home = home }
 
-    private var folder: PrivateFolder? { get throws { try home?.folder("vault") } }
+    private var folder: PrivateFolder? { get throws { try home?.folder(Self.folderName) } }
 
     func all() throws -> [StoredKey] {
         let files = try folder?.names().filter { $0.hasSuffix(Self.suffix) }.map {

@@ -108,20 +108,18 @@ struct VaultMethods {
     private var encrypt: Method {
         let iv = Param<ECIES.IV>("iv", .anyCase, "Which of Apple's two algorithms to match.").defaulting(to: "variable")
             .namedOnly
-        let (name, publicKey) = (
-            Params.name.optional,
-            Param("publicKey", Params.publicKeyType, "A P-256 key, in place of name.").optional.namedOnly
-        )
         return method(
             "encrypt", "Encrypts to a key, with Apple's ECIES. It needs no PIN.",
-            infos(name, publicKey, Params.plaintext, iv),
+            infos(Params.name.optional, Params.recipientKey, Params.plaintext, iv),
             returns: .member("ciphertext", example: "04A1"), errors: Self.keyErrors
         ) { arguments in
             try Params.requireOne(of: "name", "publicKey", in: arguments)
-            let (name, publicKey) = (try name.value(in: arguments), try publicKey.value(in: arguments))
             let (data, iv) = (try Params.plaintext.value(in: arguments), try iv.value(in: arguments))
-            return { _ in try ECIES.encrypt(data, to: publicKey ?? keys.shelf.key(named: name ?? "").publicKey, iv: iv)
+            if let key = try Params.recipientKey.value(in: arguments) {
+                return { _ in try ECIES.encrypt(data, to: key, iv: iv) }
             }
+            let name = try Params.name.value(in: arguments)
+            return { _ in try ECIES.encrypt(data, to: keys.shelf.key(named: name).publicKey, iv: iv) }
         }
     }
 
@@ -146,7 +144,7 @@ struct VaultMethods {
         [
             method(
                 "backup", "Encrypts data under a password, as an armored age file that opens on any machine.",
-                infos(Params.plaintext, Params.password, Params.backupFormat),
+                infos(Params.plaintext, Params.password.newSecret, Params.backupFormat),
                 returns: .object(Field("backup", .text(example: Params.sampleBackup)) { $0 })
             ) { arguments in
                 let (data, password) = (

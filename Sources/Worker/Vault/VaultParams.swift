@@ -36,7 +36,7 @@ enum VaultParams {
     static let ciphertext = Param(
         "ciphertext", .hex(bytes: 0...mostBytes + 81), "From vault.encrypt, or from an Apple device.", example: "04A1")
     static let signature = Param("signature", .hex(bytes: 0...256), "In either format.", example: "3045")
-    static let publicKeyType = ValueType.p256
+    static let recipientKey = Param("publicKey", .p256, "A P-256 key, in place of name.").optional.namedOnly
     static let publicKey = Param("publicKey", .p256, "A P-256 key.", example: .string(sampleKey))
 
     static let password = Param(

@@ -49,17 +49,16 @@ final class VaultQueue: Sendable {
         declaration.errors += [.cancelled, .busy]
         return Method(
             declaration,
-            .deferred { [self] arguments, call throws(RPCError) in
+            .deferred { [self] arguments, call in
                 // From here on only the vault's thread touches the work.
-                nonisolated(unsafe) let work: (Turn) throws -> JSON
-                do { work = try prepare(arguments) } catch { throw RPCError(mapping: error) }
+                nonisolated(unsafe) let work = try prepare(arguments)
                 let turn = Turn(call: call, queue: self)
-                call.onCancel { error in turn.isCommitted.read { if !$0 { call.settle(.failure(error.withOutcome())) } }
+                call.onCancel { error in turn.isCommitted.read { if !$0 { call.settle(.failure(error)) } }
                 }
                 thread.run { [self] in
                     guard !call.isSettled else { return }
                     running.withLock { $0 += 1 }
-                    call.settle(Result { try work(turn) }.mapError { RPCError(mapping: $0).withOutcome() })
+                    call.settle(Result { try work(turn) }.mapError(RPCError.init(mapping:)))
                     running.withLock { $0 -= 1 }
                     sink.waitForRoom()
                 }

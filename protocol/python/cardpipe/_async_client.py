@@ -4,9 +4,10 @@ from collections.abc import AsyncGenerator
 from typing import Any, Self
 
 from ._chain import ChainBuilder
+from ._connection import Connection
 from ._failures import WorkerExitedError
 from ._methods import AsyncNamespaces
-from ._transport import Message, StrPath, Transport, answer_in, event_in
+from ._transport import Message, answer_in, event_in
 from ._values import Event, OnProgress, OnTap, Unwrapping, unwrap
 
 
@@ -21,23 +22,8 @@ class _Inbox(asyncio.Queue[Message | WorkerExitedError]):
             self._owner.call_soon_threadsafe(self.put_nowait, message)
 
 
-class AsyncClient(AsyncNamespaces):
+class AsyncClient(Connection, AsyncNamespaces):
     """A worker, for asyncio. Cancelling a task cancels its call. Callbacks are plain functions, run in that task."""
-
-    def __init__(
-        self,
-        *,
-        simulate: str | None = None,
-        home: StrPath | None = None,
-        binary: StrPath | None = None,
-        on_tap: OnTap | None = None,
-    ) -> None:
-        self._transport = Transport(simulate, home, binary)
-        self._on_tap = on_tap
-
-    @property
-    def pid(self) -> int:
-        return self._transport.process.pid
 
     async def call(
         self, method: str, params: object = None, *, on_tap: OnTap | None = None, on_progress: OnProgress | None = None

@@ -3,33 +3,19 @@ from collections.abc import Generator
 from typing import Any, Self
 
 from ._chain import ChainBuilder
+from ._connection import Connection
 from ._failures import WorkerExitedError
 from ._methods import Namespaces
-from ._transport import Message, StrPath, Transport, answer_in, event_in
+from ._transport import Message, answer_in, event_in
 from ._values import Event, OnProgress, OnTap, Unwrapping, unwrap
 
 
-class Client(Namespaces):
+class Client(Connection, Namespaces):
     """A worker, with blocking calls that any number of threads may make.
 
     Callbacks run on the thread of their call, so they may call the client too. An exception in one, or a
     KeyboardInterrupt, cancels the call.
     """
-
-    def __init__(
-        self,
-        *,
-        simulate: str | None = None,
-        home: StrPath | None = None,
-        binary: StrPath | None = None,
-        on_tap: OnTap | None = None,
-    ) -> None:
-        self._transport = Transport(simulate, home, binary)
-        self._on_tap = on_tap
-
-    @property
-    def pid(self) -> int:
-        return self._transport.process.pid
 
     def call(
         self, method: str, params: object = None, *, on_tap: OnTap | None = None, on_progress: OnProgress | None = None

@@ -1,4 +1,33 @@
 import JSONRPC
+import TonCard
+
+extension TonError: WireError {
+    package var rpcError: RPCError {
+        var data: JSONObject = [
+            "sw": refusal.map { "\($0.status)" },
+            "triesLeft": triesLeft.map { JSON($0) },
+            "code": code.map(JSON.string),
+            "cardInstruction": refusal.map { .string($0.instruction) },
+            "apdu": refusal.map { .string($0.redactedAPDU) },
+        ]
+        let wireKind: ErrorKind
+        switch kind {
+        case .cardError: wireKind = .cardError
+        case .wrongState: wireKind = .wrongState
+        case .badResponse: wireKind = .badResponse
+        case .wrongPIN: wireKind = .wrongPin
+        case .pinBlocked: wireKind = .pinBlocked
+        case .wrongSecret: wireKind = .wrongSecret
+        case .missingKey: wireKind = .missingKey
+        case .notFound: wireKind = .notFound
+        case .alreadyExists: wireKind = .alreadyExists
+        case .corrupt: wireKind = .corrupt
+        case .refused(let name): (wireKind, data["guard"]) = (.refused, .string(name.rawValue))
+        case .wrongKeyLength: (wireKind, data["param"]) = (.invalidParams, "newKey")
+        }
+        return RPCError(wireKind, message, data)
+    }
+}
 
 extension RPCError {
     /// Adds the members of the card API's own errors, wherever that API has a code for the case.

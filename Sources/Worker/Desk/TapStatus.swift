@@ -1,0 +1,40 @@
+import JSONRPC
+import Posix
+import SmartCard
+
+/// What a request has sent to its card, and whether it may send more. The desk reads it to cancel and to time out.
+struct TapStatus {
+    var cancellation: RPCError?
+    private(set) var mayHaveChanged = false
+    /// When the command in flight was sent.
+    private(set) var sentAt: Instant?
+    /// Whether the command in flight, or the one after it, must not be kept from the card.
+    private(set) var isShielded = false
+    private var isBetweenPair = false
+    private var advice: String?
+
+    /// Checks for a cancel and notes the command's effect in one step, so that `notDone` is never a lie.
+    mutating func admit(_ command: Transmission, at time: Instant) throws {
+        if command.effect != .continuation {
+            guard cancellation == nil || isBetweenPair else { throw Cancelled() }
+            isShielded = isBetweenPair || command.effect == .firstOfPair
+            isBetweenPair = command.effect == .firstOfPair
+        }
+        if command.effect == .lasting || command.effect == .firstOfPair { mayHaveChanged = true }
+        advice = command.advice ?? advice
+        sentAt = time
+    }
+
+    mutating func endCommand() { (sentAt, isShielded) = (nil, isBetweenPair) }
+
+    /// A step that has finished leaves nothing for the user to find out.
+    mutating func endStep() { advice = nil }
+
+    func addingOutcome(to error: RPCError) -> RPCError {
+        guard error.kind.hasOutcome else { return error }
+        var error = error
+        if mayHaveChanged { error.data["outcome"] = "unknown" }
+        if let advice { error.message += " " + advice }
+        return error
+    }
+}

@@ -1,0 +1,41 @@
+import JSONRPC
+import Posix
+
+/// Ends a worker's work. Any thread may use it.
+package struct Shutdown: Sendable {
+    let calls: Server.Control
+    let readers: Readers
+    let vault: VaultQueue
+
+    /// Finishes what can be finished without a person, cancels the rest, and lets go of the cards.
+    package func drain() {
+        readers.desk.stopPrompting()
+        vault.stopPrompting()
+        readers.waits.cancelAll(with: .unattended)
+        calls.waitUntilIdle()
+        close(by: .now + .milliseconds(500))
+    }
+
+    /// Cancels everything, and lets go of the cards as far as the time allows.
+    ///
+    /// The default leaves some of the promised second for writing the last answers.
+    package func abort(
+        because reason: String = "The worker was told to stop.", within time: Duration = .milliseconds(700)
+    ) {
+        let deadline = Instant.now + time
+        calls.stop(because: reason, by: deadline)
+        close(by: deadline)
+    }
+
+    private func close(by deadline: Instant) {
+        readers.desk.close(by: deadline)
+        vault.waitUntilIdle(by: deadline)
+    }
+}
+
+extension RPCError {
+    static let unattended = RPCError(
+        .cancelled,
+        "The input ended while the request waited for a person. Keep stdin open until the answer comes, "
+            + "or use `cardpipe call`, which waits for the tap.")
+}

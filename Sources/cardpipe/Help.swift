@@ -1,0 +1,56 @@
+import JSONRPC
+import Worker
+
+/// What `--help` prints.
+enum Help {
+    static let overview = """
+        Smart cards for any language: JSON-RPC 2.0 on stdin and stdout, one message a line.
+
+        Usage:
+          cardpipe [OPTIONS]                      serve stdio
+          cardpipe call METHOD [name=value ...]   make one call, and wait for the tap
+          cardpipe call [METHOD] --help           list the methods, or describe one
+          cardpipe doctor                         check pcscd, readers, cards, TPM and home
+          cardpipe schema                         print the OpenRPC document
+          cardpipe virtual-card KIND [--port N]   present a virtual card to pcscd, through vpcd
+                                                  on 127.0.0.1; KIND is ton, ton-new or passport.
+                                                  Params of sim.create make a new card
+
+        Options:
+          --simulate KIND   use one in-process reader instead of PC/SC, holding this card:
+                            ton, ton-new, passport or none
+          --home DIR        where keys live; else $CARDPIPE_HOME, else $XDG_DATA_HOME/cardpipe.
+                            With --simulate and without --home, keys stay in memory
+          --trace           log each APDU's name, header, lengths, status and time to stderr
+          --field NAME      with call: print only this member of the result
+          -h, --help        print this text
+          --version         print the version
+
+        With call, name=@FILE reads a value's text from a file, and name@=FILE its bytes as they are;
+        the file - is stdin. One JSON object, or @FILE, gives all params. A missing secret is asked for.
+        It exits with 0, or for a failure with 2 usage, 3 reader or wait, 4 card, 5 PIN, secret or
+        guard, 6 data or storage, 7 expectation, 130 cancelled, and 1 for anything else.
+
+        Try:
+          cardpipe call --simulate ton ton.verifyPinAndSign data=A456 hdIndex=65 pin=5555
+        """
+
+    /// The methods whose names start with `prefix`, or nil if that is one whole name or fits none.
+    static func list(prefix: String) -> String? {
+        let methods = Worker.declarations.filter { $0.name.hasPrefix(prefix) }
+        guard !methods.isEmpty, !methods.contains(where: { $0.name == prefix }) else { return nil }
+        return methods.map { "\($0.name)\n    \($0.summary)" }.joined(separator: "\n")
+    }
+
+    static func describe(_ method: Declaration) -> String {
+        let usage = "Usage: cardpipe call \(method.name) [name=value ...] [--field NAME]"
+        let params = method.params.flatMap { param in
+            [
+                "  \(param.name)\(param.isRequired ? "" : " (optional)"): \(param.expectation)",
+                "      " + param.summary + (param.schema["default"].map { " Default: \($0.text)." } ?? ""),
+            ]
+        }
+        let result = "A result: \(method.resultExample.indentedText)"
+        return ([method.summary, "", usage, ""] + params + ["", result]).joined(separator: "\n")
+    }
+}

@@ -30,11 +30,11 @@ let package = Package(
     ]
 )
 
-// libFuzzer brings its own `main`, so this links only under Tests/fuzz.
+// libFuzzer brings its own `main`, so this links only under Tests/Fuzz/run.
 if Context.environment["CARDPIPE_FUZZ"] != nil {
     package.targets.append(
         .executableTarget(
             name: "Fuzz", dependencies: ["JSONRPC", "Simulator", "TonCard", "Vault"], path: "Tests/Fuzz",
-            exclude: ["dictionary", "not-leaks"]
+            exclude: ["dictionary", "not-leaks", "run"]
         ))
 }

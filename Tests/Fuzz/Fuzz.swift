@@ -3,7 +3,7 @@ import JSONRPC
 import Posix
 import SmartCard
 
-/// The parsers that meet a host's or a card's bytes. `CARDPIPE_FUZZ` names the one to run; see Tests/fuzz.
+/// The parsers that meet a host's or a card's bytes. `CARDPIPE_FUZZ` names the one to run; see Tests/Fuzz/run.
 let targets: [String: @Sendable ([UInt8]) -> Void] = [
     "json": fuzzJSON, "framing": fuzzFraming, "tlv": fuzzTLV, "responses": fuzzCardResponses,
     "commands": fuzzCardCommands, "chip": fuzzChipAnswers, "documents": fuzzDocumentFiles, "age": fuzzAge,

@@ -1,5 +1,6 @@
 import Bytes
 import Crypto
+import Passport
 import Simulator
 import Testing
 import TonCard
@@ -44,7 +45,10 @@ import TonCard
     }
 
     @Test func secretsDescribeThemselvesAsRedacted() {
-        let secrets: [Any] = [PIN.factory, MACKey(bytes: [5]), ActivationPassword([5], initialVector: [5])]
+        let secrets: [Any] = [
+            PIN.factory, MACKey(bytes: [5]), ActivationPassword([5], initialVector: [5]), Password.can([5]),
+            SessionKeys(.aes128, encryptionKey: [5], macKey: [5]),
+        ]
         #expect(!"\(secrets)".contains("5"))
     }
 }

@@ -45,6 +45,11 @@ def converse(data, *flags, **options):
     return [json.loads(text) for text in done.stdout.splitlines()]
 
 
+def only(**variables):
+    """An environment of just these variables, and the one that coverage needs."""
+    return {name: value for name, value in os.environ.items() if name == "LLVM_PROFILE_FILE"} | variables
+
+
 def eventually(condition):
     deadline = time.monotonic() + PATIENCE
     while not (value := condition()):

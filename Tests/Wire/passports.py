@@ -62,8 +62,8 @@ class Party:
         self.certificate = builder.sign(signer.key, hashes.SHA256())
         self.pem = self.certificate.public_bytes(PEM).decode()
 
-    def crl(self, *revoked):
-        start, end = datetime.datetime(2020, 1, 1), datetime.datetime(2090, 1, 1)
+    def crl(self, *revoked, until=2090):
+        start, end = datetime.datetime(2020, 1, 1), datetime.datetime(until, 1, 1)
         entries = [x509.RevokedCertificateBuilder(party.certificate.serial_number, start).build() for party in revoked]
         return x509.CertificateRevocationListBuilder(self.name, start, end, [], entries).sign(self.key, hashes.SHA256())
 
@@ -73,7 +73,7 @@ class Party:
         command = ["openssl", "cms", "-sign", "-binary", "-nodetach", "-outform", "DER", "-econtent_type", content_type]
         return subprocess.check_output([*command, "-signer", folder / "signer.pem", *flags], input=content)
 
-    def issue(self, files, folder, *flags, omit=()):
+    def issue(self, files, folder, *flags, omit=(), edit=lambda content: content):
         """The files with a SOD of this signer's."""
         groups = {name: content for name, content in files.items() if name.startswith("DG")}
         entries = [
@@ -82,4 +82,4 @@ class Party:
             if name not in omit
         ]
         content = tlv("30", bytes.fromhex("020100300B0609608648016503040201"), tlv("30", *entries))
-        return {**groups, "SOD": tlv("77", self.sign(content, "2.23.136.1.1.1", folder, *flags)).hex()}
+        return {**groups, "SOD": tlv("77", self.sign(edit(content), "2.23.136.1.1.1", folder, *flags)).hex()}

@@ -66,6 +66,8 @@ def test_each_kind_of_bad_backup_has_its_own_error(host):
         (good[:-1] + bytes([good[-1] ^ 1]), "changed or cut short"),
         (good[:-last_chunk], "changed or cut short"),
         (good[:100], "header is damaged"),
+        (good.replace(b"scrypt ", b"scrypt A"), "header is damaged"),
+        (good[: good.index(b"\n", good.index(b"\n--- ") + 1) + 1], "changed or cut short"),
         (good.replace(b" 18\n", b" 018\n"), "header is damaged"),
         (good.replace(b"scrypt", b"X25519"), "not encrypted to a password"),
         (good.replace(b"/v1", b"/v2"), "not an age v1"),

@@ -2,6 +2,7 @@
 
 import pytest
 
+from host import eventually
 from ton import SAMPLE, SELECT_MANAGER, SERIAL, Card, some_bytes, step
 
 
@@ -122,3 +123,60 @@ def test_a_chains_progress_only_rises(host):
     run(host, *(step("ton.addKeyIntoKeyChain", params=[some_bytes(1000, seed)]) for seed in range(3)))
     done = [n["value"]["done"] for n in host.notifications]
     assert done == sorted(done) and done[-1] == host.notifications[-1]["value"]["total"]
+
+
+@pytest.mark.parametrize(
+    ("expect", "holds"),
+    [
+        ({"value": [SERIAL]}, True),
+        ({"value": []}, False),
+        ({"value": ["1"]}, False),
+        ({"value": {"0": SERIAL}}, False),
+        ({"value": True}, False),
+    ],
+)
+def test_a_list_matches_item_by_item(host, expect, holds):
+    steps = [step("ton.getAllSerialNumbers", expect=expect)]
+    assert host.call("chain.run", steps) if holds else host.fails("expectationFailed", "chain.run", steps)
+
+
+def test_an_object_matches_only_if_it_has_the_members(host):
+    id = host.ton("addKeyIntoKeyChain", "C0FFEE")
+    host.call("chain.run", [step("ton.getIndexAndLenOfKeyInKeyChain", params=[id], expect={"value": {"length": 3}})])
+    steps = [step("ton.getIndexAndLenOfKeyInKeyChain", params=[id], expect={"value": {"size": 3}})]
+    host.fails("expectationFailed", "chain.run", steps)
+
+
+def test_a_cancelled_chain_stops_between_steps(host):
+    host.call("sim.configure", latencyMs=50)
+    id = host.send("chain.run", [step("card.transmit", params=["00000000"])] * 256)
+    eventually(lambda: host.apdus)
+    host.cancel(id)
+    error = host.error(id)
+    assert (error["kind"], error["outcome"]) == ("cancelled", "unknown") and len(error["completed"]) < 256
+
+
+def test_a_chain_that_skips_its_first_card_step_hides_the_card_from_nobody(host):
+    host.call("sim.insert", host.call("sim.create", "ton")["card"])
+    never = {"ref": "/0/value", "equals": None}
+    steps = [
+        step("ton.checkIfNfcSupported"),
+        step("ton.getCsn", when=never),
+        step("passport.read", params={"can": "1"}),
+    ]
+    waiting = host.send("chain.run", steps)
+    assert host.prompt(waiting) == "wrongCard"
+    later = host.send("ton.getMaxPinTries")
+    host.cancel(waiting)
+    assert host.result(later)["value"] == 10
+
+
+def test_trust_is_read_before_the_tap_and_only_then(spawn, tmp_path):
+    host = spawn("--simulate", "none")
+    made = host.call("sim.create", "passport")
+    (tmp_path / "csca.pem").write_text(made["csca"])
+    id = host.send(
+        "chain.run", [step("passport.read", params={"can": made["can"], "trust": [str(tmp_path / "csca.pem")]})]
+    )
+    host.prompt(id), (tmp_path / "csca.pem").unlink(), host.call("sim.insert", made["card"])
+    assert host.result(id)["results"]["0"]["verification"]["authentic"]

@@ -8,12 +8,15 @@ import pytest
 
 from host import BINARY, METHODS, eventually
 from passports import Chip
-from rig import READERS, RelayedCard
+from rig import READERS, RelayedCard, ScriptedCard
 from terminal import Terminal
 from ton import SAMPLE, SERIAL, some_bytes
 
 SIGN = ["ton.verifyPinAndSign", "hdIndex=65"]
 SIGNATURE = METHODS["ton.verifyPinAndSign"]["examples"][0]["result"]["value"]["message"]
+RECORD = [f"{param['name']}={param['value']}" for param in METHODS["ton.storeRecoveryRecord"]["examples"][0]["params"]][
+    :-1
+]
 
 
 def cardpipe(*arguments, **options):
@@ -63,6 +66,7 @@ def test_every_way_of_giving_a_value(tmp_path):
         ([*SIGN, "data=@-", "pin=@-"], 2, "Only one"),
         ([*SIGN, "data=A4", "pin=0123", "--field", "signature"], 2, "message, status"),
         (["card.transmit", "raw=yes"], 2, "JSON"),
+        ([*SIGN, "data=@/proc/self/cmdline"], 2, "not UTF-8"),
         (["ton.getCsn", "reader=acr"], 3, "noReader, outcome notDone"),
         (["ton.getHashes"], 4, "wrongState"),
         ([*SIGN, "data=A4", "pin=0123"], 5, "Tries left: 9"),
@@ -101,6 +105,38 @@ def test_missing_secrets_are_asked_for_without_echo():
         assert b"8642" not in terminal.expect(name.encode()) and not terminal.echoes
         terminal.type(value.encode() + b"\n")
     assert process.communicate()[0] == b"active\n" and terminal.echoes
+
+
+@pytest.mark.parametrize(
+    ("arguments", "name"),
+    [
+        (["ton.changePin", "oldPin=5555"], b"newPin"),
+        (["vault.backup", "data=00"], b"password"),
+        (["ton.storeRecoveryRecord", *RECORD], b"password"),
+    ],
+)
+def test_a_new_secret_must_be_typed_twice_alike(arguments, name):
+    terminal, process = on_terminal("--simulate", "ton", *arguments)
+    for prompt, typed in ((name + b": ", b"1234\n"), (b"again: ", b"1243\n")):
+        terminal.expect(prompt), terminal.type(typed)
+    terminal.expect(b"entries differ")
+    assert process.wait() == 2
+
+
+def test_the_end_of_a_terminals_input_gives_no_secret():
+    terminal, process = on_terminal("--simulate", "ton", "ton.verifyPin")
+    terminal.expect(b"pin: "), terminal.type(b"\x04"), terminal.expect(b"is missing")
+    assert process.wait() == 2 and terminal.echoes
+
+
+def test_a_file_of_params_must_hold_an_object():
+    status, _, errors = call("server.ping", "@-", input=b"[]")
+    assert status == 2 and "JSON object" in errors
+
+
+def test_a_result_is_not_lost_for_want_of_the_field():
+    status, output, errors = call("chain.run", 'steps=[{"method":"ton.getCsn"}]', "--field", "/results/1")
+    assert (status, list(json.loads(output)["results"])) == (1, ["0"]) and "succeeded" in errors
 
 
 def test_an_interrupt_restores_the_echo():
@@ -142,3 +178,10 @@ def test_the_doctor_gives_a_remedy_for_each_failure(daemon, tmp_path, monkeypatc
     assert "chmod 700" in cardpipe("doctor", "--home", tmp_path)[1]
     (tmp_path / f"ton/{SERIAL}.json").write_text("{")
     assert "damaged" in cardpipe("doctor", "--home", tmp_path)[1]
+
+
+def test_the_doctor_names_a_reader_whose_card_misbehaves(pcscd):
+    ScriptedCard(lambda apdu: b"\x90").insert()
+    eventually(lambda: "true" in cardpipe("call", "reader.list")[1])
+    status, report, _ = cardpipe("doctor")
+    assert status == 1 and f"fail  {READERS[0]}: The card's answer is too short" in report

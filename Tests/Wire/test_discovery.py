@@ -45,6 +45,34 @@ def test_the_manual_lists_every_error_kind():
     assert {kind: int(code) for kind, code in rows} == ERROR_CODES
 
 
+def members_of(schema):
+    """Every name in a schema, with the schema that it has."""
+    for name, member in schema.get("properties", {}).items():
+        yield name, member
+        yield from members_of(member)
+    if "items" in schema:
+        yield from members_of(schema["items"])
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_names_follow_the_conventions(name):
+    camel_case = "[a-z]+[0-9]*([A-Z][a-z]+[0-9]*)*"
+    method = METHODS[name]
+    params = {param["name"]: param for param in method["params"]}
+    assert re.fullmatch(rf"([a-z]+\.|\$/){camel_case}", name)
+    assert ("reader" in params) == ("timeoutMs" in params)
+    assert not any(param["required"] and param.get("x-named-only") for param in params.values())
+    assert all(text[-1] == "." for text in [method["summary"], *(param["summary"] for param in params.values())])
+
+    declared = {"properties": {name: param["schema"] for name, param in params.items()}}
+    for member, schema in [*members_of(declared), *members_of(method["result"]["schema"])]:
+        assert re.fullmatch(camel_case, member)
+        assert member.endswith("Base64") == (schema.get("contentEncoding") == "base64")
+        assert not member.endswith("Ms") or "integer" in schema["type"]
+    for name, param in params.items():
+        assert param["schema"].get("writeOnly") or not re.search("pin$|password|secret", name, re.IGNORECASE)
+
+
 def test_ton_methods_have_the_card_apis_names_and_order(shared):
     functions = json.loads((shared / "ton-card/api.json").read_text())["functions"]
     expected = {}

@@ -198,3 +198,17 @@ def test_a_pin_rejected_without_a_seed_stays_rejected_with_one(host):
     host.fails("wrongPin", "ton.generateSeed", "1111")
     host.ton("generateSeed", "5555")
     assert host.fails("wrongPin", "ton.changePin", "1111", "2222")["triesLeft"] == 10
+
+
+def test_an_activation_whose_answer_is_lost_succeeds_even_if_no_mac_may_check_it(spawn, tmp_path):
+    earlier = spawn("--simulate", "ton", "--home", tmp_path)
+    for attempt in range(5):
+        Card(earlier).give_key(commonSecret=some_bytes(32, attempt), force=["replaceKey"])
+        earlier.fails("missingKey", "ton.getNumberOfKeys")
+    host = spawn("--simulate", "ton-new", "--home", tmp_path)
+    host.call("sim.fault", removeAfter=11, loseResponse=True)
+    id = host.send("ton.turnOnWallet", newPin="1234", **SAMPLE)
+    assert host.prompt(id) == "removed"
+    Card(host)
+    assert host.result(id)["value"] == "active"
+    refused(host, "macFailures", "getNumberOfKeys")

@@ -37,6 +37,7 @@ def test_output_is_ascii_whatever_the_id():
         *(b"{", b"[1,]", b'{"a":1,}', b"{'a':1}", b"{a:1}", b'{"a" 1}', b"nul", b"NaN", b"01", b"1.", b".5", b"+1"),
         *(b"1.2.3", b"1e", b"-", b'"\\x"', b'"\\u12"', b'"\\ud800"', b'"\\udc00\\ud800"', b'"\t"', b'"a', b"{} {}"),
         *(b'"\xff"', b'"\xc0\x80"', b'"\xed\xa0\x80"', b'{"a":1,"a":2}', b"// comment", b"\x00"),
+        b"[1 2]",
         json.dumps(dict.fromkeys(range(40), 0)).encode()[:-1] + b',"7":1}',
     ],
 )
@@ -169,8 +170,9 @@ def test_lsp_framing_recovers_from_a_bad_frame(bad):
     assert (first, error["error"]["code"], last) == (PONG, -32700, PONG)
 
 
-def test_an_lsp_frame_that_is_cut_short_is_reported():
-    assert unframe(run(framed(request("server.ping"))[:-3]))[0]["error"]["code"] == -32700
+@pytest.mark.parametrize("length", [-3, 18], ids=["in its body", "in its header"])
+def test_an_lsp_frame_that_is_cut_short_is_reported(length):
+    assert unframe(run(framed(request("server.ping"))[:length]))[0]["error"]["code"] == -32700
 
 
 def test_limits_hold_to_the_unit():
@@ -202,3 +204,28 @@ def test_too_much_pending_work_is_busy(count, padding):
 def test_a_batch_stops_starting_requests_once_its_answers_are_too_large():
     (replies,) = converse(line([request("rpc.discover")] * 1024))
     assert "result" in replies[0] and replies[-1]["error"]["data"] == {"kind": "busy", "outcome": "notDone"}
+
+
+@pytest.mark.parametrize(
+    ("method", "params", "cause"),
+    [
+        ("server.ping", {"x": 1}, "It takes none."),
+        ("card.wait", {"for": []}, "it is an array"),
+        ("card.wait", {"reader": ""}, "it has 0"),
+        ("$/cancelRequest", {"id": True}, "it is a boolean"),
+        ("chain.run", {"steps": [None]}, "at index 0 it is null"),
+        ("chain.run", {"steps": [{"method": "ton.getCsn", "when": True}]}, "it is a boolean"),
+        ("ton.verifyPin", {"pin": "x"}, "non-digit"),
+        ("passport.verify", {"files": []}, "it is an array"),
+        ("passport.verify", {"files": {"SOD": "7"}}, "for SOD it has an odd number"),
+        ("sim.create", {"kind": "passport", "files": {"SOD": "7700"}}, "needs a DG1"),
+        ("vault.encrypt", {"publicKey": "04", "data": ""}, "not a point"),
+    ],
+)
+def test_a_wrong_param_says_what_is_wrong_with_it(host, method, params, cause):
+    assert cause in host.fails("invalidParams", method, **params)["text"]
+
+
+def test_a_card_request_that_is_a_notification_prompts_under_a_null_id():
+    (prompt,) = converse(line({"jsonrpc": "2.0", "method": "card.wait"}), "--simulate", "none")
+    assert (prompt["method"], prompt["params"]["id"]) == ("card.tapRequested", None)

@@ -292,3 +292,46 @@ def test_a_damaged_com_spoils_nothing(host):
         *GENUINE[:3],
         {"groupUnreadable"},
     )
+
+
+UNKNOWN_GROUP = tlv("30", tlv("30", bytes.fromhex("060704007F00070102"), tlv("02", b"\x63")), tlv("03", b"\0\4"))
+ED25519_KEY = bytes.fromhex(
+    "302A300506032B6570032100" + "3D4017C3E843895A92B70AA74D1B7EBC9C982CCF2EC4968CC0CD55F12AF4660C"
+)
+
+
+@pytest.mark.parametrize(
+    ("options", "group", "content"),
+    [
+        (
+            {"activeAuthentication": "none"},
+            "DG14",
+            tlv("6E", tlv("31", tlv("30", bytes.fromhex("060904007F000702020102"), UNKNOWN_GROUP))),
+        ),
+        ({"chipAuthentication": False}, "DG15", tlv("6F", ED25519_KEY)),
+    ],
+    ids=["DG14", "DG15"],
+)
+def test_a_key_of_an_unknown_kind_proves_nothing_and_fails_nothing(host, options, group, content):
+    result = Chip(host, **options, files={group: content.hex()}).read()
+    assert verdict(result) == (True, "valid", "unproven", {"chipKeyUnusable", "chipNotProven"})
+
+
+@pytest.mark.parametrize(
+    ("quirk", "status"), [("paceBroken", "6A80"), ("cardAccessDeactivated", "6A88")], ids=["refused", "hidden"]
+)
+def test_a_chip_that_takes_only_pace_and_does_not_offer_it_is_not_blamed_on_the_password(host, quirk, status):
+    assert host.fails("cardError", "passport.read", **Chip(host, quirks=["paceOnly", quirk]).params)["sw"] == status
+
+
+def test_a_chain_opens_the_chip_again_after_a_raw_command_or_for_another_password(host):
+    chip = Chip(host)
+    by_can = {"can": chip.made["can"], "trust": chip.params["trust"]}
+    steps = [
+        step("passport.read", params=chip.params),
+        step("card.transmit", params=["00A4000C023F00"]),
+        step("passport.read", params=chip.params),
+        step("passport.read", params=by_can),
+    ]
+    results = host.call("chain.run", steps)["results"]
+    assert results["0"] == results["2"] == results["3"] and verdict(results["3"]) == GENUINE

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import subprocess
 
 import pytest
 from cryptography.hazmat.primitives.serialization import Encoding
@@ -286,3 +287,72 @@ def test_a_renamed_csca_still_revokes_its_old_signers(host, state):
     assert verify(host, files, csca.pem, link.pem, crl)[1::2] == ("invalid", {"signerRevoked"})
     unrelated = Party("another CSCA of the state")
     assert verify(host, files, csca.pem, unrelated.pem, unrelated.crl(signer).public_bytes(PEM).decode()) == VALID
+
+
+def test_an_overdue_crl_adds_a_reason_and_an_unknown_cscas_counts_for_nothing(host, state):
+    csca, signer, files = state
+    overdue, foreign = (crl.public_bytes(PEM).decode() for crl in (csca.crl(until=2021), Party("other").crl(signer)))
+    assert verify(host, files, csca.pem, overdue) == (*VALID[:3], {"revocationListOverdue"})
+    assert verify(host, files, csca.pem, foreign) == VALID
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("608648016503040201", "608648016503040263"), ("0201020420", "0201010420")],
+    ids=["an unknown hash", "a group listed twice"],
+)
+def test_a_signed_hash_list_that_makes_no_sense_is_corrupt(host, state, tmp_path, old, new):
+    csca, signer, files = state
+    edited = signer.issue(files, tmp_path, edit=lambda content: content.replace(*map(bytes.fromhex, (old, new))))
+    host.fails("corrupt", "passport.verify", files=edited, trust=[csca.pem])
+
+
+def test_signed_data_of_another_kind_is_neither_a_sod_nor_trust(host, state, tmp_path):
+    csca, signer, files = state
+    (tmp_path / "csca.pem").write_text(csca.pem)
+    unsigned = subprocess.check_output(
+        ["openssl", "crl2pkcs7", "-nocrl", "-outform=DER", "-certfile", tmp_path / "csca.pem"]
+    )
+    host.fails("corrupt", "passport.verify", files={**files, "SOD": tlv("77", unsigned).hex()})
+
+    def master_list(entry):
+        return signer.sign(tlv("30", tlv("02", b"\0"), tlv("31", entry)), "2.23.136.1.1.2", tmp_path)
+
+    for content in (
+        signer.sign(b"text", "2.23.136.1.1.1", tmp_path),
+        master_list(csca.crl().public_bytes(Encoding.DER)),
+        master_list(tlv("30", tlv("30"))),
+    ):
+        (tmp_path / "list").write_bytes(content)
+        assert (
+            "not a certificate"
+            in host.fails("corrupt", "passport.verify", files=files, trust=[str(tmp_path / "list")])["text"]
+        )
+
+
+def test_a_path_with_a_zero_byte_opens_nothing(host, state, tmp_path):
+    csca, _, files = state
+    (tmp_path / "csca.pem").write_text(csca.pem)
+    for path in (tmp_path, tmp_path / "csca.pem"):
+        host.fails("notFound", "passport.verify", files=files, trust=[f"{path}\0"])
+
+
+def test_trust_is_bounded_and_so_is_what_is_kept_of_it(host, state, tmp_path):
+    csca, _, files = state
+    paths = [tmp_path / f"{index}.pem" for index in range(6)]
+    for path in paths:
+        path.write_text(csca.pem + path.name + "x" * (15 << 20))
+    assert [verify(host, files, path) for path in paths] == [VALID] * 6
+    assert "64 MiB" in host.fails("invalidParams", "passport.verify", files=files, trust=list(map(str, paths)))["text"]
+
+
+def test_verifying_can_hand_the_files_back(host, state):
+    files = host.call("passport.verify", files=state[2], includeFiles=True)["files"]
+    assert files == {name: content.upper() for name, content in state[2].items()}
+
+
+def test_a_portrait_without_a_size_and_a_dg14_without_end_are_corrupt(host, state, tmp_path):
+    _, signer, files = state
+    flat = files["DG2"].replace("FFC0000B080140", "FFC0000B080000")
+    for change in ({"DG2": flat}, {"DG14": tlv("6E", tlv("31", tlv("30") * 65)).hex()}):
+        host.fails("corrupt", "passport.verify", files=signer.issue(files | change, tmp_path))

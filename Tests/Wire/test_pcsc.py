@@ -1,5 +1,6 @@
 """Real readers: the real binary, through the real libpcsclite and pcscd."""
 
+import json
 import os
 import random
 import signal
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from host import BINARY, Failure, eventually
+from host import BINARY, Failure, converse, eventually, line, request
 from rig import PORT, READERS, OtherProgram, RelayedCard, ScriptedCard
 from ton import SAMPLE, SELECT_MANAGER, SELECT_WALLET, SERIAL, some_bytes, step, verify
 
@@ -98,6 +99,7 @@ def test_pcscd_without_readers(daemon, spawn):
     host.fails("noReader", "ton.getCsn")
 
 
+@pytest.mark.waits
 def test_a_pcscd_that_does_not_answer_is_no_service(pcscd, spawn):
     pcscd.process.send_signal(signal.SIGSTOP)
     host = spawn()
@@ -106,19 +108,23 @@ def test_a_pcscd_that_does_not_answer_is_no_service(pcscd, spawn):
     eventually(lambda: host.ton("checkIfNfcSupported"))
 
 
-def test_access_denied_has_its_own_message(spawn, tmp_path):
+@pytest.mark.parametrize(
+    ("code", "kind", "cause"), [(0x8010006A, "accessDenied", "polkit"), (0x80100001, "internal", "PC/SC failed")]
+)
+def test_a_refusal_by_pcscd_has_its_own_message(tmp_path, code, kind, cause):
     """Debian 12's pcscd is built without polkit, so a stand-in refuses libpcsclite's greeting."""
 
     def refuse(server):
         while True:
             with server.accept()[0] as client:
                 major, minor, _ = struct.unpack("iiI", client.recv(20, socket.MSG_WAITALL)[8:])
-                client.sendall(struct.pack("iiI", major, minor, 0x8010006A))
+                client.sendall(struct.pack("iiI", major, minor, code))
 
     server = socket.create_server(str(tmp_path / "s"), family=socket.AF_UNIX)
     threading.Thread(target=refuse, args=[server], daemon=True).start()
-    host = spawn(env={**os.environ, "PCSCLITE_CSOCK_NAME": str(tmp_path / "s")})
-    assert "polkit" in host.fails("accessDenied", "ton.getCsn")["text"]
+    environment = {**os.environ, "PCSCLITE_CSOCK_NAME": str(tmp_path / "s")}
+    (reply,) = converse(line(request("ton.getCsn")), "--trace", env=environment)
+    assert reply["error"]["data"]["kind"] == kind and cause in reply["error"]["message"]
 
 
 def test_a_card_that_is_there_at_start_needs_no_prompt(host, spawn):
@@ -187,6 +193,7 @@ def test_a_hold_keeps_other_programs_out_until_the_worker_ends(host, spawn):
     assert rival.call("card.transmit", "B0C1000001") == {"data": "17", "sw": "9000"}
 
 
+@pytest.mark.waits
 def test_a_stuck_reader_times_out_and_stalls_no_other(host):
     wake = threading.Event()
     stuck = tap(host, ScriptedCard(lambda apdu: wake.wait() and b"\x90\x00"))
@@ -230,6 +237,7 @@ def test_a_card_that_is_pulled_in_mid_command_is_waited_for(host):
     assert host.ton("getKeyFromKeyChain", host.result(id)["message"]) == key and host.ton("getNumberOfKeys") == 1
 
 
+@pytest.mark.waits
 def test_a_hundred_quick_taps(host):
     """Each as short as pcscd can see, on two readers at once."""
     host.call("reader.subscribe")
@@ -283,6 +291,8 @@ def test_a_card_that_answers_garbage(host):
         (0xB2, "FFFF", "getKeyFromKeyChain", [id], "corrupt", "8F02"),
         (0xD2, "FFFF", "getRecoveryData", [], "corrupt", None),
         (0xCB, "63", "getRemainingPinTries", [], "badResponse", "40039"),
+        (0xCB, "", "getDeviceLabel", [], "badResponse", "40041"),
+        (0xD6, "02", "isRecoveryDataSet", [], "badResponse", None),
         (0xBE, "00", "deleteKeyFromKeyChain", [id], "badResponse", None),
     ]:
         card.tamper = lambda apdu, real, i=instruction, a=answer: bytes.fromhex(a + "9000") if apdu[1] == i else real
@@ -299,6 +309,35 @@ def test_a_card_that_answers_garbage(host):
         with pytest.raises(Failure):
             host.call("chain.run", steps=[*steps, step("ton.getHmac", params=[9])], reader=READERS[0])
     assert host.call("server.ping") == {}
+
+
+def test_refusals_that_only_a_faulty_link_or_another_host_can_bring_about(host):
+    card = tap(host, RelayedCard("ton-new"))
+    password = [SAMPLE["authenticationPassword"], SAMPLE["initialVector"]]
+    relay = card.answer
+
+    def refusal(instruction, status, kind, method, *params):
+        card.answer = lambda apdu: bytes.fromhex(status) if apdu.hex().upper().startswith(instruction) else relay(apdu)
+        error = host.fails(kind, f"ton.{method}", *params)
+        card.answer = relay
+        assert error["sw"] == error["code"] == status
+        return error["text"]
+
+    assert "one of 20" in refusal("B092", "5F00", "wrongSecret", "verifyPassword", *password)
+    assert "blocked for good" in refusal("B092", "5F01", "wrongSecret", "verifyPassword", *password)
+    host.ton("verifyPassword", *password), host.ton("getNumberOfKeys")
+    assert "Add it again" in refusal("B0D102", "6F0B", "corrupt", "addRecoveryData", "00")
+    assert "Another program" in refusal("B0B8", "8F01", "cardError", "getNumberOfKeys")
+    assert "reset itself" in refusal("80CB80000BDFFE", "9B03", "cardError", "generateSeed", "5555")
+    assert "blocked for good" in refusal("B0B8", "8F04", "cardError", "getNumberOfKeys")
+    record = json.loads(Path(os.environ["CARDPIPE_HOME"], f"ton/{SERIAL}.json").read_text())
+    assert (record["trust"], record["unprovenMacs"]) == ("rejected", 1), "even an accepted key's rejection is counted"
+
+
+def test_a_wait_for_a_card_ends_with_pcscd(pcscd, host):
+    id = host.send("card.wait")
+    host.prompt(id), pcscd.stop()
+    assert host.error(id).items() >= {"kind": "noService", "outcome": "notDone"}.items()
 
 
 @pytest.mark.parametrize("has_pcscd", [True, False])

@@ -43,6 +43,7 @@ def test_help_and_version():
         (["shema"], 'Did you mean "schema"'),
         (["schema", "x"], "no arguments"),
         (["--port", "1"], "virtual-card"),
+        (["--field", "x"], "belongs to call"),
         (["virtual-card"], "one kind"),
         (["virtual-card", "none"], "ton, ton-new"),
         (["virtual-card", "passport", "cipher=DES"], "3DES"),
@@ -231,3 +232,65 @@ def test_a_host_that_pauses_its_reading_is_not_told_that_the_card_is_busy():
     time.sleep(2)
     assert all("result" in json.loads(text) for text in output)
     writer.join()
+
+
+def test_standard_streams_that_fail_are_named(tmp_path):
+    folder = os.open(tmp_path, os.O_RDONLY)
+    done = subprocess.run([BINARY], stdin=folder, capture_output=True, text=True)
+    os.close(folder)
+    assert done.returncode == 1 and "cannot read stdin" in done.stderr
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([BINARY, "schema"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1 and "cannot write to stdout" in done.stderr
+
+
+def test_a_reader_that_leaves_early_is_no_error():
+    process = start("schema", stderr=subprocess.PIPE)
+    process.stdout.close()
+    assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_a_worker_that_cannot_start_a_thread_says_so(spawn):
+    host = spawn(stderr=subprocess.PIPE)
+    host.fails("invalidParams", "vault.sign")
+    # There is room for the request, and none for a stack of 1 MiB.
+    resource.prlimit(host.process.pid, resource.RLIMIT_DATA, ((host.status("VmData") + 512) * 1024,) * 2)
+    host.send("vault.status")
+    assert host.process.wait() == 1 and b"cannot start a thread" in host.process.stderr.read()
+
+
+def test_a_libcrypto_without_algorithms_gives_errors_and_no_crash(tmp_path):
+    (tmp_path / "openssl.cnf").write_text("openssl_conf=a\n[a]\nproviders=b\n[b]\nnull=c\n[c]\nactivate=1\n")
+    calls = [
+        ("ton.createKeyForHmac", [SAMPLE["authenticationPassword"], SAMPLE["commonSecret"], "1" * 24]),
+        ("sim.create", ["ton"]),
+        ("vault.createKey", ["key"]),
+        ("vault.backup", ["00", "password"]),
+        ("vault.restore", ["00" * 28, "password", "vivopay"]),
+    ]
+    environment = {**os.environ, "OPENSSL_CONF": str(tmp_path / "openssl.cnf")}
+    replies = converse(b"".join(line(request(*call)) for call in calls), "--simulate", "none", env=environment)
+    assert [(r["error"]["data"]["kind"], r["error"]["message"][:17]) for r in replies] == [
+        ("internal", "OpenSSL could not")
+    ] * 5
+
+    command = [BINARY, "call", "--simulate", "ton-new"]
+    assert subprocess.run([*command, "sim.create", "kind=ton"], env=environment, capture_output=True).returncode == 1
+    done = subprocess.run([*command, "card.transmit", "apdu=00000000"], env=environment, capture_output=True)
+    assert b"6F00" in done.stdout and b"cannot make the virtual card" in done.stderr
+
+
+@pytest.mark.parametrize("kind", ["ton", "passport"])
+def test_starting_makes_no_card_and_no_key(tmp_path, kind):
+    """libcrypto reads its configuration on first use, and a pipe that nobody writes would stop it there."""
+    os.mkfifo(tmp_path / "openssl.cnf")
+    environment = {**os.environ, "OPENSSL_CONF": str(tmp_path / "openssl.cnf")}
+    calls = PING + line(request("reader.list")) + line(request("card.wait"))
+    replies = converse(calls, "--simulate", kind, "--home", tmp_path / "home", env=environment, timeout=60)
+    assert ["result" in reply for reply in replies] == [True] * 3 and not (tmp_path / "home").exists()
+
+
+def test_the_trace_shows_a_command_that_got_no_answer():
+    calls = line(request("sim.fault", [0])) + line(request("card.transmit", ["00000000"]))
+    done = subprocess.run([BINARY, "--simulate", "ton", "--trace"], input=calls, capture_output=True)
+    assert b"TRANSMIT 00000000 out=4 -> no answer" in done.stderr

@@ -1,6 +1,8 @@
 """The home: where it is, what is in it, and what happens when it fails."""
 
 import contextlib
+import fcntl
+import hashlib
 import json
 import os
 import random
@@ -11,10 +13,11 @@ import time
 
 import pytest
 
-from host import Failure, converse, line, request
+from host import BINARY, Failure, converse, line, only, request
 from ton import SAMPLE, SAMPLE_MAC_KEY, SERIAL, Card
 
-CREATE = line(request("ton.createKeyForHmac", [SAMPLE["authenticationPassword"], SAMPLE["commonSecret"], SERIAL]))
+SAMPLE_KEY = {name: SAMPLE[name] for name in ("authenticationPassword", "commonSecret")} | {"serialNumber": SERIAL}
+CREATE = line(request("ton.createKeyForHmac", SAMPLE_KEY))
 
 
 def test_a_key_is_stored_privately_and_found_by_the_next_worker(spawn, tmp_path):
@@ -42,13 +45,13 @@ def test_a_key_is_stored_privately_and_found_by_the_next_worker(spawn, tmp_path)
     ],
 )
 def test_where_the_home_is(tmp_path, flags, variables, folder):
-    (reply,) = converse(CREATE, *flags, env={name: str(tmp_path / name) for name in variables}, cwd=tmp_path)
+    (reply,) = converse(CREATE, *flags, env=only(**{name: str(tmp_path / name) for name in variables}), cwd=tmp_path)
     assert "result" in reply
     assert list(tmp_path.rglob("*.json")) == ([tmp_path / folder / f"ton/{SERIAL}.json"] if folder else [])
 
 
 def test_without_any_home_the_error_says_how_to_give_one():
-    assert "--home" in converse(CREATE, "--trace", env={})[0]["error"]["message"]
+    assert "--home" in converse(CREATE, "--trace", env=only())[0]["error"]["message"]
 
 
 DAMAGE = {
@@ -159,3 +162,66 @@ def test_workers_killed_at_random_lose_no_key_and_no_count(spawn, tmp_path):
     assert set(spawn("--home", tmp_path).ton("getAllSerialNumbers")) >= set(acknowledged) > set()
     count = json.loads((tmp_path / f"ton/{SERIAL}.json").read_text())["unprovenMacs"]
     assert 0 < sum(rejections) <= count <= sum(rejections) + 4 * 12
+
+
+def test_a_relative_data_home_is_ignored(tmp_path):
+    converse(CREATE, "--trace", env=only(XDG_DATA_HOME="relative", HOME=str(tmp_path)), cwd=tmp_path)
+    assert list(tmp_path.rglob("*.json")) == [tmp_path / f".local/share/cardpipe/ton/{SERIAL}.json"]
+
+
+@pytest.mark.parametrize(
+    ("name", "member", "value"),
+    [
+        (f"ton/{SERIAL}.json", "serialNumber", "1" * 24),
+        (f"ton/{SERIAL}.json", "unprovenMacs", -1),
+        (f"ton/{SERIAL}.json", "version", "1"),
+        (f"ton/{SERIAL}.json", "macKey", "00"),
+        (f"ton/{SERIAL}.json", "trust", "blind"),
+        ("vault/key.json", "name", "other"),
+        ("vault/key.json", "publicKey", "04"),
+    ],
+)
+def test_a_right_checksum_does_not_excuse_a_wrong_content(spawn, tmp_path, name, member, value):
+    def rewrite(**changes):
+        content = json.loads((tmp_path / name).read_text()) | changes
+        del content["checksum"]
+        checksum = hashlib.sha256(json.dumps(content, separators=(",", ":")).encode()).hexdigest().upper()
+        (tmp_path / name).write_text(json.dumps({**content, "checksum": checksum}, indent=2))
+
+    host = spawn("--simulate", "ton", "--home", tmp_path)
+    host.ton("getNumberOfKeys"), host.call("vault.createKey", "key")
+    method = "ton.getAllSerialNumbers" if name.startswith("ton") else "vault.listKeys"
+    rewrite()
+    host.call(method)
+    rewrite(**{member: value})
+    assert name in host.fails("corrupt", method)["text"]
+
+
+@pytest.mark.parametrize("failing_disk", ["read-only"], indirect=True)
+def test_nothing_can_be_made_or_removed_on_a_read_only_disk(spawn, tmp_path, failing_disk):
+    host = spawn("--simulate", "none", "--home", tmp_path)
+    host.call("vault.createKey", "key")
+    failing_disk()
+    assert "Cannot remove" in host.fails("storage", "vault.deleteKey", "key")["text"]
+    assert "Cannot create" in host.fails("storage", "ton.createKeyForHmac", **SAMPLE_KEY)["text"]
+    assert [key["name"] for key in host.call("vault.listKeys")["keys"]] == ["key"]
+    doctor = subprocess.run([BINARY, "doctor", "--simulate=none", "--home", tmp_path], capture_output=True, text=True)
+    assert doctor.returncode == 1 and "cannot be written" in doctor.stdout
+
+
+def test_a_sample_key_that_cannot_be_stored_is_reported_and_stops_only_what_needs_it(spawn, tmp_path):
+    (tmp_path / "file").touch()
+    host = spawn("--simulate", "ton", "--home", tmp_path / "file", stderr=subprocess.PIPE)
+    assert host.ton("getSerialNumber") == SERIAL and b"Not a directory" in host.process.stderr.readline()
+    assert "Not a directory" in host.fails("storage", "ton.createKeyForHmac", **SAMPLE_KEY)["text"]
+
+
+@pytest.mark.waits
+def test_a_lock_that_is_never_released_ends_in_an_error(spawn, tmp_path):
+    (tmp_path / "ton").mkdir()
+    lock = os.open(tmp_path / "ton", os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    host = spawn("--home", tmp_path)
+    assert "Cannot lock" in host.fails("storage", "ton.createKeyForHmac", **SAMPLE_KEY)["text"]
+    os.close(lock)
+    host.ton("createKeyForHmac", **SAMPLE_KEY)

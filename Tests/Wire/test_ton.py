@@ -259,3 +259,11 @@ def test_long_work_reports_progress_and_short_work_does_not(host):
 def test_any_failed_signature_uses_up_the_verification(host):
     host.ton("verifyPin", "5555")
     assert [Card(host).protected("B0A50000", "0001A4", le) for le in ("3F", "40")] == ["6700", "6F04"]
+
+
+def test_a_wrong_state_is_explained(host):
+    Card(host, state="installed", seed=True)
+    assert "not been personalised" in host.fails("wrongState", "ton.turnOnWallet", **SAMPLE)["text"]
+    card = Card.known(host)
+    host.ton("addKeyIntoKeyChain", "00"), card.begin_delete()
+    assert "middle of deleting" in host.fails("wrongState", "ton.turnOnWallet", **card.papers)["text"]

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.x963kdf import X963KDF
 
-from host import Failure, converse, eventually, line, request
+from host import BINARY, Failure, converse, eventually, line, request
 from terminal import Terminal
 from ton import some_bytes
 
@@ -34,6 +34,7 @@ def swtpm(tmp_path_factory):
         eventually(lambda: (folder / "s").exists() and (folder / "s.ctrl").exists())
         return {"TPM2OPENSSL_TCTI": f"swtpm:path={folder}/s"}
 
+    start.processes = started
     yield start
     for process in started:
         process.terminate()
@@ -268,16 +269,70 @@ def test_presence_with_nowhere_to_ask_is_unavailable(open_vault, program):
     host.fails("unavailable", "vault.createKey", name="key", presence=True)
 
 
-def test_a_pinentry_that_times_out_and_a_host_that_stops_waiting(open_vault, tmp_path):
+@pytest.fixture
+def pinentry(tmp_path):
+    """The environment for a pinentry that runs a shell command when it is asked for the PIN."""
     script = tmp_path / "pinentry"
     script.write_text(
         '#!/bin/sh\necho OK\nwhile read -r line; do [ "$line" = GETPIN ] && eval "$GETPIN" || echo OK; done'
     )
     script.chmod(0o700)
-    error = open_vault({"CARDPIPE_PINENTRY": str(script), "GETPIN": "echo ERR 83886142"}).fails(
-        "timeout", "vault.createKey", name="key", presence=True
+    return lambda command: {"CARDPIPE_PINENTRY": str(script), "GETPIN": command}
+
+
+@pytest.mark.parametrize(
+    ("command", "kind"),
+    [
+        ("echo ERR 83886142", "timeout"),
+        ("echo ERR 83918950", "unavailable"),
+        ("exit", "unavailable"),
+        (f"echo D {'1' * 65}; echo OK", "wrongPin"),
+        ("echo D %00; echo OK", "wrongPin"),
+        ("exec <&-; echo D 1234; echo OK", "unavailable"),
+        pytest.param("trap '' INT; exec sleep 600", "timeout", marks=pytest.mark.waits),
+    ],
+)
+def test_a_pinentry_that_gives_no_usable_pin_makes_no_key(open_vault, pinentry, monkeypatch, command, kind):
+    monkeypatch.setattr("host.PATIENCE", 200)
+    host = open_vault(pinentry(command))
+    error = host.fails(kind, "vault.createKey", name="key", presence=True)
+    assert error.get("outcome") == ("notDone" if kind == "timeout" else None)
+    assert host.call("vault.listKeys") == {"keys": []}
+
+
+def test_a_host_that_stops_waiting_for_a_pin(open_vault, pinentry):
+    environment = pinentry("exec sleep 600")
+    replies = converse(
+        line(request("vault.createKey", {"name": "key", "presence": True})), env=os.environ | environment
     )
-    assert error["outcome"] == "notDone"
-    creation = line(request("vault.createKey", {"name": "key", "presence": True}))
-    replies = converse(creation, env={**os.environ, "CARDPIPE_PINENTRY": str(script), "GETPIN": "exec sleep 600"})
     assert replies[-1]["error"]["data"]["kind"] == "cancelled"
+
+    host = open_vault(environment)
+    asking, queued = host.send("vault.createKey", name="key", presence=True), host.send("vault.createKey", "queued")
+    host.notification("vault.presenceRequested")
+    for id in (queued, asking):
+        host.cancel(id)
+        assert host.error(id).items() >= {"kind": "cancelled", "outcome": "notDone"}.items()
+    assert host.call("vault.listKeys") == {"keys": []}
+
+
+def test_a_tpm_that_goes_away_is_unavailable_and_nothing_falls_back(open_vault, swtpm):
+    host = open_vault(swtpm())
+    host.call("vault.createKey", "key")
+    swtpm.processes[0].terminate(), swtpm.processes[0].wait()
+    assert "may be gone" in host.fails("unavailable", "vault.sign", "key", "00")["text"]
+    assert "may be gone" in host.fails("unavailable", "vault.createKey", "other")["text"]
+    assert [key["name"] for key in host.call("vault.listKeys")["keys"]] == ["key"]
+
+
+def test_a_tpm_that_this_user_may_not_open_is_named(isolated):
+    """The device is a plain file in a /dev of the test's own."""
+    script = "mount -t tmpfs none /dev && install -m 0 /etc/passwd /dev/tpmrm0 && "
+    script += 'exec setpriv --bounding-set=-all --inh-caps=-all "$0" call vault.status --field reason'
+    assert b"group tss" in subprocess.check_output(["unshare", "--mount", "sh", "-c", script, BINARY])
+
+
+def test_the_doctor_finds_a_tpm_and_a_pinentry(swtpm, pinentry):
+    environment = os.environ | swtpm() | pinentry("")
+    report = subprocess.check_output([BINARY, "doctor", "--simulate", "none"], env=environment, text=True)
+    assert report.splitlines()[-3:] == ["ok    TPM: usable", "ok    pinentry: usable", "ok    home: in memory"]

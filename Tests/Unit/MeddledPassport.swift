@@ -1,0 +1,77 @@
+import Bytes
+import JSONRPC
+import SmartCard
+import Testing
+import Worker
+
+@testable import Passport
+@testable import Simulator
+
+/// A virtual passport whose answers a test may change, even beneath secure messaging.
+final class MeddledPassport: Chip {
+    /// A command as the chip reads it, and the answer that it would give.
+    struct Exchange {
+        let command: APDU
+        let isProtected: Bool
+        /// How many commands with this instruction came before.
+        let round: Int
+        var answer: Response
+        /// Makes objects that go under a good MAC, in place of those that would hold the answer.
+        var forge: ((SessionKeys) throws -> [TLV])?
+    }
+
+    private let issued: IssuedPassport
+    private let chip: PassportChip
+    private let meddle: (inout Exchange) -> Void
+    private let reader = VirtualReader()
+    private(set) var commands: [APDU] = []
+
+    init(_ configure: (inout PassportOptions) -> Void = { _ in }, meddle: @escaping (inout Exchange) -> Void) throws {
+        var options = PassportOptions()
+        configure(&options)
+        issued = try PassportFactory.issue(options)
+        let inner: (any Chip)? = if case .made(let chip, _) = issued.card.body { chip } else { nil }
+        (chip, self.meddle) = (try #require(inner as? PassportChip), meddle)
+    }
+
+    /// What `passport.read` makes of it: an error's kind, or the verdict on the chip.
+    func read(byCAN: Bool = false, liftedAfter answers: Int? = nil) throws -> String? {
+        var configuration = Configuration()
+        configuration.simulation = .empty
+        let host = LocalHost(configuration, virtualReader: reader)
+        let name = reader.add(try VirtualCard(self))
+        reader.insert(name)
+        if let answers { reader.schedule(.init(after: answers, .undelivered)) }
+        let answer = host.call(
+            "passport.read",
+            [
+                "mrz": byCAN ? nil : JSON(issued.mrz.lines), "can": byCAN ? .string(issued.can) : nil,
+                "trust": [.string(issued.csca.text)], "reader": .string(VirtualReader.name),
+            ]
+        ) { if $0["method"] == "card.tapRequested" { reader.insert(name) } }
+        return (answer["error"]?["data"]?["kind"] ?? answer["result"]?["verification"]?["chip"])?.string
+    }
+
+    func losePower() { chip.losePower() }
+
+    func process(_ outer: APDU, tearing: Bool) throws -> Response {
+        var keys = outer.cla & 0x0C == 0x0C ? chip.session : nil
+        let command = try keys?.unprotect(outer) ?? outer
+        var opener = keys
+        let real: Response
+        do { real = try chip.process(outer, tearing: tearing) } catch { real = Response(status: error.status) }
+        let opened = try? opener?.unprotect(real)
+
+        var exchange = Exchange(
+            command: command, isProtected: opened != nil, round: commands.count { $0.ins == command.ins },
+            answer: opened ?? real)
+        commands.append(command)
+        meddle(&exchange)
+        guard var keys, exchange.isProtected else { return exchange.answer }
+        guard let objects = try exchange.forge?(keys).flatMap(\.encoded) else {
+            return try keys.protect(exchange.answer, to: command.ins)
+        }
+        keys.advance()
+        return Response(objects + TLV(0x8E, try keys.mac(keys.cipher.pad(keys.counter + objects))).encoded)
+    }
+}

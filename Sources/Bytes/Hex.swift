@@ -1,21 +1,25 @@
-extension Sequence<UInt8> {
+extension [UInt8] {
     /// Upper-case hex without separators.
     package var hex: String {
-        var text: [UInt8] = []
-        text.reserveCapacity(underestimatedCount * 2)
-        for byte in self {
-            text.append(Hex.digit(byte >> 4))
-            text.append(Hex.digit(byte & 0x0F))
+        String(unsafeUninitializedCapacity: 2 * count) { text in
+            for (index, byte) in enumerated() {
+                (text[2 * index], text[2 * index + 1]) = (Hex.digit(byte >> 4), Hex.digit(byte & 0x0F))
+            }
+            return 2 * count
         }
-        return String(decoding: text, as: UTF8.self)
     }
+}
+
+extension ArraySlice<UInt8> {
+    package var hex: String { Array(self).hex }
 }
 
 /// Hex as people write it: either case, with an optional `0x`, spaces or colons.
 package enum Hex {
     /// The characters of `text` that should be digits, whether or not they are.
     package static func digits(of text: String) -> [UInt8] {
-        var digits = text.utf8.filter { $0 != UInt8(ascii: " ") && $0 != UInt8(ascii: ":") }
+        var digits = Array(text.utf8)
+        digits.removeAll { $0 == UInt8(ascii: " ") || $0 == UInt8(ascii: ":") }
         if digits.starts(with: "0x".utf8) || digits.starts(with: "0X".utf8) { digits.removeFirst(2) }
         return digits
     }
@@ -49,7 +53,7 @@ package enum Hex {
         }
     }
 
-    package static func digit(_ nibble: UInt8) -> UInt8 {
+    static func digit(_ nibble: UInt8) -> UInt8 {
         nibble < 10 ? UInt8(ascii: "0") + nibble : UInt8(ascii: "A") + nibble - 10
     }
 }

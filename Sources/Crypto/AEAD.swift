@@ -16,7 +16,8 @@ package enum AEAD {
     package func open(_ sealed: [UInt8], key: [UInt8], nonce: [UInt8]) throws(CryptoError) -> [UInt8]? {
         guard sealed.count >= Self.tagSize else { return nil }
         var tag = Array(sealed.suffix(Self.tagSize))
-        return try run(sealed.dropLast(Self.tagSize), key: key, nonce: nonce, tag: &tag, encrypts: false)
+        return try run(
+            Array(sealed.prefix(sealed.count - Self.tagSize)), key: key, nonce: nonce, tag: &tag, encrypts: false)
     }
 
     private func run(_ input: [UInt8], key: [UInt8], nonce: [UInt8], tag: inout [UInt8], encrypts: Bool)
@@ -37,6 +38,7 @@ package enum AEAD {
         guard verdict(EVP_CipherFinal_ex(context, &unused, &written)),
             !encrypts || verdict(EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_GET_TAG, Int32(Self.tagSize), &tag))
         else { return nil }
-        return output.dropLast()
+        output.removeLast()
+        return output
     }
 }

@@ -40,6 +40,7 @@ package struct BlockCipher {
             EVP_CipherUpdate(context, &output, &written, input, Int32(clamping: input.count)) == 1,
             written == input.count
         else { throw CryptoError("run \(name)") }
-        return output.dropLast(blockSize)
+        output.removeLast(blockSize)
+        return output
     }
 }

@@ -61,7 +61,8 @@ package struct Response: Equatable, Sendable {
 
     package init(parsing bytes: [UInt8]) throws(BadResponse) {
         guard bytes.count >= 2 else { throw BadResponse.noStatusWord }
-        self.init(bytes.dropLast(2), status: StatusWord(bytes[bytes.count - 2], bytes[bytes.count - 1]))
+        self.init(
+            Array(bytes[..<(bytes.count - 2)]), status: StatusWord(bytes[bytes.count - 2], bytes[bytes.count - 1]))
     }
 
     package var encoded: [UInt8] { data + status.bytes }

@@ -3,7 +3,6 @@
 import os
 import select
 import statistics
-import subprocess
 import time
 from pathlib import Path
 
@@ -11,28 +10,23 @@ from timing import Server, figure, line, medians, milliseconds, row, running
 
 VPCD = 'FRIENDLYNAME "Virtual PCD"\nDEVICENAME /dev/null:35963\nLIBPATH /usr/lib/pcsc/drivers/serial/libifdvpcd.so\n'
 SELECT_WALLET, GET_STATE = "00A404000C313132323333343435353636", "B0C1000001"
-CHAINS, STEPS = 8, 256
+STEPS = 256
 PYSCARD_LOOP = f"""
-import time, smartcard.System
+import json, sys, time, smartcard.System
 card = smartcard.System.readers()[0].createConnection()
 card.connect()
-card.transmit(list(bytes.fromhex("{SELECT_WALLET}")))
-command, start = list(bytes.fromhex("{GET_STATE}")), time.perf_counter()
-for _ in range({CHAINS * STEPS}):
-    assert card.transmit(command)[1] == 0x90
-print((time.perf_counter() - start) / {CHAINS * STEPS} * 1e6)"""
-
-
-def pyscard_apdu() -> float:
-    """Its connection is made before the clock starts."""
-    return float(subprocess.check_output(["/usr/bin/python3", "-c", PYSCARD_LOOP]))
+command = list(bytes.fromhex("{GET_STATE}"))
+for _ in sys.stdin:
+    start = time.perf_counter()
+    for _ in range({STEPS}):
+        assert card.transmit(command)[1] == 0x90
+    print(json.dumps({{"id": 1, "result": (time.perf_counter() - start) / {STEPS} * 1e6}}), flush=True)"""
 
 
 def chain_apdu(worker: Server) -> float:
-    """With its share of the request: the JSON both ways, the connection and the transaction."""
-    worker.call("card.transmit", [SELECT_WALLET])
+    """With its share of the request: the JSON both ways, the connection and the transaction. pyscard's has none."""
     chain = line("chain.run", [[{"method": "card.transmit", "params": [GET_STATE]}] * STEPS])
-    return 1000 * sum(milliseconds(worker.ask, chain) for _ in range(CHAINS)) / (CHAINS * STEPS)
+    return 1000 * milliseconds(worker.ask, chain) / STEPS
 
 
 def event_delay(daemon: Server, logged: bytes, worker: Server, notified: bytes) -> float:
@@ -56,7 +50,9 @@ def report(binary: str, scratch: Path) -> None:
 
     with running(*pcscd), running(*card), running(binary) as worker:
         wait_for_readers(worker)
-        ours, theirs = medians(21, lambda: chain_apdu(worker), pyscard_apdu)
+        assert worker.call("card.transmit", [SELECT_WALLET])["sw"] == "9000"
+        with running("/usr/bin/python3", "-c", PYSCARD_LOOP) as pyscard:
+            ours, theirs = medians(301, lambda: chain_apdu(worker), lambda: float(pyscard.call("transmit")))
         row(
             "an APDU in a chain through pcscd", f"{figure(ours)} µs; pyscard {figure(theirs)} µs ({theirs / ours:.2f}x)"
         )

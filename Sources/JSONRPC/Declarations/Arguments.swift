@@ -2,6 +2,8 @@
 package struct Arguments: Sendable {
     package var values: JSONObject
 
+    init(values: JSONObject) { self.values = values }
+
     /// Throws for a name that is not among `params`. `owner` is what has them, for the message.
     package init(_ given: JSONObject, for params: [ParamInfo], of owner: String) throws(RPCError) {
         for member in given.members where !params.contains(where: { $0.name == member.key }) {
@@ -11,6 +13,8 @@ package struct Arguments: Sendable {
                 member.key.abridged,
                 "\(owner) has no param \(member.key.quoted).\(member.key.suggestion(from: names)) \(known)")
         }
-        values = JSONObject(given.members.filter { $0.value != .null })
+        values =
+            given.members.contains { $0.value == .null }
+            ? JSONObject(given.members.filter { $0.value != .null }) : given
     }
 }

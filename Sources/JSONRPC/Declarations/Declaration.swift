@@ -25,19 +25,19 @@ package struct Declaration: Sendable {
 
     /// Required params get a value each. Optional ones, from the left, share what is left over.
     private func name(_ values: [JSON]) throws(RPCError) -> JSONObject {
-        let positional = params.filter(\.isPositional)
-        guard values.count <= positional.count else {
-            let names = positional.isEmpty ? "" : " (\(positional.map(\.name).joined(separator: ", ")))"
+        var spare = values.count - params.count { $0.isPositional && $0.isRequired }
+        var named: JSONObject = [:]
+        for index in params.indices where params[index].isPositional && named.members.count < values.count {
+            if !params[index].isRequired { spare -= 1 }
+            if params[index].isRequired || spare >= 0 { named.append(params[index].name, values[named.members.count]) }
+        }
+        guard named.members.count == values.count else {
+            let names = named.keys.isEmpty ? "" : " (\(named.keys.joined(separator: ", ")))"
             throw RPCError(
                 .invalidParams,
-                "\(name) takes at most \(positional.count) params by position\(names), not \(values.count). "
+                "\(name) takes at most \(named.keys.count) params by position\(names), not \(values.count). "
                     + "To give any other, pass them all by name.")
         }
-        var spare = values.count - positional.count(where: \.isRequired)
-        let filled = positional.filter { param in
-            if !param.isRequired { spare -= 1 }
-            return param.isRequired || spare >= 0
-        }
-        return JSONObject(zip(filled, values).map { ($0.name, $1) })
+        return named
     }
 }

@@ -62,10 +62,9 @@ package struct Param<Value>: Sendable {
         var info = info
         info.isRequired = false
         info.schema["default"] = fallback
+        let absent = Arguments(values: JSONObject([(info.name, fallback)]))
         return Self(info) { [name = info.name, decode] arguments throws(RPCError) in
-            var arguments = arguments
-            if arguments.values[name] == nil { arguments.values[name] = fallback }
-            return try decode(arguments)
+            try decode(arguments.values[name] == nil ? absent : arguments)
         }
     }
 

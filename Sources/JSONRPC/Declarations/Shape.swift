@@ -19,7 +19,11 @@ package struct Shape<Value>: Sendable {
                 "required": JSON(fields.filter(\.isRequired).map(\.name)),
             ],
             example: .object(JSONObject(present: fields.map { ($0.name, $0.example) }))
-        ) { value in .object(JSONObject(present: fields.map { ($0.name, $0.encode(value)) })) }
+        ) { value in
+            var object: JSONObject = [:]
+            for field in fields { if let member = field.encode(value) { object.append(field.name, member) } }
+            return .object(object)
+        }
     }
 
     /// The same shape for another type, which `transform` turns into this one.

@@ -26,7 +26,8 @@ extension Field {
 }
 
 extension Shape<Response> {
+    /// Closures, since a key path in a generic field is interpreted at every use, and this is used for every APDU.
     static let response = object(
-        Field("data", .hex(example: ""), nil, \.data),
-        Field("sw", .hex(bytes: 2, example: "9000"), "The status word.", \.status.bytes))
+        Field("data", .hex(example: "")) { $0.data },
+        Field("sw", .hex(bytes: 2, example: "9000"), "The status word.") { $0.status.bytes })
 }

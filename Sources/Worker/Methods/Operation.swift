@@ -1,7 +1,7 @@
 import JSONRPC
 
 /// A method that can be called alone or as a step of a chain.
-struct Operation {
+final class Operation {
     /// Checks the params and whatever else can be checked without a card, and returns the work that is left.
     enum Preparation {
         case host((Arguments) throws -> () throws -> JSON)
@@ -10,10 +10,19 @@ struct Operation {
 
     let declaration: Declaration
     /// The application that the card must have, if any.
-    var application: String?
+    let application: String?
     /// Adds the application's own members to an error.
-    var annotate: @Sendable (RPCError) -> RPCError = { $0 }
-    let preparation: Preparation
+    let annotate: @Sendable (RPCError) -> RPCError
+    private let preparation: Preparation
+
+    init(
+        declaration: Declaration, application: String? = nil,
+        annotate: @escaping @Sendable (RPCError) -> RPCError = { $0 }, preparation: Preparation
+    ) {
+        (self.declaration, self.application, self.annotate, self.preparation) = (
+            declaration, application, annotate, preparation
+        )
+    }
 
     var needsCard: Bool { if case .card = preparation { true } else { false } }
 
@@ -35,11 +44,11 @@ struct Operation {
         case .host(let prepare):
             Method(
                 declaration,
-                .immediate { arguments in
+                .immediate { [annotate] arguments in
                     do { return try prepare(arguments)() } catch { throw annotate(RPCError(mapping: error)) }
                 })
         case .card(let prepare):
-            Method(declaration, at: desk, annotate: annotate) {
+            Method(declaration, at: desk, annotate: annotate) { [application, annotate] in
                 CardTask(application: application, run: try prepare($0), annotate: annotate)
             }
         }

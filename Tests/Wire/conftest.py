@@ -1,8 +1,9 @@
 import os
+import subprocess
 
 import pytest
 
-from host import SHARED, Host
+from host import SHARED, Host, eventually
 from rig import Daemon
 
 
@@ -61,3 +62,23 @@ def daemon(isolated, tmp_path):
 def pcscd(daemon):
     daemon.start()
     return daemon
+
+
+@pytest.fixture
+def swtpm(tmp_path_factory):
+    """Starts a TPM, and returns the environment that names it."""
+    started = []
+
+    def start():
+        folder = tmp_path_factory.mktemp("tpm")
+        command = f"swtpm socket --tpm2 --tpmstate dir={folder} --server type=unixio,path={folder}/s"
+        command += f" --ctrl type=unixio,path={folder}/s.ctrl --flags not-need-init,startup-clear"
+        started.append(subprocess.Popen(command.split(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
+        eventually(lambda: (folder / "s").exists() and (folder / "s.ctrl").exists())
+        return {"TPM2OPENSSL_TCTI": f"swtpm:path={folder}/s"}
+
+    start.processes = started
+    yield start
+    for process in started:
+        process.terminate()
+        process.wait()

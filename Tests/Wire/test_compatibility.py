@@ -1,6 +1,6 @@
 """The two promises: what was released keeps working, and what was stored keeps opening.
 
-Tests/Released holds the released OpenRPC document and a home with a file of each format. Add to them; never edit them.
+Tests/Released holds the released OpenRPC document and a home with a file of each format.
 """
 
 import copy
@@ -13,7 +13,7 @@ from host import DOCUMENT, ROOT
 from ton import SAMPLE, SERIAL
 
 RELEASED = ROOT / "Tests/Released"
-PROSE = {"description", "title"}
+PROSE = {"description"}
 
 
 def members(value):
@@ -64,6 +64,8 @@ def breaks(old, new):
         )
         if positional(methods[name])[: len(positional(method))] != positional(method):
             yield f"{name}: order"
+        if method.get("x-step") and not methods[name].get("x-step"):
+            yield f"{name}: as a step"
         for key, param in before.items():
             yield from (
                 narrowings(param["schema"], after[key]["schema"], f"{name}.{key}", True)
@@ -89,6 +91,7 @@ def test_nothing_released_is_dropped_or_narrowed():
     "change",
     [
         lambda method: method.update(name="renamed"),
+        lambda method: method.pop("x-step"),
         lambda method: method["params"].pop(),
         lambda method: method["params"].insert(0, method["params"].pop(1)),
         lambda method: method["params"][-1].update(required=True),

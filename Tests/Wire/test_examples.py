@@ -1,6 +1,7 @@
 """Every example runs, and shows what it says it shows."""
 
 import hashlib
+import json
 import os
 import re
 import shutil
@@ -11,6 +12,9 @@ from pathlib import Path
 import pytest
 
 from host import BINARY, ROOT
+from passports import SAMPLE_MRZ
+from rig import RelayedCard
+from terminal import Terminal
 from ton import SERIAL, verify
 
 EXAMPLES = ROOT / "examples"
@@ -83,3 +87,43 @@ def test_emacs_signs_over_lsp_framing(host):
     form = '(let ((cardpipe-command \'("cardpipe" "--simulate" "ton"))) (princ (cardpipe-sign "text" "5555")))'
     signature = run("emacs", "--batch", "-Q", "-l", EXAMPLES / "cardpipe.el", "--eval", form, stdin=subprocess.DEVNULL)
     verify(host.ton("getPublicKey", 0), hashlib.sha256(b"text").hexdigest(), signature)
+
+
+def checklist(heading):
+    page = (ROOT / "protocol/hardware.md").read_text()
+    return re.search(r"```sh\n(.*?)```", page.split(f"## {heading}\n")[1], re.DOTALL)[1]
+
+
+def test_the_checklist_only_reads_a_ton_card(pcscd):
+    card = RelayedCard().insert()
+    shown = run("bash", "-ec", checklist("The reader") + checklist("A TON card"))
+    assert SERIAL in shown and '"kind":"ton"' in shown
+    queries = {apdu[1:7].hex() if apdu[1] == 0xCB else apdu[1:2].hex() for apdu in card.commands}
+    assert queries == {"a4", "c1", "c2", "a0", "cb800005dfff"}
+
+
+def test_the_checklist_shows_nothing_of_a_passports_holder(pcscd):
+    RelayedCard("passport").insert()
+    terminal = Terminal()
+    command = ["bash", "-ec", checklist("A passport or ID card").replace("cardpipe", BINARY)]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, preexec_fn=terminal.adopt)
+    terminal.expect(b"mrz: "), terminal.type(SAMPLE_MRZ.replace("\n", "").encode() + b"\n")
+    shown = process.communicate()[0].decode()
+    assert process.returncode == 0 and "noTrustedIssuer" in shown and not re.search("SPECIMEN|CP1234567", shown)
+
+
+def test_the_checklist_signs_with_a_tpm(swtpm, monkeypatch):
+    monkeypatch.setenv(*swtpm().popitem())
+    key, signature = map(json.loads, run("bash", "-ec", checklist("The TPM")).splitlines())
+    assert key["backend"] == "tpm" and signature["signature"].startswith("30")
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    def anchors(path):
+        headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    for page in [ROOT / "README.md", ROOT / "Sources/README.md", *ROOT.glob("protocol/*.md")]:
+        for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            path = page.parent / (target or page.name)
+            assert path.exists() and (not anchor or anchor in anchors(path)), (page.name, target, anchor)

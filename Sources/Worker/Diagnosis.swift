@@ -3,7 +3,7 @@ import JSONRPC
 import Posix
 import Vault
 
-/// Looks at everything that cardpipe depends on. It changes no card and no file, and spends no try.
+/// Looks at everything that cardpipe depends on. It changes no card and none of the user's keys, and spends no try.
 package struct Diagnosis {
     package struct Finding {
         package enum Level: String {

@@ -41,9 +41,11 @@ struct CallArguments {
             return
         }
         var text = try text(of: value)
-        // White space means nothing in hex, digits or a choice. In a password it does.
-        if ["contentEncoding", "pattern", "enum"].contains(where: { schema[$0] != nil }) {
+        // White space means nothing in hex, or around digits, a name or a choice. In a password it does.
+        if schema["contentEncoding"] != nil {
             text.removeAll(where: \.isWhitespace)
+        } else if schema["pattern"] != nil || schema["enum"] != nil {
+            text = String(text.drop(while: \.isWhitespace).reversed().drop(while: \.isWhitespace).reversed())
         }
         if schema["contentEncoding"] != nil, value.hasPrefix("@"), Hex.decode(text) == nil {
             throw UsageError("The file for \(name.quoted) is not hex. For its bytes as they are, write \(name)@=FILE.")

@@ -6,9 +6,10 @@ import Worker
 struct CallCommand {
     let declaration: Declaration
     private let host: LocalHost
+    private let isTracing: Bool
 
     init(method: String, configuration: Configuration) throws(UsageError) {
-        host = LocalHost(configuration)
+        (host, isTracing) = (LocalHost(configuration), configuration.isTracing)
         do { declaration = try host.declaration(of: method) } catch { throw UsageError(error.message) }
     }
 
@@ -29,14 +30,14 @@ struct CallCommand {
         }
         defer { host.shutdown.drain() }
         while true {
-            var statusLine = StatusLine()
+            var statusLine = StatusLine(isTracing: isTracing)
             let answer = host.call(declaration.name, .object(params)) { statusLine.show($0) }
             statusLine.clear()
             guard let error = answer["error"] else { return try print(answer["result"] ?? .null, at: pointer) }
             // Only the worker knows which secrets this call needs, and it says so before it touches a card.
             guard let param = declaration.params.first(where: { error["data"]?["param"] == .string($0.name) }),
                 params[param.name] == nil, let secret = try param.askIfSecret()
-            else { return report(error) }
+            else { return try report(error) }
             params[param.name] = secret
         }
     }
@@ -69,7 +70,10 @@ struct CallCommand {
         return 0
     }
 
-    private func report(_ error: JSON) -> Int32 {
+    private func report(_ error: JSON) throws -> Int32 {
+        if let results = error["data"]?["results"] {
+            _ = try print(["results": results, "result": error["data"]?["result"]], at: nil)
+        }
         let details = ["kind", "step", "outcome"].compactMap { name in
             error["data"]?[name]?.string.map { name == "kind" ? $0 : "\(name) \($0)" }
         }

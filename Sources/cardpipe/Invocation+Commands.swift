@@ -8,13 +8,14 @@ extension Invocation {
     func run() throws {
         let (command, operands) = (words.first, Array(words.dropFirst()))
         guard field == nil || command == "call" else { throw UsageError("--field belongs to call.") }
-        guard port == nil || command == "virtual-card" else { throw UsageError("--port belongs to virtual-card.") }
-        if wantsHelp, command != "call" { return try writeLine(Help.overview) }
+        if command == "call", wantsHelp || (port == nil && !operands.isEmpty) { return try call(operands) }
+        if wantsHelp { return try writeLine(Help.overview) }
         if wantsVersion { return try writeLine("cardpipe \(Worker.version)") }
+        guard port == nil || command == "virtual-card" else { throw UsageError("--port belongs to virtual-card.") }
 
         switch command {
         case nil: try serve()
-        case "call": try call(operands)
+        case "call": throw UsageError("call needs a method, such as reader.list. cardpipe call --help lists them all.")
         case "virtual-card": try presentVirtualCard(operands)
         case let command? where !Self.commands.contains(command):
             throw UsageError("There is no command \(command.quoted).\(command.suggestion(from: Self.commands))")
@@ -32,10 +33,8 @@ extension Invocation {
     }
 
     private func call(_ operands: [String]) throws {
-        if wantsHelp, let list = Help.list(prefix: operands.first ?? "") { return try writeLine(list) }
-        guard let method = operands.first else {
-            throw UsageError("call needs a method, such as reader.list. cardpipe call --help lists them all.")
-        }
+        let method = operands.first ?? ""
+        if wantsHelp, let list = Help.list(prefix: method) { return try writeLine(list) }
         let command = try CallCommand(method: method, configuration: configuration)
         if wantsHelp { return try writeLine(Help.describe(command.declaration)) }
         Process.exit(try command.run(Array(operands.dropFirst()), field: field))

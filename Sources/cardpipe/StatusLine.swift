@@ -6,14 +6,18 @@ struct StatusLine {
     private static let barWidth = 30
     private static let eraseToEnd = "\u{1B}[K"
 
+    private let showsProgress: Bool
     private var hasBar = false
+
+    /// A bar would run into the lines of a trace.
+    init(isTracing: Bool) { showsProgress = !isTracing && Descriptor.standardError.isTerminal }
 
     mutating func show(_ notification: JSON) {
         let params = notification["params"]
         if let prompt = params?["message"]?.string {
             clear()
             Log.write(prompt)
-        } else if Descriptor.standardError.isTerminal, let value = params?["value"], let done = value["done"]?.integer,
+        } else if showsProgress, let value = params?["value"], let done = value["done"]?.integer,
             let total = value["total"]?.integer, total > 0
         {
             let bar = String((0..<Self.barWidth).map { $0 < Self.barWidth * done / total ? "#" : "." })

@@ -1,8 +1,9 @@
 import Bytes
-import Passport
 import Simulator
 import SmartCard
 import Testing
+
+@testable import Passport
 
 /// Chips that break the protocols, each in one place.
 @Suite struct HostileChipTests {
@@ -74,6 +75,16 @@ import Testing
             }
         }
         #expect(try passport.read() == "badResponse")
+    }
+
+    @Test func theVirtualChipInTurnRefusesAnLeOfThreeBytes() throws {
+        var chip = try SessionKeys(.aes128, secret: [1])
+        var reader = chip
+        reader.advance()
+        let (header, le): ([UInt8], [UInt8]) = ([0x0C, 0xB0, 0, 0], TLV(0x97, [1, 0, 0]).encoded)
+        let mac = try reader.mac(reader.cipher.pad(reader.counter + reader.cipher.pad(header) + le))
+        let command = APDU(cla: 0x0C, ins: 0xB0, data: le + TLV(0x8E, mac).encoded)
+        #expect(throws: MalformedBytes.self) { try chip.unprotect(command) }
     }
 
     @Test func moreBytesThanWereAskedFor() throws {

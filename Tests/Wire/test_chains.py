@@ -169,6 +169,21 @@ def test_a_chain_that_skips_its_first_card_step_hides_the_card_from_nobody(host)
     later = host.send("ton.getMaxPinTries")
     host.cancel(waiting)
     assert host.result(later)["value"] == 10
+    assert "is not a passport" in host.fails("timeout", "chain.run", steps=steps, timeoutMs=0)["text"]
+
+
+@pytest.mark.parametrize(
+    ("first", "outcome"),
+    [
+        (step("ton.deleteKeyForHmac", params=[SERIAL]), "unknown"),
+        (step("ton.createKeyForHmac", params=["00" * 128, "00" * 32, "1" * 24]), "unknown"),
+        (step("ton.isKeyForHmacExist", params=[SERIAL]), "notDone"),
+    ],
+)
+def test_a_step_that_changed_the_home_counts_in_the_outcome(host, first, outcome):
+    host.call("sim.fault", removeAfter=0)
+    steps = [first, step("ton.getSerialNumber")]
+    assert host.fails("cardRemoved", "chain.run", steps=steps, timeoutMs=0)["outcome"] == outcome
 
 
 def test_trust_is_read_before_the_tap_and_only_then(spawn, tmp_path):

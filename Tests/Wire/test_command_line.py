@@ -66,6 +66,10 @@ def test_every_way_of_giving_a_value(tmp_path):
         ([*SIGN, "data=@-", "pin=@-"], 2, "Only one"),
         ([*SIGN, "data=A4", "pin=0123", "--field", "signature"], 2, "message, status"),
         (["card.transmit", "raw=yes"], 2, "JSON"),
+        (["vault.createKey", "name=my key"], 2, "letters, digits"),
+        (["ton.getPublicKey", "hdIndex=1 2"], 2, "non-digit"),
+        (["ton.verifyPin", "pin=55 55"], 2, "non-digit"),
+        (["server.ping", "--port", "1"], 2, "belongs to virtual-card"),
         ([*SIGN, "data=@/proc/self/cmdline"], 2, "not UTF-8"),
         (["ton.getCsn", "reader=acr"], 3, "noReader, outcome notDone"),
         (["ton.getHashes"], 4, "wrongState"),
@@ -127,6 +131,18 @@ def test_the_end_of_a_terminals_input_gives_no_secret():
     terminal, process = on_terminal("--simulate", "ton", "ton.verifyPin")
     terminal.expect(b"pin: "), terminal.type(b"\x04"), terminal.expect(b"is missing")
     assert process.wait() == 2 and terminal.echoes
+
+
+def test_a_failed_chain_prints_the_results_that_were_asked_for():
+    steps = [{"method": "ton.getMaxPinTries"}, {"method": "ton.getNumberOfKeys", "expect": {"value": 1}}]
+    status, output, _ = call("chain.run", f"steps={json.dumps(steps)}", "partialResults=true")
+    shown = json.loads(output)
+    assert (status, shown["results"]["0"]["value"], shown["result"]["value"]) == (7, 10, 0)
+
+
+def test_a_trace_is_not_run_into_by_a_progress_bar():
+    terminal, process = on_terminal("--simulate=ton", "--trace", "ton.addKeyIntoKeyChain", "newKey=" + some_bytes(1000))
+    assert b"[#" not in terminal.expect(b"B0B40200") and process.wait() == 0
 
 
 def test_a_file_of_params_must_hold_an_object():

@@ -335,3 +335,9 @@ def test_a_chain_opens_the_chip_again_after_a_raw_command_or_for_another_passwor
     ]
     results = host.call("chain.run", steps)["results"]
     assert results["0"] == results["2"] == results["3"] and verdict(results["3"]) == GENUINE
+
+
+def test_the_mappings_proof_fails_a_clone_even_without_trust(host):
+    options = PROOFS["chipMappingFailed"]
+    assert verdict(Chip(host, **options).read(trust=[]))[2] == "unproven"
+    assert verdict(Chip(host, **options, quirks=["cloned"]).read(trust=[]))[2] == "failed"

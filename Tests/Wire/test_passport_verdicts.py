@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import ssl
 import subprocess
 
 import pytest
@@ -356,3 +357,13 @@ def test_a_portrait_without_a_size_and_a_dg14_without_end_are_corrupt(host, stat
     flat = files["DG2"].replace("FFC0000B080140", "FFC0000B080000")
     for change in ({"DG2": flat}, {"DG14": tlv("6E", tlv("31", tlv("30") * 65)).hex()}):
         host.fails("corrupt", "passport.verify", files=signer.issue(files | change, tmp_path))
+
+
+def test_a_signers_certificate_that_only_openssl_can_parse_is_corrupt(host, state, tmp_path):
+    csca, signer, files = state
+    der, signed = signer.certificate.public_bytes(Encoding.DER), signer.certificate.tbs_certificate_bytes
+    content = signed[2 + (signed[1] & 0x7F) :]
+    stretched = tlv("30", b"\x30\x85" + len(content).to_bytes(5) + content, der[der.index(signed) + len(signed) :])
+    (tmp_path / "stretched.pem").write_text(ssl.DER_cert_to_PEM_cert(stretched))
+    issued = signer.issue(files, tmp_path, "-nocerts", "-certfile", tmp_path / "stretched.pem")
+    host.fails("corrupt", "passport.verify", files=issued, trust=[csca.pem])

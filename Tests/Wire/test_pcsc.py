@@ -162,14 +162,23 @@ def test_another_program_uses_the_card_between_requests(host, resets):
         assert host.ton("verifyPinAndSign", **SIGN, timeoutMs=0) == signature
 
 
-def test_an_idle_worker_holds_no_card_unless_asked_to(host):
-    def is_free():
-        other = OtherProgram()
-        status = other.connect(exclusive=True)
-        other.leave()
-        assert status in (0, OtherProgram.SHARING_VIOLATION)
-        return status == 0
+def is_free():
+    other = OtherProgram()
+    status = other.connect(exclusive=True)
+    other.leave()
+    assert status in (0, OtherProgram.SHARING_VIOLATION)
+    return status == 0
 
+
+@pytest.mark.waits
+def test_a_verification_that_no_signature_follows_lets_go_of_the_card(host):
+    tap(host, RelayedCard())
+    host.ton("verifyPin", "5555")
+    assert not is_free()
+    eventually(lambda: time.sleep(0.5) or is_free())
+
+
+def test_an_idle_worker_holds_no_card_unless_asked_to(host):
     card = tap(host, RelayedCard())
     host.ton("verifyPinAndSign", **SIGN)
     assert is_free() and len(card.commands) == 6
@@ -268,6 +277,13 @@ def test_answers_in_pieces_with_a_corrected_length_and_of_extended_length(host):
     assert host.call("card.transmit", "00DA000000EA60" + large + "0000")["data"] == large
     sent = [command.hex().upper() for command in card.commands]
     assert sent[1:6] == ["01C0000000", "01C0000002", "01C0000001", "00B0000000", "00B0000003"] and len(sent) == 9
+
+
+def test_the_rest_of_an_answer_is_fetched_on_the_same_logical_channel(host):
+    card = tap(host, scripted(*["6101", "AA9000"] * 3))
+    for cla in ("83", "E5", "FF"):
+        assert host.call("card.transmit", cla + "CA000000")["data"] == "AA"
+    assert [command[0] for command in card.commands[1::2]] == [0x03, 0x45, 0x00]
 
 
 @pytest.mark.parametrize("answer", ["90", "6101"], ids=["one byte", "endless"])

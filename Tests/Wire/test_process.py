@@ -29,7 +29,7 @@ def start(*flags, **pipes):
 def test_help_and_version():
     assert subprocess.check_output([BINARY, "--help"]).count(b"--simulate") >= 2
     version = converse(line(request("server.info")))[0]["result"]["version"]
-    assert subprocess.check_output([BINARY, "--version"], text=True) == f"cardpipe {version}\n"
+    assert subprocess.check_output([BINARY, "--port", "1", "--version"], text=True) == f"cardpipe {version}\n"
 
 
 @pytest.mark.parametrize(

@@ -290,3 +290,15 @@ def test_a_finished_steps_advice_is_not_given_for_the_next(host):
     host.call("sim.fault", removeAfter=7)
     steps = [step("ton.changePin", params=["5555", "1234"]), step("ton.getNumberOfKeys")]
     assert "PIN" not in host.fails("cardRemoved", "chain.run", steps=steps, timeoutMs=0)["text"]
+
+
+def test_a_wrong_key_after_a_lost_activation_is_not_taken_for_a_tear(host):
+    card = Card(host, state="new")
+    host.call("sim.fault", removeAfter=4, loseResponse=True)
+    papers = {"password": card.papers["authenticationPassword"], "initialVector": card.papers["initialVector"]}
+    assert host.fails("cardRemoved", "ton.verifyPassword", **papers, timeoutMs=0)["outcome"] == "unknown"
+    card.insert()
+    for _ in range(2):
+        card.give_key(commonSecret="00" * 32)
+        host.fails("missingKey", "ton.getNumberOfKeys")
+    assert card.mac_tries_left() == 17, "the zero key is tried once, and not again"

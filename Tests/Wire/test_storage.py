@@ -179,6 +179,7 @@ def test_a_relative_data_home_is_ignored(tmp_path):
         (f"ton/{SERIAL}.json", "trust", "blind"),
         ("vault/key.json", "name", "other"),
         ("vault/key.json", "publicKey", "04"),
+        ("vault/key.json", "blob", "00"),
     ],
 )
 def test_a_right_checksum_does_not_excuse_a_wrong_content(spawn, tmp_path, name, member, value):
@@ -190,11 +191,11 @@ def test_a_right_checksum_does_not_excuse_a_wrong_content(spawn, tmp_path, name,
 
     host = spawn("--simulate", "ton", "--home", tmp_path)
     host.ton("getNumberOfKeys"), host.call("vault.createKey", "key")
-    method = "ton.getAllSerialNumbers" if name.startswith("ton") else "vault.listKeys"
+    use = ["ton.getAllSerialNumbers"] if name.startswith("ton") else ["vault.sign", "key", "00"]
     rewrite()
-    host.call(method)
+    host.call(*use)
     rewrite(**{member: value})
-    assert name in host.fails("corrupt", method)["text"]
+    assert "left as it is" in host.fails("corrupt", *use)["text"]
 
 
 @pytest.mark.parametrize("failing_disk", ["read-only"], indirect=True)

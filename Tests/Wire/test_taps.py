@@ -167,7 +167,7 @@ def test_a_card_that_refuses_the_request_still_counts_as_tapped(host):
 def test_a_release_can_name_its_reader_and_be_cancelled(host):
     assert host.fails("noReader", "card.release", reader="acr")["outcome"] == "notDone"
     host.call("card.hold"), host.call("sim.configure", latencyMs=3_600_000)
-    stuck, release = host.send("ton.getCsn", reader="sim"), host.send("card.release", reader="sim")
+    stuck, release = host.send("ton.getSerialNumber", reader="sim"), host.send("card.release", reader="sim")
     assert host.is_pending(release)
     for id in (release, stuck):
         host.cancel(id)

@@ -35,6 +35,8 @@ def type_name(schema: Json) -> str:
         return "hex" if schema["contentEncoding"] == "base16" else "base64"
     if "minimum" in schema:
         return f"integer, {span(schema['minimum'], schema['maximum'])}"
+    if kind == "string" and "pattern" in schema:
+        return f"string, `{schema['pattern']}`"
     if kind == "array" and "items" in schema:
         return f"array of {type_name(schema['items'])}"
     if "properties" in schema:

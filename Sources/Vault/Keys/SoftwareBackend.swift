@@ -23,10 +23,13 @@ package final class SoftwareBackend: KeyBackend {
     }
 
     private func load(_ blob: [UInt8], _ pin: String?) throws -> PrivateKey {
-        do {
-            return try PrivateKey(der: pin.map { try Age.decrypt(blob, password: $0) } ?? blob)
-        } catch {
+        let der: [UInt8]
+        do { der = try pin.map { try Age.decrypt(blob, password: $0) } ?? blob } catch {
             throw (error as? VaultError)?.kind == .wrongPassword ? VaultError(.wrongPIN, "The PIN is wrong.") : error
         }
+        guard let key = try? PrivateKey(der: der) else {
+            throw VaultError(.corrupt, "The key's file holds no key, and was left as it is. Restore it from a backup.")
+        }
+        return key
     }
 }

@@ -5,7 +5,7 @@ typealias Step = (RequestTap) throws -> JSON
 
 /// What a request wants done with a card.
 struct CardTask {
-    /// The application that the card must have, if any.
+    /// The application that the card must have, if any, as its `WrongCard.foreign` names it.
     let application: String?
     let run: Step
     /// Adds what the task knows to an error of its request. Any thread may call it.

@@ -139,6 +139,7 @@ final class Desk: Sendable {
         case (.passedOver(let wrong), nil):
             job.rejected.insert(insertion)
             if case .foreign(let expected, _) = wrong, job.reader == nil {
+                job.missingApplication = expected
                 // A chain that skips its first step misses another application than the one that it queued for.
                 if queue?.application == expected { queue?.foreign.insert(insertion) }
             } else if job.interruptedAt == nil {

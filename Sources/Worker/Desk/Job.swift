@@ -25,6 +25,8 @@ final class Job: @unchecked Sendable {
     private(set) var interruptedAt: Int?
     /// Insertions that were tried and are not this job's card.
     var rejected: Set<Int> = []
+    /// The application that a card was last passed over for lacking.
+    var missingApplication: String?
     /// The error to give, in place of waiting, when there is no other card to try.
     var lastResort: RPCError?
 
@@ -80,7 +82,7 @@ final class Job: @unchecked Sendable {
         case .busy:
             return ReaderError.cardBusy.rpcError
         case .wrongCard(let reader, _):
-            let wanted = task.application ?? "card of the right kind"
+            let wanted = missingApplication ?? task.application ?? "card of the right kind"
             return RPCError(.timeout, "The card on \(reader.quoted) is not a \(wanted), and no other came in time.")
         case .noCard, .served:
             return RPCError(.timeout, "No card came in time. Tap the card sooner, or raise timeoutMs.")

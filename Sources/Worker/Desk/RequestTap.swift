@@ -96,7 +96,7 @@ final class RequestTap: Tap, @unchecked Sendable {
     }
 
     private var isBound: Bool { sessions.contains(where: \.isBound) }
-    private var isTiedToCard: Bool { hasUsedCard || status.read(\.mayHaveChanged) }
+    private var isTiedToCard: Bool { hasUsedCard || status.read(\.mayHaveChangedCard) }
     private var cancellation: RPCError { status.read(\.cancellation) ?? RPCError(.cancelled, "Cancelled.") }
 
     private func recognisesCard() throws -> Bool {

@@ -5,7 +5,8 @@ import SmartCard
 /// What a request has sent to its card, and whether it may send more. The desk reads it to cancel and to time out.
 struct TapStatus {
     var cancellation: RPCError?
-    private(set) var mayHaveChanged = false
+    private(set) var mayHaveChangedCard = false
+    private var mayHaveChangedHome = false
     /// When the command in flight was sent.
     private(set) var sentAt: Instant?
     /// Whether the command in flight, or the one after it, must not be kept from the card.
@@ -20,10 +21,13 @@ struct TapStatus {
             isShielded = isBetweenPair || command.effect == .firstOfPair
             isBetweenPair = command.effect == .firstOfPair
         }
-        if command.effect == .lasting || command.effect == .firstOfPair { mayHaveChanged = true }
+        if command.effect == .lasting || command.effect == .firstOfPair { mayHaveChangedCard = true }
         advice = command.advice ?? advice
         sentAt = time
     }
+
+    /// For a chain's step that is about to write to the home.
+    mutating func noteChangeOfHome() { mayHaveChangedHome = true }
 
     mutating func endCommand() { (sentAt, isShielded) = (nil, isBetweenPair) }
 
@@ -33,7 +37,7 @@ struct TapStatus {
     func addingOutcome(to error: RPCError) -> RPCError {
         guard error.kind.hasOutcome else { return error }
         var error = error
-        if mayHaveChanged { error.data["outcome"] = "unknown" }
+        if mayHaveChangedCard || mayHaveChangedHome { error.data["outcome"] = "unknown" }
         if let advice { error.message += " " + advice }
         return error
     }

@@ -30,14 +30,14 @@ extension ErrorKind {
 
     static let expectationFailed = ErrorKind("expectationFailed", 5001, "A chain step's result was not as expected.")
 
-    static let all: [ErrorKind] =
-        [.parseError, .invalidRequest, .methodNotFound, .invalidParams, .internal] + ofWaiting + [
-            .cardError, .wrongCard, .wrongState, .badResponse, .wrongPin, .pinBlocked, .wrongSecret, .missingKey,
-            .refused, .declined, .notFound, .alreadyExists, .corrupt, .unavailable, .storage, .expectationFailed,
-        ]
+    static let all: [ErrorKind] = [
+        .parseError, .invalidRequest, .methodNotFound, .invalidParams, .internal, .cancelled,
+        .noService, .accessDenied, .noReader, .timeout, .cardBusy, .cardRemoved, .busy,
+        .cardError, .wrongCard, .wrongState, .badResponse,
+        .wrongPin, .pinBlocked, .wrongSecret, .missingKey, .refused, .declined,
+        .notFound, .alreadyExists, .corrupt, .unavailable, .storage, .expectationFailed,
+    ]
 
     /// What any request for a card can end with.
-    static let ofWaiting: [ErrorKind] = [
-        .cancelled, .noService, .accessDenied, .noReader, .timeout, .cardBusy, .cardRemoved, .busy,
-    ]
+    static let ofWaiting = all.filter(\.hasOutcome)
 }

@@ -4,12 +4,12 @@ import JSONRPC
 final class Operation {
     /// Checks the params and whatever else can be checked without a card, and returns the work that is left.
     enum Preparation {
-        case host((Arguments) throws -> () throws -> JSON)
+        case host(changesHome: Bool = false, (Arguments) throws -> () throws -> JSON)
         case card((Arguments) throws -> Step)
     }
 
     let declaration: Declaration
-    /// The application that the card must have, if any.
+    /// The application that the card must have, if any, as its `WrongCard.foreign` names it.
     let application: String?
     /// Adds the application's own members to an error.
     let annotate: @Sendable (RPCError) -> RPCError
@@ -30,9 +30,12 @@ final class Operation {
         switch preparation {
         case .card(let prepare):
             return try prepare(arguments)
-        case .host(let prepare):
+        case .host(let changesHome, let prepare):
             let answer = try prepare(arguments)
-            return { _ in try answer() }
+            return { tap in
+                if changesHome { tap.status.withLock { $0.noteChangeOfHome() } }
+                return try answer()
+            }
         }
     }
 
@@ -41,7 +44,7 @@ final class Operation {
         var declaration = declaration
         declaration.extensions["x-step"] = true
         return switch preparation {
-        case .host(let prepare):
+        case .host(_, let prepare):
             Method(
                 declaration,
                 .immediate { [annotate] arguments in

@@ -19,7 +19,7 @@ extension TonMethods {
             host(
                 "createKeyForHmac", "Derives and stores the MAC key of a card that was activated elsewhere.",
                 params: Params.password(), Params.commonSecret, Params.serialNumber, returns: .done,
-                errors: [.refused, .corrupt, .storage]
+                errors: [.refused, .corrupt, .storage], changesHome: true
             ) { forced, password, secret, serial in
                 try keyring.create(MACKey(password: password, commonSecret: secret), for: serial, forcing: forced)
             },
@@ -33,7 +33,7 @@ extension TonMethods {
             ) { _, serial in try keyring.hasKey(for: serial) },
             host(
                 "deleteKeyForHmac", "Deletes a card's MAC key from the home.", params: Params.serialNumber,
-                returns: .done, errors: [.missingKey, .corrupt, .storage]
+                returns: .done, errors: [.missingKey, .corrupt, .storage], changesHome: true
             ) { _, serial in try keyring.deleteKey(for: serial) },
             host(
                 "getCurrentSerialNumber", "Tells whose MAC key this worker used or selected last.", returns: current,

@@ -17,14 +17,15 @@ struct TonMethods {
     /// A method that needs no card. Its body also gets the guards to override.
     func host<each Value, Result>(
         _ name: String, _ summary: String, params: repeat Param<each Value>, returns result: Shape<Result>,
-        errors: [ErrorKind] = [.corrupt, .storage], _ body: @escaping (Set<Guard>, repeat each Value) throws -> Result
+        errors: [ErrorKind] = [.corrupt, .storage], changesHome: Bool = false,
+        _ body: @escaping (Set<Guard>, repeat each Value) throws -> Result
     ) -> Operation {
         let declaration = Declaration(
             "ton.\(name)", summary, params: infos(repeat each params) + infos(Params.force), returns: result,
             errors: errors)
         return Operation(
             declaration: declaration, annotate: RPCError.inTonEnvelope,
-            preparation: .host { arguments in
+            preparation: .host(changesHome: changesHome) { arguments in
                 let values = Values(repeat try (each params).value(in: arguments))
                 let forced = try Params.force.value(in: arguments)
                 return { result.encode(try body(forced, repeat each values.all)) }

@@ -41,8 +41,8 @@ struct CallArguments {
             return
         }
         var text = try text(of: value)
-        // White space means nothing in hex, or around digits, a name or a choice. In a password it does.
-        if schema["contentEncoding"] != nil {
+        // White space means nothing in hex or grouped digits, or around a name or a number. In a password it does.
+        if schema["contentEncoding"] != nil || schema["pattern"]?.string?.contains(" ") == true {
             text.removeAll(where: \.isWhitespace)
         } else if schema["pattern"] != nil || schema["enum"] != nil {
             text = String(text.drop(while: \.isWhitespace).reversed().drop(while: \.isWhitespace).reversed())

@@ -44,6 +44,7 @@ def test_every_way_of_giving_a_value(tmp_path):
             SIGNATURE + "\n",
             "",
         )
+    assert call("ton.getSerialNumber", f"serialNumber={SERIAL[:12]}\u00a0\n{SERIAL[12:]}")[0] == 0
     assert json.loads(call("card.transmit", "apdu=00000000", "raw=true")[1]) == {"data": "", "sw": "6999"}
     assert (
         call("passport.read", "can=123456", "dataGroups=[11]", "--field=document.surname", card="passport")[1]

@@ -13,7 +13,7 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.shared.message import SessionMessage
 from mcp.types import JSONRPCRequest
 
-from host import BINARY, ROOT
+from host import BINARY, ROOT, only
 from ton import SERIAL, verify
 
 
@@ -65,7 +65,8 @@ def test_aiorpcx_drives_the_worker_over_a_socket_pair():
 
 def test_the_stdio_client_of_mcp_drives_the_worker():
     async def drive():
-        async with stdio_client(StdioServerParameters(command=BINARY, args=["--simulate", "ton"])) as (read, write):
+        server = StdioServerParameters(command=BINARY, args=["--simulate", "ton"], env=only())
+        async with stdio_client(server) as (read, write):
             await write.send(SessionMessage(JSONRPCRequest(jsonrpc="2.0", id=1, method="ton.getSerialNumber")))
             return (await read.receive()).message.result
 

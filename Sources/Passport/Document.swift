@@ -12,8 +12,12 @@ package struct Document {
 
     /// The files must include the SOD and DG1.
     package init(files: DocumentFiles, trust: TrustStore) throws {
+        try self.init(files: files, sod: SecurityObject(files[.sod] ?? []), trust: trust)
+    }
+
+    /// For a reader, which has parsed the SOD and checked its signature already.
+    init(files: DocumentFiles, sod: SecurityObject, trust: TrustStore) throws {
         self.files = files
-        let sod = try SecurityObject(files[.sod] ?? [])
         guard let mrz = try? MRZ(dg1: files[.dataGroup(1)] ?? []) else { throw PassportError.corrupt("DG1") }
         self.mrz = mrz
 

@@ -39,7 +39,7 @@ struct Inspection {
 
     mutating func conclude(trust: TrustStore) throws -> Document {
         (files[.cardAccess], files[.cardSecurity]) = (link.survey?.cardAccess, link.cardSecurity)
-        var document = try Document(files: files, trust: trust)
+        var document = try Document(files: files, sod: sod, trust: trust)
         try checkMappingProof(for: document, trust: trust)
 
         let offered = link.survey?.infos.paceSuites ?? []

@@ -39,9 +39,7 @@ package final class Passport: CardSession {
         let channel = try link.open()
         // The commands may select anything, so whatever comes next starts afresh.
         defer { link.close() }
-        return try withoutResuming(because: "A raw APDU is never repeated: it may have been carried out.") {
-            try commands.map { try channel.exchange(Transmission("TRANSMIT", $0.encoded, effect: .lasting)) }
-        }
+        return try commands.map { try channel.relay($0.encoded) }
     }
 
     private func open(with password: Password) throws -> ChipLink {

@@ -52,6 +52,14 @@ extension CardChannel {
         return response
     }
 
+    /// Sends a command of the host's own, of which nothing is known but that it may last. A raw one gets no follow-up.
+    package func relay(_ bytes: [UInt8], isRaw: Bool = false) throws -> Response {
+        let command = Transmission("TRANSMIT", bytes, effect: .lasting)
+        return try withoutResuming(because: "A raw APDU is never repeated: it may have been carried out.") {
+            try isRaw ? transmit(command) : exchange(command)
+        }
+    }
+
     private func transmitCorrectingLength(_ command: Transmission) throws -> Response {
         let response = try transmit(command)
         // A command with data and no Le asks for no answer. It may hold a PIN, so it is never sent twice.

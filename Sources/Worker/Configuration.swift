@@ -28,7 +28,7 @@ package struct Configuration: Sendable {
 
     var tpmAddress: TPMAddress?
 
-    package init() {}
+    package init(simulation: Simulation? = nil) { self.simulation = simulation }
 
     /// Lets the vault use the machine's TPM; in a simulation, only one that the user has named. This changes the
     /// environment, so it must come before any thread starts.

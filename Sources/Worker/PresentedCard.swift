@@ -14,10 +14,8 @@ package struct PresentedCard {
             card = kind.card()
             return
         }
-        var configuration = Configuration()
-        configuration.simulation = .empty
         let reader = VirtualReader()
-        let host = LocalHost(configuration, virtualReader: reader)
+        let host = LocalHost(Configuration(simulation: .empty), virtualReader: reader)
         let base: JSONObject = ["kind": kind == .passport ? "passport" : "ton", "state": kind == .tonNew ? "new" : nil]
         let params = base.merging(try options(host.declaration(of: "sim.create")))
         let answer = host.call("sim.create", .object(params))

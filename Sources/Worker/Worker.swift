@@ -36,11 +36,7 @@ package struct Worker {
     }
 
     /// Every method that any worker can have.
-    package static var declarations: [Declaration] {
-        var configuration = Configuration()
-        configuration.simulation = .empty
-        return LocalHost(configuration).declarations
-    }
+    package static var declarations: [Declaration] { LocalHost(Configuration(simulation: .empty)).declarations }
 
     package static var openRPC: JSON {
         let info: JSON = [

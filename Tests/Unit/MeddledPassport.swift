@@ -36,9 +36,7 @@ final class MeddledPassport: Chip {
 
     /// What `passport.read` makes of it: an error's kind, or the verdict on the chip.
     func read(byCAN: Bool = false, liftedAfter answers: Int? = nil) throws -> String? {
-        var configuration = Configuration()
-        configuration.simulation = .empty
-        let host = LocalHost(configuration, virtualReader: reader)
+        let host = LocalHost(Configuration(simulation: .empty), virtualReader: reader)
         let name = reader.add(try VirtualCard(self))
         reader.insert(name)
         if let answers { reader.schedule(.init(after: answers, .undelivered)) }

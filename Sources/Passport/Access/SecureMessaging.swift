@@ -17,7 +17,8 @@ extension SessionKeys {
         var inner = APDU(cla: command.cla & ~0x0C, ins: command.ins, p1: command.p1, p2: command.p2, data: data)
         if let field = objects[tag: 0x97] {
             guard (1...2).contains(field.count) else { throw MalformedBytes() }
-            let le = field.reduce(0) { $0 << 8 | Int($1) }
+            var reader = ByteReader(field)
+            let le = try reader.integer(bytes: field.count)
             inner.le = le == 0 ? 1 << (8 * field.count) : le
         }
         return inner

@@ -72,9 +72,10 @@ package struct TrustStore: Sendable {
     private mutating func add(_ der: [UInt8], source: String) throws {
         let object = try TLV(parsing: der)
         guard try object.children.first?.tag != 0x06 else { return try addMasterList(der, source: source) }
-        if try Self.names(of: object).count == 1 {
+        let names = try Self.names(of: object)
+        if names.count == 1 {
             _ = try RevocationList(der: der)
-            revocationLists[try Self.country(in: Self.names(of: object)[0]), default: []].append(der)
+            revocationLists[try Self.country(in: names[0]), default: []].append(der)
         } else {
             _ = try Certificate(der: der)
             try addCertificate(object, der: der)

@@ -1,3 +1,5 @@
+import Bytes
+
 /// What a command's answer must look like. The codes are those of the card API.
 struct Answer<Reply> {
     /// Nil for a command that is sent without Le.
@@ -54,7 +56,7 @@ extension Answer<Bool> {
 extension [UInt8] {
     /// The two-byte number at `offset`, if it is in range.
     func number(at offset: Int, in range: ClosedRange<Int>) -> Int? {
-        let value = dropFirst(offset).prefix(2).reduce(0) { $0 << 8 | Int($1) }
-        return range.contains(value) ? value : nil
+        var reader = ByteReader(Array(dropFirst(offset)))
+        return (try? reader.integer(bytes: 2)).flatMap { range.contains($0) ? $0 : nil }
     }
 }

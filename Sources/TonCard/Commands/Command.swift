@@ -45,6 +45,7 @@ extension Command {
         }
         do { return try answer.parse(exchange.answer.data) } catch { throw .badAnswer(to: name, code: error.code) }
     }
+
     func lasting(advice: String? = nil) -> Self {
         var copy = self
         (copy.effect, copy.advice) = (.lasting, advice)

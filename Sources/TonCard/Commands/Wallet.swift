@@ -216,5 +216,4 @@ extension Command {
         copy.isProtected = true
         return copy
     }
-
 }

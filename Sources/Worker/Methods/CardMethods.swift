@@ -62,14 +62,11 @@ struct CardMethods {
         return Operation(
             declaration: declaration,
             preparation: .card { arguments in
-                let command = Transmission("TRANSMIT", try apdu.value(in: arguments), effect: .lasting)
-                let isRaw = try raw.value(in: arguments)
+                let (command, isRaw) = (try apdu.value(in: arguments), try raw.value(in: arguments))
                 return { tap in
                     tap.confirmCard()
                     tap.disturbSessions()
-                    return try withoutResuming(because: "A raw APDU is never repeated: it may have been carried out.") {
-                        Shape.response.encode(try isRaw ? tap.transmit(command) : tap.exchange(command))
-                    }
+                    return Shape.response.encode(try tap.relay(command, isRaw: isRaw))
                 }
             })
     }

@@ -18,7 +18,7 @@ struct PassportMethods {
         let result = Shape<Reading>.object(
             [Field("reader", .readerName) { $0.reader }] + Field.ofDocument { $0.document } + [
                 Field("access", .access) { $0.access },
-                .optional("files", .files, "With includeFiles.", inExample: false) {
+                .files {
                     $0.includesFiles ? $0.document.files : nil
                 },
             ])
@@ -48,7 +48,7 @@ struct PassportMethods {
             example: ["SOD": "7700", "DG1": "6100"])
         let result = Shape<(document: Document, includesFiles: Bool)>.object(
             Field.ofDocument { $0.document } + [
-                .optional("files", .files, "With includeFiles.", inExample: false) {
+                .files {
                     $0.includesFiles ? $0.document.files : nil
                 }
             ])

@@ -94,6 +94,10 @@ extension Field {
             Field("verification", .verification) { get($0).verification },
         ]
     }
+
+    static func files(_ get: @escaping @Sendable (Owner) -> DocumentFiles?) -> Field {
+        .optional("files", .files, "With includeFiles.", inExample: false, get)
+    }
 }
 
 extension Shape<DocumentFiles> {

@@ -28,8 +28,9 @@ final class TrustLoader: Sendable {
             store.merge(try parse(bytes, named: name))
         }
         for (index, source) in try (sources ?? fallback()).enumerated() {
-            guard !Self.hasPEM(Array(source.utf8)) else {
-                try add(Array(source.utf8), named: "The text at trust[\(index)]")
+            let text = Array(source.utf8)
+            guard !Self.hasPEM(text) else {
+                try add(text, named: "The text at trust[\(index)]")
                 continue
             }
             let inFolder = try? listFolder(source).map { "\(source)/\($0)" }.filter { (try? listFolder($0)) == nil }

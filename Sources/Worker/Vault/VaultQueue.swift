@@ -53,7 +53,8 @@ final class VaultQueue: Sendable {
                 // From here on only the vault's thread touches the work.
                 nonisolated(unsafe) let work = try prepare(arguments)
                 let turn = Turn(call: call, queue: self)
-                call.onCancel { error in turn.isCommitted.read { if !$0 { call.settle(.failure(error)) } }
+                call.onCancel { error in
+                    turn.isCommitted.read { if !$0 { call.settle(.failure(error)) } }
                 }
                 thread.run { [self] in
                     guard !call.isSettled else { return }

@@ -229,3 +229,7 @@ def test_a_wrong_param_says_what_is_wrong_with_it(host, method, params, cause):
 def test_a_card_request_that_is_a_notification_prompts_under_a_null_id():
     (prompt,) = converse(line({"jsonrpc": "2.0", "method": "card.wait"}), "--simulate", "none")
     assert (prompt["method"], prompt["params"]["id"]) == ("card.tapRequested", None)
+
+
+def test_a_misspelt_method_gets_its_suggestion_without_a_simulator_too(spawn):
+    assert '"server.ping"' in spawn().fails("methodNotFound", "server.pong")["text"]

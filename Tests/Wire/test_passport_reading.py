@@ -341,3 +341,16 @@ def test_the_mappings_proof_fails_a_clone_even_without_trust(host):
     options = PROOFS["chipMappingFailed"]
     assert verdict(Chip(host, **options).read(trust=[]))[2] == "unproven"
     assert verdict(Chip(host, **options, quirks=["cloned"]).read(trust=[]))[2] == "failed"
+
+
+def test_a_removal_while_falling_back_to_bac_is_not_taken_for_the_failure_of_pace(host):
+    chip = Chip(host, quirks=["paceBroken"])
+    for answers in range(10):
+        host.call("sim.fault", removeAfter=answers)
+        host.fails("cardRemoved", "passport.read", **chip.params, timeoutMs=0)
+        chip.insert()
+
+
+def test_pace_with_an_unknown_cipher_is_passed_over_for_bac(host):
+    offer = tlv("31", tlv("30", bytes.fromhex("060A04007F0007020204026302010202010D")))
+    assert Chip(host, access="bac", files={"CardAccess": offer.hex()}).read()["access"]["protocol"] == "BAC"

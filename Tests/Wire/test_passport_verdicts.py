@@ -367,3 +367,10 @@ def test_a_signers_certificate_that_only_openssl_can_parse_is_corrupt(host, stat
     (tmp_path / "stretched.pem").write_text(ssl.DER_cert_to_PEM_cert(stretched))
     issued = signer.issue(files, tmp_path, "-nocerts", "-certfile", tmp_path / "stretched.pem")
     host.fails("corrupt", "passport.verify", files=issued, trust=[csca.pem])
+
+
+def test_a_crl_whose_csca_has_a_key_of_an_unknown_kind_is_corrupt(host, state):
+    csca, _, files = state
+    der = csca.certificate.public_bytes(Encoding.DER).replace(*map(bytes.fromhex, ("2A8648CE3D0201", "2A8648CE3D0263")))
+    trust = [ssl.DER_cert_to_PEM_cert(der), csca.crl().public_bytes(PEM).decode()]
+    assert "not signed by the CSCA" in host.fails("corrupt", "passport.verify", files=files, trust=trust)["text"]

@@ -383,3 +383,9 @@ def test_a_card_that_another_program_keeps_does_not_silence_the_prompt_for_an_em
     RelayedCard(slot=1).insert()
     assert host.result(id)["message"] == SERIAL
     other.leave()
+
+
+def test_a_reader_that_tells_no_uid_does_not_keep_a_card_from_being_identified(host):
+    card = tap(host, ScriptedCard(lambda apdu: bytes.fromhex("6A81"), atr=bytes.fromhex("3B80800101")))
+    identity = host.call("card.identify")
+    assert card.commands[0][:2] == b"\xff\xca" and identity["kind"] == "unknown" and "uid" not in identity

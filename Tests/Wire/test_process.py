@@ -7,6 +7,7 @@ import os
 import pty
 import resource
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -294,3 +295,12 @@ def test_the_trace_shows_a_command_that_got_no_answer():
     calls = line(request("sim.fault", [0])) + line(request("card.transmit", ["00000000"]))
     done = subprocess.run([BINARY, "--simulate", "ton", "--trace"], input=calls, capture_output=True)
     assert b"TRANSMIT 00000000 out=4 -> no answer" in done.stderr
+
+
+def test_an_output_that_only_a_write_shows_to_be_closed_ends_the_worker_quietly():
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.shutdown(socket.SHUT_RD)
+        process = start("--simulate", "none", stdout=theirs, stderr=subprocess.PIPE)
+        process.stdin.write(line(request("ton.getCsn"))), process.stdin.flush()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)

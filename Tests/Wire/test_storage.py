@@ -164,6 +164,13 @@ def test_workers_killed_at_random_lose_no_key_and_no_count(spawn, tmp_path):
     assert 0 < sum(rejections) <= count <= sum(rejections) + 4 * 12
 
 
+def rewrite(path, /, **changes):
+    content = json.loads(path.read_text()) | changes
+    del content["checksum"]
+    checksum = hashlib.sha256(json.dumps(content, separators=(",", ":")).encode()).hexdigest().upper()
+    path.write_text(json.dumps({**content, "checksum": checksum}, indent=2))
+
+
 def test_a_relative_data_home_is_ignored(tmp_path):
     converse(CREATE, "--trace", env=only(XDG_DATA_HOME="relative", HOME=str(tmp_path)), cwd=tmp_path)
     assert list(tmp_path.rglob("*.json")) == [tmp_path / f".local/share/cardpipe/ton/{SERIAL}.json"]
@@ -183,18 +190,12 @@ def test_a_relative_data_home_is_ignored(tmp_path):
     ],
 )
 def test_a_right_checksum_does_not_excuse_a_wrong_content(spawn, tmp_path, name, member, value):
-    def rewrite(**changes):
-        content = json.loads((tmp_path / name).read_text()) | changes
-        del content["checksum"]
-        checksum = hashlib.sha256(json.dumps(content, separators=(",", ":")).encode()).hexdigest().upper()
-        (tmp_path / name).write_text(json.dumps({**content, "checksum": checksum}, indent=2))
-
     host = spawn("--simulate", "ton", "--home", tmp_path)
     host.ton("getNumberOfKeys"), host.call("vault.createKey", "key")
     use = ["ton.getAllSerialNumbers"] if name.startswith("ton") else ["vault.sign", "key", "00"]
-    rewrite()
+    rewrite(tmp_path / name)
     host.call(*use)
-    rewrite(**{member: value})
+    rewrite(tmp_path / name, **{member: value})
     assert "left as it is" in host.fails("corrupt", *use)["text"]
 
 
@@ -226,3 +227,10 @@ def test_a_lock_that_is_never_released_ends_in_an_error(spawn, tmp_path):
     assert "Cannot lock" in host.fails("storage", "ton.createKeyForHmac", **SAMPLE_KEY)["text"]
     os.close(lock)
     host.ton("createKeyForHmac", **SAMPLE_KEY)
+
+
+def test_a_damaged_key_under_a_pin_is_not_blamed_on_the_pin(spawn, tmp_path):
+    host = spawn("--simulate", "none", "--home", tmp_path)
+    host.call("vault.createKey", name="key", pin="1234")
+    rewrite(tmp_path / "vault/key.json", blob="00")
+    host.fails("corrupt", "vault.sign", name="key", data="", pin="1234")

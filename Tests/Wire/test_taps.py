@@ -174,3 +174,7 @@ def test_a_release_can_name_its_reader_and_be_cancelled(host):
         assert host.error(id).items() >= {"kind": "cancelled", "outcome": "notDone"}.items()
     host.call("sim.remove")
     assert host.call("card.release", reader="sim") == {}
+
+
+def test_a_hold_needs_a_card(spawn):
+    assert spawn("--simulate", "none").fails("timeout", "card.hold", timeoutMs=0)["outcome"] == "notDone"

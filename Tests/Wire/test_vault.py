@@ -3,7 +3,9 @@
 import hashlib
 import json
 import os
+import socket
 import subprocess
+import threading
 import unicodedata
 from pathlib import Path
 
@@ -266,6 +268,7 @@ def pinentry(tmp_path):
         ("echo ERR 83886142", "timeout"),
         ("echo ERR 83918950", "unavailable"),
         ("exit", "unavailable"),
+        ("echo ERR without a number", "unavailable"),
         (f"echo D {'1' * 65}; echo OK", "wrongPin"),
         ("echo D %00; echo OK", "wrongPin"),
         ("exec <&-; echo D 1234; echo OK", "unavailable"),
@@ -316,3 +319,26 @@ def test_the_doctor_finds_a_tpm_and_a_pinentry(swtpm, pinentry):
     environment = os.environ | swtpm() | pinentry("")
     report = subprocess.check_output([BINARY, "doctor", "--simulate", "none"], env=environment, text=True)
     assert report.splitlines()[-3:] == ["ok    TPM: usable", "ok    pinentry: usable", "ok    home: in memory"]
+
+
+@pytest.mark.parametrize("refusal", [b"", bytes.fromhex("80010000000A00000101")], ids=["hangs up", "refuses"])
+def test_a_wrong_pin_warns_of_the_lockout_even_if_the_tpm_does_not_tell_its_tries(open_vault, swtpm, tmp_path, refusal):
+    real = swtpm()["TPM2OPENSSL_TCTI"].removeprefix("swtpm:path=")
+    ask_for_tries = bytes.fromhex("0000017A000000060000020E")
+
+    def relay(server):
+        while True:
+            with server.accept()[0] as client, socket.socket(socket.AF_UNIX) as tpm:
+                command = client.recv(4096)
+                if ask_for_tries in command:
+                    client.sendall(refusal)
+                elif command:
+                    tpm.connect(real), tpm.sendall(command), client.sendall(tpm.recv(4096))
+
+    (tmp_path / "s.ctrl").symlink_to(real + ".ctrl")
+    server = socket.create_server(str(tmp_path / "s"), family=socket.AF_UNIX)
+    threading.Thread(target=relay, args=[server], daemon=True).start()
+    host = open_vault({"TPM2OPENSSL_TCTI": f"swtpm:path={tmp_path}/s"})
+    assert host.call("vault.createKey", name="key", pin="right")["backend"] == "tpm"
+    error = host.fails("wrongPin", "vault.sign", name="key", data="", pin="wrong")
+    assert "triesLeft" not in error and "as few as three" in error["text"]

@@ -28,13 +28,18 @@ final class ChipLink {
     private var faults = 0
 
     init(tap: any Tap, password: Password, entropy: Entropy) {
-        (self.tap, self.password, self.entropy) = (tap, password, entropy)
+        self.tap = tap
+        self.password = password
+        self.entropy = entropy
     }
 
     /// Read as part of PACE's chip authentication mapping, and only then.
     var cardSecurity: [UInt8]? { reader.files[.cardSecurity] }
 
-    func close() { (channel, faults) = (nil, 0) }
+    func close() {
+        channel = nil
+        faults = 0
+    }
 
     /// The secure channel, with the application selected.
     func open() throws -> SecureChannel {
@@ -115,7 +120,8 @@ final class ChipLink {
 
     private func takeSurvey() throws -> ChipSurvey {
         let survey = try ChipSurvey(on: tap)
-        (self.survey, reader.extendedAnswerSize) = (survey, survey.extendedAnswerSize)
+        self.survey = survey
+        reader.extendedAnswerSize = survey.extendedAnswerSize
         return survey
     }
 
@@ -124,7 +130,9 @@ final class ChipLink {
         let channel = SecureChannel(over: tap, keys: keys)
         if proof != nil { _ = try reader.readIfPossible(.cardSecurity, on: channel, cipher: keys.cipher) }
         try select(on: channel)
-        (self.channel, access, mappingProof) = (channel, Access(suite: suite), proof)
+        self.channel = channel
+        access = Access(suite: suite)
+        mappingProof = proof
         return channel
     }
 
@@ -139,7 +147,8 @@ final class ChipLink {
         }
         do {
             let channel = SecureChannel(over: tap, keys: try BAC.run(on: tap, password: password, entropy: entropy))
-            (self.channel, access) = (channel, Access(suite: nil))
+            self.channel = channel
+            access = Access(suite: nil)
             return channel
         } catch {
             // A card that does not know GET CHALLENGE accepts any SELECT.

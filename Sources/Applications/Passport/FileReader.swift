@@ -54,7 +54,8 @@ struct FileReader {
 
     /// Reads one more piece of the file, or changes its ways for the next attempt.
     mutating func advance(_ file: DocumentFile, on channel: any CardChannel, cipher: Cipher?) throws {
-        let (offset, size) = (files[file]?.count ?? 0, try size(of: file))
+        let offset = files[file]?.count ?? 0
+        let size = try size(of: file)
         let piece = min(pieceLimit, cipher?.capacity(ofAnswer: extendedAnswerSize.map { $0 - 2 } ?? 256) ?? 256)
         let wanted = size.map { min(piece, $0 - offset) } ?? (refusesReadingPastEnd ? max(1, 4 - offset) : piece)
         let usesShortID = selected != file && offset == 0 && takesShortIDs != false
@@ -73,7 +74,10 @@ struct FileReader {
 
         if !response.data.isEmpty, response.status == .success || response.status == 0x6282 {
             guard response.data.count <= wanted else { throw PassportError.badAnswer(to: "READ_BINARY") }
-            if usesShortID { (takesShortIDs, selected) = (true, file) }
+            if usesShortID {
+                takesShortIDs = true
+                selected = file
+            }
             largestPiece = max(largestPiece, response.data.count)
             files[file, default: []] += response.data
             // A file is often larger than the object in it.

@@ -13,7 +13,9 @@ struct Inspection {
     /// The SOD comes first, since it tells which files there are.
     init(_ link: ChipLink) throws {
         guard let bytes = try link.read(.sod) else { throw PassportError.corrupt("The SOD") }
-        (self.link, sod, files) = (link, try SecurityObject(bytes), [.sod: bytes])
+        self.link = link
+        sod = try SecurityObject(bytes)
+        files = [.sod: bytes]
     }
 
     mutating func read(groups: Set<Int>?, withCOM: Bool) throws {
@@ -38,7 +40,8 @@ struct Inspection {
     }
 
     mutating func conclude(trust: TrustStore) throws -> Document {
-        (files[.cardAccess], files[.cardSecurity]) = (link.survey?.cardAccess, link.cardSecurity)
+        files[.cardAccess] = link.survey?.cardAccess
+        files[.cardSecurity] = link.cardSecurity
         var document = try Document(files: files, sod: sod, trust: trust)
         try checkMappingProof(for: document, trust: trust)
 
@@ -104,7 +107,8 @@ struct Inspection {
         let isLong = authentication.signatureSize > (link.access?.cipher ?? .aes128).capacity(ofAnswer: 256)
         let lengths = !isLong ? [256, 256] : link.avoidsExtendedSignature ? [256, 65_536] : [65_536, 256]
         for le in lengths {
-            let (channel, challenge) = (try link.open(), try link.entropy.bytes(8))
+            let channel = try link.open()
+            let challenge = try link.entropy.bytes(8)
             if le > 256 { link.avoidsExtendedSignature = true }
             do {
                 let signature = try channel.demand(
@@ -121,7 +125,8 @@ struct Inspection {
 
     private mutating func checkMappingProof(for document: Document, trust: TrustStore) throws {
         guard let proof = link.mappingProof else { return }
-        var (signedKeys, otherKeys) = (dg14.chipKeys, [ChipKey]())
+        var signedKeys = dg14.chipKeys
+        var otherKeys = [ChipKey]()
         if let signed = files[.cardSecurity].flatMap({ try? SignedData(der: $0) }),
             signed.contentType == .bsi + [3, 2, 1],
             let keys = try? SecurityInfos(TLV(parsing: signed.content)).chipKeys

@@ -26,7 +26,10 @@ package struct TonError: Error {
     package var triesLeft: Int?
 
     init(_ kind: Kind, _ message: String, code: String? = nil, triesLeft: Int? = nil) {
-        (self.kind, self.message, self.code, self.triesLeft) = (kind, message, code, triesLeft)
+        self.kind = kind
+        self.message = message
+        self.code = code
+        self.triesLeft = triesLeft
     }
 
     init(_ refusal: Refusal) {

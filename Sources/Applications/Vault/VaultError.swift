@@ -10,6 +10,8 @@ package struct VaultError: Error {
     package var triesLeft: Int?
 
     package init(_ kind: Kind, _ message: String, triesLeft: Int? = nil) {
-        (self.kind, self.message, self.triesLeft) = (kind, message, triesLeft)
+        self.kind = kind
+        self.message = message
+        self.triesLeft = triesLeft
     }
 }

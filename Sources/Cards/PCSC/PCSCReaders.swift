@@ -49,7 +49,10 @@ package final class PCSCReaders: ReaderSystem {
     @Sendable private func follow() {
         var insertions = 0
         while true {
-            state.withLock { ($0.isLookWanted, $0.isLooking) = (false, true) }
+            state.withLock {
+                $0.isLookWanted = false
+                $0.isLooking = true
+            }
             do {
                 var poller = try ReaderPoller()
                 while true { finishLook(.success(try poller.next(numbering: &insertions))) }

@@ -18,7 +18,10 @@ package struct Transmission: Sendable {
     package var advice: String?
 
     package init(_ name: String, _ bytes: [UInt8], effect: Effect = .none, advice: String? = nil) {
-        (self.name, self.bytes, self.effect, self.advice) = (name, bytes, effect, advice)
+        self.name = name
+        self.bytes = bytes
+        self.effect = effect
+        self.advice = advice
     }
 }
 
@@ -37,7 +40,8 @@ extension CardChannel {
     ///
     /// With `correctingLength`, an answer of 6Cxx sends the command once more with the Le it names.
     package func exchange(_ command: Transmission, correctingLength: Bool = true) throws -> Response {
-        let (mostRounds, mostBytes) = (1024, 1 << 20)
+        let mostRounds = 1024
+        let mostBytes = 1 << 20
         var response = try correctingLength ? transmitCorrectingLength(command) : transmit(command)
         var rounds = 0
         while response.status.sw1 == 0x61 {

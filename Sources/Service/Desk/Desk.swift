@@ -13,7 +13,9 @@ final class Desk: Sendable {
     private let isTracing: Bool
 
     init(system: any ReaderSystem, sink: any MessageSink, isTracing: Bool) {
-        (self.system, self.sink, self.isTracing) = (system, sink, isTracing)
+        self.system = system
+        self.sink = sink
+        self.isTracing = isTracing
     }
 
     func show(_ snapshot: ReaderSnapshot) { update { schedule, _ in schedule.show(snapshot, in: system) } }
@@ -83,7 +85,10 @@ final class Desk: Sendable {
         case .loosen(let lane, let level):
             lane.thread.run {
                 lane.port.loosen(to: level)
-                self.update { _, _ in (lane.activity, lane.portLevel) = (.idle, level) }
+                self.update { _, _ in
+                    lane.activity = .idle
+                    lane.portLevel = level
+                }
             }
         case .acknowledge(let call, let lane?):
             lane.thread.run { call.settle(.success([:])) }
@@ -95,9 +100,11 @@ final class Desk: Sendable {
     private func open(_ lane: Lane) {
         let result = Result { () throws(ReaderError) in try lane.port.open() }
         update { _, now in
-            (lane.activity, lane.portLevel) = (.idle, .transaction)
+            lane.activity = .idle
+            lane.portLevel = .transaction
             guard case .failure(let error) = result else { return }
-            (lane.portLevel, lane.grip) = (.none, Grip())
+            lane.portLevel = .none
+            lane.grip = Grip()
             if lane.portCard == lane.card { lane.obstacle = .init(error, at: now) }
         }
     }
@@ -112,7 +119,10 @@ final class Desk: Sendable {
         let level = schedule.withLock { _ in
             if lane.card == card {
                 lane.grip.apply(tap.gripChanges, at: .now)
-                if tap.hasLostCard { (lane.grip, lane.obstacle) = (Grip(), .init(.cardRemoved, at: .now)) }
+                if tap.hasLostCard {
+                    lane.grip = Grip()
+                    lane.obstacle = .init(.cardRemoved, at: .now)
+                }
             }
             return lane.wantedLevel
         }
@@ -120,7 +130,9 @@ final class Desk: Sendable {
         // A host that has stopped reading pauses the lane here, where no clock runs and no other program is kept out.
         sink.waitForRoom()
         update { schedule, now in
-            (lane.activity, lane.portLevel, job.isRunning) = (.idle, level, false)
+            lane.activity = .idle
+            lane.portLevel = level
+            job.isRunning = false
             conclude(job, verdict, on: lane, insertion: card.insertion, queue: schedule.queue(of: job), now)
         }
     }

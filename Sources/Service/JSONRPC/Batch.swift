@@ -11,7 +11,8 @@ final class Batch: Sendable {
     func fill(_ place: Int, with answer: [UInt8], sink: some MessageSink) {
         state.withLock { state in
             state.answers[place] = answer
-            (state.missing, state.bytes) = (state.missing - 1, state.bytes + answer.count)
+            state.missing = state.missing - 1
+            state.bytes = state.bytes + answer.count
             guard state.missing == 0 else { return }
             sink.send { bytes in
                 for (index, answer) in state.answers.enumerated() {

@@ -7,7 +7,10 @@ package struct ErrorKind: Equatable, Sendable {
     package let hasOutcome: Bool
 
     package init(_ name: String, _ code: Int, _ summary: String, hasOutcome: Bool = false) {
-        (self.name, self.code, self.summary, self.hasOutcome) = (name, code, summary, hasOutcome)
+        self.name = name
+        self.code = code
+        self.summary = summary
+        self.hasOutcome = hasOutcome
     }
 
     package static let parseError = ErrorKind("parseError", -32700, "The message is not valid JSON.")

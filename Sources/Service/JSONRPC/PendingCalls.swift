@@ -28,7 +28,9 @@ final class PendingCalls: Sendable {
             let arrival = state.arrivals
             let call = Call(reply: reply, sink: sink) { self.remove(key, arrival: arrival, size: size) }
             state.calls[key, default: [:]][arrival] = call
-            (state.arrivals, state.count, state.bytes) = (arrival + 1, state.count + 1, state.bytes + size)
+            state.arrivals = arrival + 1
+            state.count = state.count + 1
+            state.bytes = state.bytes + size
             return call
         }
     }
@@ -49,7 +51,8 @@ final class PendingCalls: Sendable {
         state.withLock { state in
             state.calls[key]?[arrival] = nil
             if state.calls[key]?.isEmpty == true { state.calls[key] = nil }
-            (state.count, state.bytes) = (state.count - 1, state.bytes - size)
+            state.count = state.count - 1
+            state.bytes = state.bytes - size
         }
     }
 }

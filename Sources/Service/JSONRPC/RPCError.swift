@@ -12,7 +12,9 @@ package struct RPCError: Error, Sendable {
 
     /// An `outcome` is `notDone` until whoever knows of a lasting change says otherwise.
     package init(_ kind: ErrorKind, _ message: String, _ data: JSONObject = [:]) {
-        (self.kind, self.message, self.data) = (kind, message, data)
+        self.kind = kind
+        self.message = message
+        self.data = data
         if kind.hasOutcome, data["outcome"] == nil { self.data["outcome"] = "notDone" }
     }
 

@@ -13,7 +13,9 @@ final class CardApplication {
     private(set) lazy var operations = makeOperations()
 
     init(_ kind: String, isPresent: @escaping (any Tap) throws -> Bool, operations: @escaping () -> [Operation]) {
-        (self.kind, self.isPresent, makeOperations) = (kind, isPresent, operations)
+        self.kind = kind
+        self.isPresent = isPresent
+        makeOperations = operations
     }
 }
 

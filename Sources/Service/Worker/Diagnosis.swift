@@ -23,7 +23,8 @@ package struct Diagnosis {
     private let host: LocalHost
 
     package init(_ configuration: Configuration) {
-        (self.configuration, host) = (configuration, LocalHost(configuration))
+        self.configuration = configuration
+        host = LocalHost(configuration)
     }
 
     package func findings() -> [Finding] {

@@ -9,7 +9,8 @@ struct CallCommand {
     private let isTracing: Bool
 
     init(method: String, configuration: Configuration) throws(UsageError) {
-        (host, isTracing) = (LocalHost(configuration), configuration.isTracing)
+        host = LocalHost(configuration)
+        isTracing = configuration.isTracing
         do { declaration = try host.declaration(of: method) } catch { throw UsageError(error.message) }
     }
 

@@ -6,7 +6,8 @@ extension Invocation {
     private static let commands = ["call", "doctor", "schema", "virtual-card"]
 
     func run() throws {
-        let (command, operands) = (words.first, Array(words.dropFirst()))
+        let command = words.first
+        let operands = Array(words.dropFirst())
         guard field == nil || command == "call" else { throw UsageError("--field belongs to call.") }
         if command == "call", wantsHelp || (port == nil && !operands.isEmpty) { return try call(operands) }
         if wantsHelp { return try writeLine(Help.overview) }

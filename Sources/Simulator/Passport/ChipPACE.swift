@@ -23,7 +23,10 @@ package struct ChipPACE {
     package init(_ suite: PACESuite, passwordKey: [UInt8], staticKey: BigNumber, hasLongNonce: Bool, entropy: Entropy)
         throws
     {
-        (self.suite, self.passwordKey, self.staticKey, self.entropy) = (suite, passwordKey, staticKey, entropy)
+        self.suite = suite
+        self.passwordKey = passwordKey
+        self.staticKey = staticKey
+        self.entropy = entropy
         group = try suite.group.load()
         nonceSize = (suite.mapping == .integrated ? suite.cipher.keySize > 16 : hasLongNonce) ? 32 : 16
     }
@@ -49,7 +52,8 @@ package struct ChipPACE {
                 generator: try suite.mapGenerically(nonce, agreed: group.multiply(value(0x81), by: secret), in: group))
             return ([TLV(0x82, try group.multiply(group.generator, by: secret))], nil)
         case .mapped(let generator):
-            let (secret, readerKey) = (try entropy.scalar(for: group), try value(0x83))
+            let secret = try entropy.scalar(for: group)
+            let readerKey = try value(0x83)
             let ownKey = try group.multiply(generator, by: secret)
             let keys = try SessionKeys(suite.cipher, secret: group.secret(of: group.multiply(readerKey, by: secret)))
             stage = .agreed(keys, ownKey: ownKey, readerKey: readerKey)

@@ -11,7 +11,9 @@ package final class PassportChip: Chip {
         let activeKey: PrivateKey?
 
         package init(passwords: [Password], chipKey: BigNumber, activeKey: PrivateKey? = nil) {
-            (self.passwords, self.chipKey, self.activeKey) = (passwords, chipKey, activeKey)
+            self.passwords = passwords
+            self.chipKey = chipKey
+            self.activeKey = activeKey
         }
     }
 
@@ -28,12 +30,17 @@ package final class PassportChip: Chip {
     var chipAuthenticationCipher: Cipher?
 
     package init(_ options: PassportOptions, files: DocumentFiles, secrets: Secrets, entropy: Entropy = Entropy()) {
-        (self.options, self.secrets, self.entropy) = (options, secrets, entropy)
+        self.options = options
+        self.secrets = secrets
+        self.entropy = entropy
         store = PassportFiles(files, options: options)
     }
 
     package func losePower() {
-        (session, challenge, pace, chipAuthenticationCipher) = (nil, nil, nil, nil)
+        session = nil
+        challenge = nil
+        pace = nil
+        chipAuthenticationCipher = nil
         store.selectMasterFile()
     }
 
@@ -41,7 +48,12 @@ package final class PassportChip: Chip {
         // Whatever goes wrong from here on ends the session, and so does a command without protection.
         let open = session
         session = nil
-        defer { if let nextSession { (session, self.nextSession) = (nextSession, nil) } }
+        defer {
+            if let nextSession {
+                session = nextSession
+                self.nextSession = nil
+            }
+        }
         try require(!command.isExtended || takesExtendedLength(for: command.ins), else: .wrongLength)
         guard command.cla & 0x0C == 0x0C else { return try answer(command, cipher: nil) }
 

@@ -16,12 +16,16 @@ struct PassportFiles {
         self.options = options
     }
 
-    mutating func selectMasterFile() { (isInApplication, current) = (false, nil) }
+    mutating func selectMasterFile() {
+        isInApplication = false
+        current = nil
+    }
 
     mutating func select(_ command: APDU) throws {
         if command.p1 == 0x04 {
             try require(command.data == Self.applicationID, else: .notFound)
-            (isInApplication, current) = (true, nil)
+            isInApplication = true
+            current = nil
         } else if command.data.isEmpty || command.data == [0x3F, 0x00] {
             try require(!options.has(.masterFileRefused), else: 0x6A86)
             try require(!options.has(.masterFileUnknown), else: .unknownInstruction)
@@ -40,7 +44,8 @@ struct PassportFiles {
             offset = try field.integer(bytes: field.remaining)
         } else if command.p1 >= 0x80 {
             try require(!options.has(.noShortFileIds), else: 0x6A81)
-            (current, offset) = (try find { $0.id & 0x1F == command.p1 & 0x1F }, Int(command.p2))
+            current = try find { $0.id & 0x1F == command.p1 & 0x1F }
+            offset = Int(command.p2)
         }
         guard let current, let bytes = files[current] else { throw Failure(0x6986) }
         // Fingerprints and irises need Terminal Authentication, which nobody here can give.

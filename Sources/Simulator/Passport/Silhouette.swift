@@ -2,7 +2,8 @@ import Bytes
 
 /// A made-up portrait: a grey head and shoulders, as a baseline JPEG in which each 8 by 8 block is one flat tone.
 enum Silhouette {
-    static let (width, height) = (240, 320)
+    static let width = 240
+    static let height = 320
 
     /// With `padding` more bytes, as fill between two segments.
     static func jpeg(padding: Int = 0) -> [UInt8] {
@@ -26,7 +27,8 @@ enum Silhouette {
 
     private static func tone(_ x: Int, _ y: Int) -> Int {
         func isInside(centre: Int, radii: (x: Int, y: Int)) -> Bool {
-            let (dx, dy) = ((2 * x - 29) * radii.y, (2 * y - centre) * radii.x)
+            let dx = (2 * x - 29) * radii.y
+            let dy = (2 * y - centre) * radii.x
             return dx * dx + dy * dy < radii.x * radii.x * radii.y * radii.y
         }
         return isInside(centre: 32, radii: (16, 20)) ? 10 : isInside(centre: 80, radii: (28, 28)) ? -60 : 100 - y

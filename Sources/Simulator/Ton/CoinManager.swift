@@ -60,7 +60,8 @@ final class CoinManager {
         guard let direction = try? reader.integer(bytes: 2), let body = try? reader.lengthPrefixed(), reader.isAtEnd,
             body.count >= 2
         else { throw Failure(.wrongData) }
-        let (item, argument) = (Int(body[0]) << 8 | Int(body[1]), Array(body.dropFirst(2)))
+        let item = Int(body[0]) << 8 | Int(body[1])
+        let argument = Array(body.dropFirst(2))
 
         switch direction {
         case 0xDFFF where argument.isEmpty:
@@ -120,7 +121,12 @@ final class CoinManager {
         return matches
     }
 
-    private func reset() { (seed, pin, triesLeft, isVerified) = (nil, Self.factoryPIN, Self.mostTries, false) }
+    private func reset() {
+        seed = nil
+        pin = Self.factoryPIN
+        triesLeft = Self.mostTries
+        isVerified = false
+    }
 }
 
 extension ByteReader {

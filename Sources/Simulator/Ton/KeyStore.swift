@@ -64,11 +64,18 @@ struct KeyStore {
         try require(slots.indices.contains(count), else: .unexplainedFault)
         try overwrite(at: used, with: upload)
         slots[count] = Slot(offset: used, length: upload.count, id: id)
-        (count, announcedSize, upload) = (count + 1, 0, [])
+        count = count + 1
+        announcedSize = 0
+        upload = []
     }
 
     mutating func erase() {
-        (store, slots, count, upload, announcedSize, target) = (Self.emptyStore, Self.emptySlots, 0, [], 0, nil)
+        store = Self.emptyStore
+        slots = Self.emptySlots
+        count = 0
+        upload = []
+        announcedSize = 0
+        target = nil
     }
 
     /// Returns how far bytes will move. For the last key nothing moves, and an earlier delete's figure comes back.

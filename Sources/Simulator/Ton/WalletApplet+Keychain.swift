@@ -60,7 +60,8 @@ extension WalletApplet {
         switch request.apdu.ins {
         case 0xB3:
             try require(keys.count < KeyStore.slotCount, else: 0x7F08)
-            (keys.announcedSize, keys.upload) = (0, [])
+            keys.announcedSize = 0
+            keys.upload = []
             try authenticate(request, payload: 2)
             let size = request.short(at: 0)
             try require((1...8192).contains(size), else: .wrongLength)
@@ -85,7 +86,9 @@ extension WalletApplet {
             guard let id = try upload(request, size: keys.slots[target].length) else { return [] }
             try keys.overwrite(at: keys.slots[target].offset, with: keys.upload)
             try request.powerMayFail()
-            (keys.slots[target].id, keys.target, keys.upload) = (id, nil, [])
+            keys.slots[target].id = id
+            keys.target = nil
+            keys.upload = []
         }
         return keys.count.bigEndianBytes(2)
     }

@@ -121,7 +121,8 @@ final class WalletApplet {
         let data = try request.data(count: 144)
         let password = Array(data[..<128])
         let passwordHash = try Hash.sha256.digest(password)
-        let (cipher, iv) = (BlockCipher.aes(key: Array(passwordHash[..<16])), Array(data[128...]))
+        let cipher = BlockCipher.aes(key: Array(passwordHash[..<16]))
+        let iv = Array(data[128...])
         guard constantTimeEqual(try cipher.decrypt(encryptedPassword ?? [], iv: iv), password) else {
             passwordFailures += 1
             throw failure(number: passwordFailures, 0x5F00, last: 0x5F01)

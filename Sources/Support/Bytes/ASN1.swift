@@ -11,7 +11,10 @@ package struct OID: Hashable, Sendable, ExpressibleByArrayLiteral {
         for byte in content {
             guard number < 1 << 48 else { throw MalformedBytes() }
             number = number << 7 | Int(byte & 0x7F)
-            if byte & 0x80 == 0 { (numbers, number) = (numbers + [number], 0) }
+            if byte & 0x80 == 0 {
+                numbers = numbers + [number]
+                number = 0
+            }
             guard numbers.count <= 64 else { throw MalformedBytes() }
         }
         guard let first = numbers.first, let last = content.last, last & 0x80 == 0 else { throw MalformedBytes() }

@@ -6,9 +6,11 @@ package enum Base64 {
 
     package static func encode(_ bytes: [UInt8], padded: Bool = true) -> String {
         var text: [UInt8] = []
-        var (bits, count) = (0, 0)
+        var bits = 0
+        var count = 0
         for byte in bytes {
-            (bits, count) = ((bits << 8 | Int(byte)) & 0xFFFF, count + 8)
+            bits = (bits << 8 | Int(byte)) & 0xFFFF
+            count = count + 8
             while count >= 6 {
                 count -= 6
                 text.append(alphabet[bits >> count & 0x3F])
@@ -22,10 +24,12 @@ package enum Base64 {
     package static func decode(_ text: [UInt8], padded: Bool = true) throws(MalformedBytes) -> [UInt8] {
         guard !padded || text.count.isMultiple(of: 4) else { throw MalformedBytes() }
         var bytes: [UInt8] = []
-        var (bits, count) = (0, 0)
+        var bits = 0
+        var count = 0
         for character in text.dropLast(padded ? text.suffix(2).reversed().prefix { $0 == pad }.count : 0) {
             guard let value = values[Int(character)] else { throw MalformedBytes() }
-            (bits, count) = ((bits << 6 | value) & 0xFFFF, count + 6)
+            bits = (bits << 6 | value) & 0xFFFF
+            count = count + 6
             if count >= 8 {
                 count -= 8
                 bytes.append(UInt8(bits >> count & 0xFF))

@@ -36,7 +36,8 @@ package struct PEM: Equatable, Sendable {
     }
 
     private static func label(of marker: String, in line: ArraySlice<UInt8>) -> String? {
-        let (opener, marked) = ("-----\(marker) ".utf8, line.drop { $0 != UInt8(ascii: "-") })
+        let opener = "-----\(marker) ".utf8
+        let marked = line.drop { $0 != UInt8(ascii: "-") }
         guard marked.starts(with: opener) else { return nil }
         return String(decoding: marked.dropFirst(opener.count).prefix { $0 != UInt8(ascii: "-") }, as: UTF8.self)
     }

@@ -27,7 +27,8 @@ package enum AEAD {
         let context = try required(EVP_CIPHER_CTX_new(), to: "run a cipher")
         defer { EVP_CIPHER_CTX_free(context) }
         var output = [UInt8](repeating: 0, count: input.count + 1)
-        var (written, unused): (Int32, UInt8) = (0, 0)
+        var written: Int32 = 0
+        var unused: UInt8 = 0
         guard EVP_CIPHER_get_key_length(cipher) == key.count,
             EVP_CipherInit_ex(context, cipher, nil, nil, nil, encrypts ? 1 : 0) == 1,
             EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_SET_IVLEN, Int32(clamping: nonce.count), nil) == 1,

@@ -29,7 +29,8 @@ package struct BlockCipher {
     }
 
     private func run(_ input: [UInt8], iv: [UInt8]?, encrypts: Bool) throws(CryptoError) -> [UInt8] {
-        let (cipher, context) = (EVP_get_cipherbyname(name), EVP_CIPHER_CTX_new())
+        let cipher = EVP_get_cipherbyname(name)
+        let context = EVP_CIPHER_CTX_new()
         defer { EVP_CIPHER_CTX_free(context) }
         let iv = iv ?? [UInt8](repeating: 0, count: blockSize)
         var output = [UInt8](repeating: 0, count: input.count + blockSize)

@@ -23,7 +23,9 @@ package final class EllipticCurve: Group {
     }
 
     private init(owning curve: OpaquePointer?) throws(CryptoError) {
-        (prime, a, b) = (try BigNumber([]), try BigNumber([]), try BigNumber([]))
+        prime = try BigNumber([])
+        a = try BigNumber([])
+        b = try BigNumber([])
         order = try BigNumber(owning: curve.flatMap { BN_dup(EC_GROUP_get0_order($0)) })
         self.curve = try required(curve, to: "load a curve")
         try succeed(EC_GROUP_get_curve(curve, prime.pointer, a.pointer, b.pointer, nil), to: "read a curve")
@@ -45,7 +47,8 @@ package final class EllipticCurve: Group {
     private func compute(
         from elements: [[UInt8]], _ operation: (OpaquePointer?, [OpaquePointer?]) -> Int32
     ) throws(CryptoError) -> [UInt8] {
-        let (result, points) = (EC_POINT_new(curve), elements.map { _ in EC_POINT_new(curve) })
+        let result = EC_POINT_new(curve)
+        let points = elements.map { _ in EC_POINT_new(curve) }
         defer { for point in points + [result] { EC_POINT_clear_free(point) } }
         for (point, element) in zip(points, elements) {
             guard point != nil, element.first == 4, EC_POINT_oct2point(curve, point, element, element.count, nil) == 1

@@ -16,7 +16,8 @@ package enum KeyDerivation {
     package static func hkdf(_ secret: [UInt8], salt: [UInt8], info: String) throws(CryptoError) -> [UInt8] {
         let context = try required(EVP_PKEY_CTX_new_id(EVP_PKEY_HKDF, nil), to: "run HKDF")
         defer { EVP_PKEY_CTX_free(context) }
-        var (key, size) = ([UInt8](repeating: 0, count: 32), 32)
+        var key = [UInt8](repeating: 0, count: 32)
+        var size = 32
         try succeed(
             EVP_PKEY_derive_init(context), EVP_PKEY_CTX_set_hkdf_md(context, Hash.sha256.algorithm),
             salt.isEmpty ? 1 : EVP_PKEY_CTX_set1_hkdf_salt(context, salt, Int32(clamping: salt.count)),

@@ -32,7 +32,8 @@ package struct PrimeGroup: Group {
     }
 
     private func member(_ element: [UInt8]) throws(CryptoError) -> BigNumber {
-        let (value, one) = (try BigNumber(element), try BigNumber([1]))
+        let value = try BigNumber(element)
+        let one = try BigNumber([1])
         guard one < value, try value + one < prime, try value.power(order, mod: prime) == one else {
             throw CryptoError("find the value in its group")
         }

@@ -13,7 +13,9 @@ package final class PrivateKey {
     private let query: String?
 
     init(owning pointer: OpaquePointer, in library: OpaquePointer? = nil, query: String? = nil) {
-        (publicKey, self.library, self.query) = (PublicKey(owning: pointer), library, query)
+        publicKey = PublicKey(owning: pointer)
+        self.library = library
+        self.query = query
     }
 
     /// From PKCS #8, or from the algorithm's own DER.

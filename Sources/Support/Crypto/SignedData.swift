@@ -46,7 +46,8 @@ package struct SignedData {
     ) throws(CryptoError) -> [UInt8] {
         let flags = UInt32(CMS_BINARY | CMS_PARTIAL | CMS_NOCERTS | CMS_NOSMIMECAP)
         let message = try required(CMS_sign(nil, nil, nil, nil, flags), to: "sign data")
-        let (typeObject, input) = (OBJ_txt2obj(type.dotted, 1), BIO_new(BIO_s_mem()))
+        let typeObject = OBJ_txt2obj(type.dotted, 1)
+        let input = BIO_new(BIO_s_mem())
         defer {
             BIO_free(input)
             ASN1_OBJECT_free(typeObject)

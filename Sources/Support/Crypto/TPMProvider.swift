@@ -58,7 +58,8 @@ package final class TPMProvider {
         let passphrase = Array((pin ?? "").utf8)
         OSSL_DECODER_CTX_set_passphrase(decoder, passphrase, passphrase.count)
         Array(PEM(Self.label, blob).text.utf8).withUnsafeBufferPointer { text in
-            var (cursor, size) = (text.baseAddress, text.count)
+            var cursor = text.baseAddress
+            var size = text.count
             OSSL_DECODER_from_data(decoder, &cursor, &size)
         }
         return PrivateKey(owning: try required(slot.pointee, to: "load a TPM key"), in: library, query: Self.query)

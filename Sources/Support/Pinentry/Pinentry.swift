@@ -5,7 +5,8 @@ import Posix
 package final class Pinentry {
     private static let patience = 60
     /// The low half of a GnuPG error number.
-    private static let (timedOut, cancelled) = (62, 99)
+    private static let timedOut = 62
+    private static let cancelled = 99
 
     private let process: ChildProcess
     private let checkCancellation: () throws -> Void

@@ -9,9 +9,11 @@ package final class ChildProcess {
 
     /// Looks `program` up on the PATH.
     package init(_ program: String) throws(SystemError) {
-        let (toChild, fromChild) = (try Self.pipe(), try Self.pipe())
+        let toChild = try Self.pipe()
+        let fromChild = try Self.pipe()
         defer { for end in [toChild.read, fromChild.write] { end.close() } }
-        var (actions, attributes) = (posix_spawn_file_actions_t(), posix_spawnattr_t())
+        var actions = posix_spawn_file_actions_t()
+        var attributes = posix_spawnattr_t()
         posix_spawn_file_actions_init(&actions)
         posix_spawnattr_init(&attributes)
         let arguments = [strdup(program), nil]
@@ -24,7 +26,8 @@ package final class ChildProcess {
         posix_spawn_file_actions_adddup2(&actions, fromChild.write.number, STDOUT_FILENO)
         posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0)
         // The worker blocks and ignores signals that the child must feel.
-        var (none, all) = (sigset_t(), sigset_t())
+        var none = sigset_t()
+        var all = sigset_t()
         sigemptyset(&none)
         sigfillset(&all)
         posix_spawnattr_setsigmask(&attributes, &none)
@@ -37,7 +40,9 @@ package final class ChildProcess {
             for end in [toChild.write, fromChild.read] { end.close() }
             throw SystemError(code: status)
         }
-        (self.id, input, output) = (id, toChild.write, fromChild.read)
+        self.id = id
+        input = toChild.write
+        output = fromChild.read
     }
 
     /// First the end of its input, then an interrupt, which lets it restore its terminal, and only then force.

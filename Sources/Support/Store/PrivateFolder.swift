@@ -39,7 +39,8 @@ package struct PrivateFolder: Sendable {
 
     /// What is wrong with the folder, or with the place where it would be made, and the remedy. It changes nothing.
     package var problem: String? {
-        var (nearest, status) = (path, stat())
+        var nearest = path
+        var status = stat()
         while stat(nearest, &status) != 0, nearest != "." { nearest = Self.parent(of: nearest) }
         if access(nearest, W_OK | X_OK) != 0 {
             return "\(nearest) cannot be written: \(SystemError()). Mend that, or choose another --home."

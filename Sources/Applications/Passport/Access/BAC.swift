@@ -38,7 +38,8 @@ package struct BAC {
         let bac = try BAC(password)
         let chipNonce = try channel.demand("GET_CHALLENGE", APDU(cla: 0, ins: 0x84, le: 8))
         guard chipNonce.count == 8 else { throw PassportError.badAnswer(to: "GET_CHALLENGE") }
-        let (nonce, half) = (try entropy.bytes(8), try entropy.bytes(16))
+        let nonce = try entropy.bytes(8)
+        let half = try entropy.bytes(16)
 
         let name = "EXTERNAL_AUTHENTICATE"
         var command = APDU(cla: 0, ins: 0x82, data: try bac.seal(own: nonce, other: chipNonce, half: half), le: 40)

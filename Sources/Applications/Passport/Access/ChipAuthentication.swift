@@ -12,7 +12,9 @@ package struct ChipAuthentication {
     let keyID: Int?
 
     package init(key: ChipKey, cipher: Cipher, keyID: Int?) {
-        (self.key, self.cipher, self.keyID) = (key, cipher, keyID)
+        self.key = key
+        self.cipher = cipher
+        self.keyID = keyID
     }
 
     package static func oid(isCurve: Bool, _ cipher: Cipher) -> OID { base + [isCurve ? 2 : 1, cipher.arc] }

@@ -19,7 +19,9 @@ package struct PACE {
     private let entropy: Entropy
 
     package init(_ suite: PACESuite, on channel: any CardChannel, entropy: Entropy) {
-        (self.suite, self.channel, self.entropy) = (suite, channel, entropy)
+        self.suite = suite
+        self.channel = channel
+        self.entropy = entropy
     }
 
     /// A chip that offers several suites must be told the group; one that offers a single suite may refuse to be.

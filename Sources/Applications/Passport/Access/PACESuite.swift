@@ -19,7 +19,9 @@ package struct PACESuite: Equatable, Sendable {
     package init?(_ mapping: Mapping, _ cipher: Cipher, _ group: StandardGroup) {
         if mapping == .chipAuthentication, cipher == .tripleDES || !group.isCurve { return nil }
         if mapping == .integrated, group == .p224 { return nil }
-        (self.mapping, self.cipher, self.group) = (mapping, cipher, group)
+        self.mapping = mapping
+        self.cipher = cipher
+        self.group = group
     }
 
     package init?(oid: OID, parameterID: Int) {

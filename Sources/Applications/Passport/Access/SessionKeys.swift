@@ -8,7 +8,9 @@ package struct SessionKeys: CustomStringConvertible {
     private(set) var counter: [UInt8]
 
     package init(_ cipher: Cipher, encryptionKey: [UInt8], macKey: [UInt8], counter: [UInt8]? = nil) {
-        (self.cipher, encryption, self.macKey) = (cipher, cipher.keyed(encryptionKey), macKey)
+        self.cipher = cipher
+        encryption = cipher.keyed(encryptionKey)
+        self.macKey = macKey
         self.counter = counter ?? Array(repeating: 0, count: cipher.blockSize)
     }
 

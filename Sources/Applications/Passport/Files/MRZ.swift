@@ -70,16 +70,19 @@ package struct MRZ: Sendable {
         }
         func field(_ start: Int, _ count: Int) -> [UInt8] { Array(zone[start..<start + count]) }
 
-        var (number, numberDigit) = (field(layout.number, 9), zone[layout.number + 9])
+        var number = field(layout.number, 9)
+        var numberDigit = zone[layout.number + 9]
         var optional = layout.optional.map { Array(zone[$0]) }
         // A longer number goes on in the optional field, and has its check digit there.
         if numberDigit == Self.filler, layout.lineLength < 44,
             case let rest = optional[0].prefix(while: { $0 != Self.filler }), let digit = rest.last
         {
-            (number, numberDigit) = (number + rest.dropLast(), digit)
+            number = number + rest.dropLast()
+            numberDigit = digit
             optional[0].removeFirst(rest.count)
         }
-        let (birth, expiry) = (field(layout.birth, 6), field(layout.birth + 8, 6))
+        let birth = field(layout.birth, 6)
+        let expiry = field(layout.birth + 8, 6)
         var checks = [
             ("documentNumber", number, numberDigit), ("dateOfBirth", birth, zone[layout.birth + 6]),
             ("dateOfExpiry", expiry, zone[layout.birth + 14]),
@@ -93,15 +96,16 @@ package struct MRZ: Sendable {
         let name = zone[layout.name]
         let gap = name.indices.first { name[$0...].starts(with: [Self.filler, Self.filler]) } ?? name.endIndex
         lines = zone.pieces(of: layout.lineLength).map { String(decoding: $0, as: UTF8.self) }
-        (type, issuer, nationality) = (
-            Self.words(field(0, 2)), Self.words(field(2, 3)), Self.words(field(layout.nationality, 3))
-        )
-        (surname, givenNames) = (Self.words(Array(name[..<gap])), Self.words(Array(name[gap...])))
-        (dateOfBirth, dateOfExpiry) = (String(decoding: birth, as: UTF8.self), String(decoding: expiry, as: UTF8.self))
+        type = Self.words(field(0, 2))
+        issuer = Self.words(field(2, 3))
+        nationality = Self.words(field(layout.nationality, 3))
+        surname = Self.words(Array(name[..<gap]))
+        givenNames = Self.words(Array(name[gap...]))
+        dateOfBirth = String(decoding: birth, as: UTF8.self)
+        dateOfExpiry = String(decoding: expiry, as: UTF8.self)
         sex = ["F", "M"].first { $0 == Self.words(field(layout.birth + 7, 1)) } ?? "X"
-        (documentNumber, optionalData) = (
-            Self.words(number), Self.words(Array(optional.joined(separator: [Self.filler])))
-        )
+        documentNumber = Self.words(number)
+        optionalData = Self.words(Array(optional.joined(separator: [Self.filler])))
         password = .document(number: number, birth: birth, expiry: expiry)
     }
 

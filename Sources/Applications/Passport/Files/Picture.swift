@@ -14,7 +14,8 @@ package struct Picture: Sendable {
             mimeType = "image/jpeg"
             _ = try reader.bytes(2)
             try Self.skipToFrameHeader(&reader)
-            (height, width) = (try reader.integer(bytes: 2), try reader.integer(bytes: 2))
+            height = try reader.integer(bytes: 2)
+            width = try reader.integer(bytes: 2)
         } else {
             // A JP2 file wraps the same codestream that some documents store bare.
             let isWrapped = bytes.dropFirst(4).starts(with: "jP  ".utf8)
@@ -22,8 +23,10 @@ package struct Picture: Sendable {
             if isWrapped { try Self.skipToCodestream(&reader) }
             guard try reader.integer(bytes: 4) == 0xFF4F_FF51 else { throw MalformedBytes() }
             _ = try reader.bytes(4)
-            let (right, bottom) = (try reader.integer(bytes: 4), try reader.integer(bytes: 4))
-            (width, height) = (right - (try reader.integer(bytes: 4)), bottom - (try reader.integer(bytes: 4)))
+            let right = try reader.integer(bytes: 4)
+            let bottom = try reader.integer(bytes: 4)
+            width = right - (try reader.integer(bytes: 4))
+            height = bottom - (try reader.integer(bytes: 4))
         }
         guard width > 0, height > 0 else { throw MalformedBytes() }
         self.bytes = bytes
@@ -38,9 +41,9 @@ package struct Picture: Sendable {
         }
         var reader = ByteReader(record)
         guard try reader.bytes(12).starts(with: "FAC".utf8) else { throw MalformedBytes() }
-        let (faces, faceLength, points) = (
-            try reader.integer(bytes: 2), try reader.integer(bytes: 4), try reader.integer(bytes: 2)
-        )
+        let faces = try reader.integer(bytes: 2)
+        let faceLength = try reader.integer(bytes: 4)
+        let points = try reader.integer(bytes: 2)
         let headerLength = 32 + 8 * points
         // Several issuers get the face's length wrong, so it is believed only where another face follows.
         let rest = record.dropFirst(14 + headerLength)
@@ -61,7 +64,8 @@ package struct Picture: Sendable {
 
     private static func skipToCodestream(_ reader: inout ByteReader) throws(MalformedBytes) {
         while true {
-            let (length, type) = (try reader.integer(bytes: 4), try reader.bytes(4))
+            let length = try reader.integer(bytes: 4)
+            let type = try reader.bytes(4)
             let isCodestream = type.elementsEqual("jp2c".utf8)
             _ = try reader.bytes(isCodestream ? (length == 1 ? 8 : 0) : length - 8)
             if isCodestream { return }

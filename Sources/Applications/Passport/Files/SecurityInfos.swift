@@ -8,7 +8,9 @@ package struct ChipKey {
     package let id: Int?
 
     package init(group: any Group, element: [UInt8], id: Int? = nil) {
-        (self.group, self.element, self.id) = (group, element, id)
+        self.group = group
+        self.element = element
+        self.id = id
     }
 }
 

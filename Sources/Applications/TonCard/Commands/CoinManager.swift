@@ -27,7 +27,8 @@ enum CoinManager {
 
     static var resetWallet: Command<Void> {
         var command = write("RESET_WALLET", [0x82, 0x05])
-        (command.isPublic, command.advice) = (true, "ton.getRootKeyStatus tells whether the card has a seed.")
+        command.isPublic = true
+        command.advice = "ton.getRootKeyStatus tells whether the card has a seed."
         return command
     }
 

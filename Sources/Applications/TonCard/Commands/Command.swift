@@ -48,7 +48,8 @@ extension Command {
 
     func lasting(advice: String? = nil) -> Self {
         var copy = self
-        (copy.effect, copy.advice) = (.lasting, advice)
+        copy.effect = .lasting
+        copy.advice = advice
         return copy
     }
 }

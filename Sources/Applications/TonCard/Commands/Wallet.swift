@@ -52,7 +52,8 @@ enum Wallet {
     }
 
     static func sign(_ message: [UInt8], index: Int?) -> Command<[UInt8]> {
-        let (payload, answer) = (message.count.bigEndianBytes(2) + message, Answer.bytes(64, else: "40012"))
+        let payload = message.count.bigEndianBytes(2) + message
+        let answer = Answer.bytes(64, else: "40012")
         guard let digits = index.map({ Array(String($0).utf8) }) else {
             return plain("SIGN_SHORT_MESSAGE_WITH_DEFAULT_PATH", 0xA5, secret: payload, answer).protected
         }

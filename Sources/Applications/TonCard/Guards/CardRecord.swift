@@ -31,7 +31,9 @@ package struct CardRecord: Equatable, Sendable {
     package var mayBeTorn: Bool
 
     package init(key: Key? = nil, unprovenMACs: Int = 0, mayBeTorn: Bool = false) {
-        (self.key, self.unprovenMACs, self.mayBeTorn) = (key, unprovenMACs, mayBeTorn)
+        self.key = key
+        self.unprovenMACs = unprovenMACs
+        self.mayBeTorn = mayBeTorn
     }
 }
 

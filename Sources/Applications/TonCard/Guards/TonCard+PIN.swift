@@ -90,7 +90,8 @@ extension TonError {
         var error = self
         error.triesLeft = tries
         if tries == 0 {
-            (error.kind, error.message) = (.pinBlocked, Self.pinLocked.message)
+            error.kind = .pinBlocked
+            error.message = Self.pinLocked.message
         } else if kind == .wrongPIN {
             error.message += " Tries left: \(tries)."
         }

@@ -17,7 +17,8 @@ extension TonCard {
     }
 
     package func keychainUsage() throws -> KeychainUsage {
-        let (count, occupied) = (try keyCount(), try occupiedBytes())
+        let count = try keyCount()
+        let occupied = try occupiedBytes()
         return KeychainUsage(keyCount: count, occupiedBytes: occupied, freeBytes: Sizes.keyStore.upperBound - occupied)
     }
 

@@ -15,7 +15,9 @@ package enum Age {
 
     package static func encrypt(_ plaintext: [UInt8], password: String, workFactor: Int = workFactor) throws -> [UInt8]
     {
-        let (fileKey, salt, nonce) = (try randomBytes(16), try randomBytes(16), try randomBytes(16))
+        let fileKey = try randomBytes(16)
+        let salt = try randomBytes(16)
+        let nonce = try randomBytes(16)
         let wrapped = try cipher.seal(
             fileKey, key: wrappingKey(password, salt, workFactor), nonce: chunkNonce(0, isLast: false))
         let header = Array("\(version)\n-> scrypt \(encode(salt)) \(workFactor)\n\(encode(wrapped))\n---".utf8)
@@ -96,13 +98,12 @@ package enum Age {
             guard words.count == 4, let factor = Int(words[3]), factor > 0, String(factor) == words[3],
                 lines[3].starts(with: "--- ".utf8)
             else { throw damaged }
-            (salt, workFactor, wrappedKey) = (
-                try decode(words[2].utf8, size: 16), factor, try decode(lines[2], size: 32)
-            )
-            (mac, covered, size) = (
-                try decode(lines[3].dropFirst(4), size: 32), Array(file[..<(lines[3].startIndex + 3)]),
-                lines[3].endIndex + 1
-            )
+            salt = try decode(words[2].utf8, size: 16)
+            workFactor = factor
+            wrappedKey = try decode(lines[2], size: 32)
+            mac = try decode(lines[3].dropFirst(4), size: 32)
+            covered = Array(file[..<(lines[3].startIndex + 3)])
+            size = lines[3].endIndex + 1
         }
     }
 

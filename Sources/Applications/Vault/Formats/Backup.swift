@@ -25,7 +25,8 @@ package enum BackupFormat: String, CaseIterable, Sendable {
             throw VaultError(
                 .corrupt, "A VivoPay backup is at least 28 bytes in hex. This one is cut short, or of another format.")
         }
-        let (nonce, sealed) = (Array(bytes[..<Self.nonceSize]), Array(bytes[Self.nonceSize...]))
+        let nonce = Array(bytes[..<Self.nonceSize])
+        let sealed = Array(bytes[Self.nonceSize...])
         guard let data = try AEAD.chaCha20Poly1305.open(sealed, key: Self.vivoPayKey(password), nonce: nonce) else {
             throw VaultError(
                 .wrongPassword, "The password is wrong, or the backup has been changed: this format cannot tell which.")

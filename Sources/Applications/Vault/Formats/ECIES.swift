@@ -26,7 +26,8 @@ package struct ECIES: Sendable {
             throw VaultError(
                 .corrupt, "The ciphertext does not start with a point on P-256, so it is damaged or of another kind.")
         }
-        (ephemeralKey, sealed) = (point, Array(ciphertext[65...]))
+        ephemeralKey = point
+        sealed = Array(ciphertext[65...])
     }
 
     /// `secret` is what the recipient's key agrees with `ephemeralKey`. Nothing says which IV was used, so both are tried.

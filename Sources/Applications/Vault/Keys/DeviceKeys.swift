@@ -15,7 +15,10 @@ final class DeviceKeys {
     private var tpm: TPMBackend?
 
     /// A nil address keeps the TPM out of it.
-    init(home: Home?, tpmAddress: TPMAddress?) { (shelf, self.tpmAddress) = (KeyShelf(home: home), tpmAddress) }
+    init(home: Home?, tpmAddress: TPMAddress?) {
+        shelf = KeyShelf(home: home)
+        self.tpmAddress = tpmAddress
+    }
 
     /// Where new keys go by default, and why not into a TPM.
     var status: (backend: StoredKey.Backend, reason: String?) {

@@ -20,7 +20,8 @@ package final class TPMBackend: KeyBackend {
                     : "This user may not open \(TPMAddress.device). Add it to the group tss, and log in again.")
         }
         do {
-            (provider, self.address) = (try TPMProvider(), address)
+            provider = try TPMProvider()
+            self.address = address
         } catch {
             throw VaultError(
                 .unavailable,

@@ -34,7 +34,8 @@ enum TPMLockout {
 
         // TSS2_TCTI_CONTEXT_COMMON_V1: a magic number and a version, and then these two functions.
         let functions = (context + 16).assumingMemoryBound(to: UnsafeRawPointer.self)
-        var (answer, size) = ([UInt8](repeating: 0, count: 4096), 4096)
+        var answer = [UInt8](repeating: 0, count: 4096)
+        var size = 4096
         guard unsafeBitCast(functions[0], to: Transmit.self)(context, command.count, command) == 0,
             unsafeBitCast(functions[1], to: Receive.self)(context, &size, &answer, -1) == 0
         else { return nil }

@@ -40,7 +40,9 @@ final class RequestTap: Tap, @unchecked Sendable {
     private(set) var hasLostCard = false
 
     init(call: Call, contact: Contact, isTracing: Bool) {
-        (self.call, self.contact, self.isTracing) = (call, contact, isTracing)
+        self.call = call
+        self.contact = contact
+        self.isTracing = isTracing
     }
 
     var reader: String { contact.reader }
@@ -74,7 +76,10 @@ final class RequestTap: Tap, @unchecked Sendable {
 
     /// Runs the step on this card: from its start, and only if it is the card that the request is bound to.
     func attempt(_ step: Step, on contact: Contact, onConfirm: @escaping () -> Void) -> Verdict {
-        (self.contact, self.onConfirm, hasLostCard, gripChanges) = (contact, onConfirm, false, [])
+        self.contact = contact
+        self.onConfirm = onConfirm
+        hasLostCard = false
+        gripChanges = []
         defer { self.onConfirm = nil }
         let wasBound = isBound
         if !wasBound { sessions = [] }

@@ -19,9 +19,10 @@ final class Operation {
         declaration: Declaration, application: String? = nil,
         annotate: @escaping @Sendable (RPCError) -> RPCError = { $0 }, preparation: Preparation
     ) {
-        (self.declaration, self.application, self.annotate, self.preparation) = (
-            declaration, application, annotate, preparation
-        )
+        self.declaration = declaration
+        self.application = application
+        self.annotate = annotate
+        self.preparation = preparation
     }
 
     var needsCard: Bool { if case .card = preparation { true } else { false } }

@@ -29,7 +29,10 @@ struct TapStatus {
     /// For a chain's step that is about to write to the home.
     mutating func noteChangeOfHome() { mayHaveChangedHome = true }
 
-    mutating func endCommand() { (sentAt, isShielded) = (nil, isBetweenPair) }
+    mutating func endCommand() {
+        sentAt = nil
+        isShielded = isBetweenPair
+    }
 
     /// A step that has finished leaves nothing for the user to find out.
     mutating func endStep() { advice = nil }

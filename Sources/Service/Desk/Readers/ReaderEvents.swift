@@ -30,7 +30,8 @@ final class ReaderEvents: Sendable {
     func unsubscribe() { state.withLock { $0.isSubscribed = false } }
 
     private func announce(from earlier: ReaderSnapshot, to later: ReaderSnapshot) {
-        let (old, new) = ((try? earlier.get()) ?? [], (try? later.get()) ?? [])
+        let old = (try? earlier.get()) ?? []
+        let new = (try? later.get()) ?? []
         for reader in old where !new.contains(reader) {
             if reader.card != nil { sink.notify(Notifications.cardRemoved(reader.name)) }
             if !new.contains(where: { $0.name == reader.name }) {

@@ -36,7 +36,10 @@ struct Grip {
     }
 
     mutating func lapse(at now: Instant) {
-        if let heldUntil, heldUntil <= now { (self.heldUntil, holdIdleTime) = (nil, nil) }
+        if let heldUntil, heldUntil <= now {
+            self.heldUntil = nil
+            holdIdleTime = nil
+        }
         if let poweredUntil, poweredUntil <= now { self.poweredUntil = nil }
     }
 }

@@ -10,7 +10,10 @@ final class VaultQueue: Sendable {
         /// Once true, the request has changed something and runs to its end.
         fileprivate let isCommitted = Monitor(false)
 
-        fileprivate init(call: Call, queue: VaultQueue) { (self.call, self.queue) = (call, queue) }
+        fileprivate init(call: Call, queue: VaultQueue) {
+            self.call = call
+            self.queue = queue
+        }
 
         /// Must precede a lasting change, so that `notDone` is never a lie.
         func commit() throws {

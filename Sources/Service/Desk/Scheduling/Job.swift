@@ -39,7 +39,11 @@ final class Job: @unchecked Sendable {
     private var promptedCards: Set<Int> = []
 
     init(sequence: Int, reader: String?, timeout: Duration, task: CardTask, call: Call) {
-        (self.sequence, self.reader, self.timeout, self.task, self.call) = (sequence, reader, timeout, task, call)
+        self.sequence = sequence
+        self.reader = reader
+        self.timeout = timeout
+        self.task = task
+        self.call = call
         waitLeft = timeout
     }
 
@@ -48,7 +52,10 @@ final class Job: @unchecked Sendable {
     func runClock(since start: Instant) { deadline = deadline ?? max(start, clockStoppedAt) + waitLeft }
 
     func stopClock(at now: Instant) {
-        if let deadline { (waitLeft, self.deadline) = (max(.zero, deadline - now), nil) }
+        if let deadline {
+            waitLeft = max(.zero, deadline - now)
+            self.deadline = nil
+        }
         clockStoppedAt = now
     }
 
@@ -69,8 +76,13 @@ final class Job: @unchecked Sendable {
 
     /// Starts a new wait. A card that fails again without having left does not, or the request would never end.
     func interrupt(at insertion: Int, knownWrongCards: Set<Int>, now: Instant) {
-        if interruptedAt != insertion { (waitLeft, isPrompting) = (timeout, false) }
-        (interruptedAt, lastResort, clockStoppedAt) = (insertion, nil, now)
+        if interruptedAt != insertion {
+            waitLeft = timeout
+            isPrompting = false
+        }
+        interruptedAt = insertion
+        lastResort = nil
+        clockStoppedAt = now
         promptedCards.formUnion(knownWrongCards.union(rejected))
         prompt()
     }

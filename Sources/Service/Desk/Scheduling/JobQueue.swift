@@ -72,7 +72,10 @@ final class JobQueue {
     /// Runs or stops the jobs' clocks, prompts for taps, and ends the waits that have run out.
     func follow(_ outlook: Outlook, since start: Instant, now: Instant) {
         let isDue = earliestDeadline.map { $0 <= now } ?? false
-        if outlook != self.outlook || isDue { (uninformed, earliestDeadline) = (waiting, nil) }
+        if outlook != self.outlook || isDue {
+            uninformed = waiting
+            earliestDeadline = nil
+        }
         self.outlook = outlook
         for job in uninformed where !job.isSettled && !job.isRunning {
             if outlook == .served { job.stopClock(at: now) } else { job.runClock(since: start) }

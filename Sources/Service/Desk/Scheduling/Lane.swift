@@ -57,7 +57,10 @@ final class Lane: @unchecked Sendable {
 
     func show(_ card: Reader.Card?) {
         guard card != self.card else { return }
-        (self.card, presentation, grip, obstacle) = (card, Presentation(), Grip(), nil)
+        self.card = card
+        presentation = Presentation()
+        grip = Grip()
+        obstacle = nil
     }
 
     /// Lets time pass, and returns when that next matters.

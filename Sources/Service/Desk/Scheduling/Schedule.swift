@@ -125,13 +125,15 @@ struct Schedule {
         let gripped = usable.filter { $0.grip.level != .none }
         let choices = gripped.isEmpty ? usable : gripped
         if let lane = choices.first(where: \.isOpen), let card = lane.card {
-            (lane.activity, job.isRunning) = (.running(job), true)
+            lane.activity = .running(job)
+            job.isRunning = true
             return .run(job, on: lane, card)
         }
         guard let lane = choices.first(where: { $0.job == nil }), lane.isIdle,
             lane.portLevel == .none || lane.portCard == lane.card
         else { return nil }
-        (lane.activity, lane.portCard) = (.opening(since: now), lane.card)
+        lane.activity = .opening(since: now)
+        lane.portCard = lane.card
         return .open(lane)
     }
 

@@ -14,8 +14,12 @@ package struct Declaration: Sendable {
         _ name: String, _ summary: String, params: [ParamInfo] = [], returns result: Shape<Value>,
         errors: [ErrorKind] = []
     ) {
-        (self.name, self.summary, self.params, self.errors) = (name, summary, params, errors)
-        (resultSchema, resultExample) = (result.schema, result.example)
+        self.name = name
+        self.summary = summary
+        self.params = params
+        self.errors = errors
+        resultSchema = result.schema
+        resultExample = result.example
     }
 
     package func arguments(from given: JSON?) throws(RPCError) -> Arguments {

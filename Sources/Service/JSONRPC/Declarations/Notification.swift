@@ -11,7 +11,9 @@ package struct NotificationType<Value>: Sendable {
     private let shape: Shape<Value>
 
     package init(_ name: String, _ summary: String, _ fields: Field<Value>...) {
-        (self.name, self.summary, shape) = (name, summary, .object(fields))
+        self.name = name
+        self.summary = summary
+        shape = .object(fields)
     }
 
     package func callAsFunction(_ value: Value) -> Notification {

@@ -7,7 +7,9 @@ package struct Shape<Value>: Sendable {
     package let encode: @Sendable (Value) -> JSON
 
     package init(schema: JSONObject, example: JSON, encode: @escaping @Sendable (Value) -> JSON) {
-        (self.schema, self.example, self.encode) = (schema, example, encode)
+        self.schema = schema
+        self.example = example
+        self.encode = encode
     }
 
     package static func object(_ fields: Field<Value>...) -> Self { object(fields) }

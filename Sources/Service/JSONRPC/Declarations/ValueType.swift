@@ -35,7 +35,9 @@ package struct ValueType<Value>: Sendable {
     package init(
         _ expectation: String, schema: JSONObject, decode: @escaping @Sendable (JSON) throws(InvalidValue) -> Value
     ) {
-        (self.expectation, self.schema, self.decode) = (expectation, schema, decode)
+        self.expectation = expectation
+        self.schema = schema
+        self.decode = decode
     }
 
     package func map<New>(_ transform: @escaping @Sendable (Value) throws(InvalidValue) -> New) -> ValueType<New> {

@@ -109,7 +109,10 @@ package struct FrameDecoder {
 
     private mutating func endHeaders() -> Frame? {
         guard isInHeaders else { return nil }
-        defer { (isInHeaders, announcedLength) = (false, nil) }
+        defer {
+            isInHeaders = false
+            announcedLength = nil
+        }
         guard let announcedLength else { return .badHeader }
         phase = .body(missing: announcedLength)
         return nil

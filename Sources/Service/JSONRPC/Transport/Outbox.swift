@@ -87,7 +87,11 @@ package final class Outbox: MessageSink {
             do {
                 try output.write(bytes)
             } catch {
-                state.withLock { ($0.failure, $0.queued, $0.inFlight) = (error, [], 0) }
+                state.withLock {
+                    $0.failure = error
+                    $0.queued = []
+                    $0.inFlight = 0
+                }
                 onFailure(error)
             }
         }

@@ -23,7 +23,8 @@ struct CardMethods {
         return Method(
             declaration.withTapOptions,
             .deferred { arguments, call in
-                let (event, options) = (try event.value(in: arguments), try TapOptions(arguments))
+                let event = try event.value(in: arguments)
+                let options = try TapOptions(arguments)
                 readers.system.refresh()
                 try readers.waits.add(event, options, for: call, encode: result.encode)
             })
@@ -62,7 +63,8 @@ struct CardMethods {
         return Operation(
             declaration: declaration,
             preparation: .card { arguments in
-                let (command, isRaw) = (try apdu.value(in: arguments), try raw.value(in: arguments))
+                let command = try apdu.value(in: arguments)
+                let isRaw = try raw.value(in: arguments)
                 return { tap in
                     tap.confirmCard()
                     tap.disturbSessions()

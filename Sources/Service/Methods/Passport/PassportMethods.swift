@@ -29,9 +29,8 @@ struct PassportMethods {
         return Operation(
             declaration: declaration, application: Passport.name,
             preparation: .card { arguments in
-                let (password, groups) = (
-                    try Params.password(in: arguments), try Params.dataGroups.value(in: arguments)
-                )
+                let password = try Params.password(in: arguments)
+                let groups = try Params.dataGroups.value(in: arguments)
                 let includesFiles = try Params.includesFiles.value(in: arguments)
                 let trust = try trust.load(Params.trust.value(in: arguments))
                 return { tap in
@@ -58,9 +57,8 @@ struct PassportMethods {
         return Operation(
             declaration: declaration,
             preparation: .host { arguments in
-                let (files, includesFiles) = (
-                    try files.value(in: arguments), try Params.includesFiles.value(in: arguments)
-                )
+                let files = try files.value(in: arguments)
+                let includesFiles = try Params.includesFiles.value(in: arguments)
                 for file in [.sod, .dataGroup(1)] as [DocumentFile] where files[file] == nil {
                     throw RPCError.invalidParam("files", "The param \"files\" needs \(file.name).")
                 }
@@ -89,7 +87,8 @@ struct PassportMethods {
         return Operation(
             declaration: declaration, application: Passport.name,
             preparation: .card { arguments in
-                let (password, apdus) = (try Params.password(in: arguments), try Params.apdus.value(in: arguments))
+                let password = try Params.password(in: arguments)
+                let apdus = try Params.apdus.value(in: arguments)
                 return { tap in
                     result.encode(try tap.session { Passport(tap: tap) }.transmit(apdus, password: password))
                 }

@@ -74,7 +74,8 @@ enum CardCreation {
             case .blank:
                 return Made(name: reader.add(try VirtualCard(BlankChip())))
             case .ton:
-                let (stage, papers) = (try stage.value(in: arguments), try TonCardPapers.random())
+                let stage = try stage.value(in: arguments)
+                let papers = try TonCardPapers.random()
                 let card = try TonFactory.card(
                     stage, papers: papers, hasSeed: seed.value(in: arguments) ?? (stage != .installed))
                 return Made(name: reader.add(card), papers: stage == .installed ? nil : papers)
@@ -111,7 +112,8 @@ enum CardCreation {
     }
 
     private static var result: Shape<Made> {
-        let (sample, ton) = (TonCardPapers.sample, "Of a TON card that is personalised.")
+        let sample = TonCardPapers.sample
+        let ton = "Of a TON card that is personalised."
         func ofPassport(_ name: String, _ get: @escaping @Sendable (IssuedPassport) -> String) -> Field<Made> {
             .optional(name, .text(example: ""), "Of a passport.", inExample: false) { $0.passport.map(get) }
         }

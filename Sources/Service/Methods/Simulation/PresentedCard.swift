@@ -22,7 +22,8 @@ package struct PresentedCard {
         guard let name = answer["result"]?["card"]?.string else {
             throw RPCError(.invalidParams, answer["error"]?["message"]?.string ?? "")
         }
-        (papers, card) = (answer["result"], reader.take(name))
+        papers = answer["result"]
+        card = reader.take(name)
     }
 
     /// Returns when vpcd hangs up.

@@ -6,7 +6,8 @@ import TonCard
 extension TonMethods {
     /// Recovery data that is safe to leave where anyone can read it.
     var recoveryRecord: [Operation] {
-        let (address, key) = (String(repeating: "11", count: 32), String(repeating: "22", count: 32))
+        let address = String(repeating: "11", count: 32)
+        let key = String(repeating: "22", count: 32)
         let record = Shape<RecoveryRecord>.envelope(
             Field("multisigAddress", .hex(bytes: 32, example: address), nil, \.multisigAddress),
             Field("surfPublicKey", .hex(bytes: 32, example: key), nil, \.surfPublicKey),

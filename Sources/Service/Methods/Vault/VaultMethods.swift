@@ -46,10 +46,10 @@ struct VaultMethods {
                 infos(Params.name, Params.backend, Params.pin, Params.presence), returns: key,
                 errors: Self.shelfErrors + Self.unlockingErrors + [.alreadyExists]
             ) { arguments in
-                let (name, backend) = (try Params.name.value(in: arguments), try Params.backend.value(in: arguments))
-                let (pin, needsPresence) = (
-                    try Params.pin.value(in: arguments), try Params.presence.value(in: arguments)
-                )
+                let name = try Params.name.value(in: arguments)
+                let backend = try Params.backend.value(in: arguments)
+                let pin = try Params.pin.value(in: arguments)
+                let needsPresence = try Params.presence.value(in: arguments)
                 guard pin == nil || !needsPresence else {
                     throw RPCError.invalidParam("pin", "A presence key takes its PIN from the user alone.")
                 }
@@ -82,8 +82,10 @@ struct VaultMethods {
             infos(Params.name, Params.message, Params.digest, format, Params.pin, Params.prompt),
             returns: .member("signature", example: "3045"), errors: Self.keyErrors + Self.unlockingErrors
         ) { arguments in
-            let (name, digest) = (try Params.name.value(in: arguments), try Params.digest(in: arguments))
-            let (format, unlocking) = (try format.value(in: arguments), try Params.unlocking(in: arguments))
+            let name = try Params.name.value(in: arguments)
+            let digest = try Params.digest(in: arguments)
+            let format = try format.value(in: arguments)
+            let unlocking = try Params.unlocking(in: arguments)
             return { turn in
                 let der = try keys.use(name, to: "sign", unlocking, turn) {
                     try $0.sign(digest: digest, blob: $1, pin: $2)
@@ -99,7 +101,8 @@ struct VaultMethods {
             infos(Params.publicKey, Params.message, Params.digest, Params.signature),
             returns: .object(Field("valid", .boolean(example: true)) { $0 })
         ) { arguments in
-            let (key, digest) = (try Params.publicKey.value(in: arguments), try Params.digest(in: arguments))
+            let key = try Params.publicKey.value(in: arguments)
+            let digest = try Params.digest(in: arguments)
             let signature = try Params.signature.value(in: arguments)
             return { _ in try key.key.verifies(signature, ofDigest: digest) }
         }
@@ -114,7 +117,8 @@ struct VaultMethods {
             returns: .member("ciphertext", example: "04A1"), errors: Self.keyErrors
         ) { arguments in
             try Params.requireOne(of: "name", "publicKey", in: arguments)
-            let (data, iv) = (try Params.plaintext.value(in: arguments), try iv.value(in: arguments))
+            let data = try Params.plaintext.value(in: arguments)
+            let iv = try iv.value(in: arguments)
             if let key = try Params.recipientKey.value(in: arguments) {
                 return { _ in try ECIES.encrypt(data, to: key, iv: iv) }
             }
@@ -129,7 +133,8 @@ struct VaultMethods {
             infos(Params.name, Params.ciphertext, Params.pin, Params.prompt),
             returns: .member("data", example: "C0FFEE"), errors: Self.keyErrors + Self.unlockingErrors
         ) { arguments in
-            let (name, unlocking) = (try Params.name.value(in: arguments), try Params.unlocking(in: arguments))
+            let name = try Params.name.value(in: arguments)
+            let unlocking = try Params.unlocking(in: arguments)
             let message = try ECIES(ciphertext: Params.ciphertext.value(in: arguments))
             return { turn in
                 try message.open(
@@ -147,9 +152,8 @@ struct VaultMethods {
                 infos(Params.plaintext, Params.password.newSecret, Params.backupFormat),
                 returns: .object(Field("backup", .text(example: Params.sampleBackup)) { $0 })
             ) { arguments in
-                let (data, password) = (
-                    try Params.plaintext.value(in: arguments), try Params.password.value(in: arguments)
-                )
+                let data = try Params.plaintext.value(in: arguments)
+                let password = try Params.password.value(in: arguments)
                 let format = try Params.backupFormat.value(in: arguments)
                 return { _ in try format.seal(data, password: password) }
             },
@@ -157,9 +161,8 @@ struct VaultMethods {
                 "restore", "Opens a backup.", infos(Params.backup, Params.password, Params.backupFormat),
                 returns: .member("data", example: "C0FFEE"), errors: [.wrongSecret, .corrupt, .refused]
             ) { arguments in
-                let (backup, password) = (
-                    try Params.backup.value(in: arguments), try Params.password.value(in: arguments)
-                )
+                let backup = try Params.backup.value(in: arguments)
+                let password = try Params.password.value(in: arguments)
                 let format = try Params.backupFormat.value(in: arguments)
                 return { _ in try format.open(backup, password: password) }
             },

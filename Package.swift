@@ -1,44 +1,49 @@
 // swift-tools-version: 6.0
 import PackageDescription
 
-/// A library target. Any of them may import `Bytes` and `Posix`.
-func library(_ name: String, _ dependencies: [Target.Dependency] = [], _ sources: [String], exclude: [String] = [])
-    -> Target
-{
+/// The target in `Sources/FOLDER`, named after that folder. Any target may import `Bytes` and `Posix`.
+func library(_ folder: String, _ dependencies: [Target.Dependency] = []) -> Target {
     .target(
-        name: name, dependencies: ["Bytes", "Posix"] + dependencies, path: "Sources", exclude: exclude, sources: sources
-    )
+        name: String(folder.split(separator: "/").last ?? ""), dependencies: ["Bytes", "Posix"] + dependencies,
+        path: "Sources/\(folder)")
 }
 
-// Files that stand where they are going, and still belong to `Worker`.
-let ofWorker = [
-    "Support/Store/Home.swift", "Support/Store/StoredFormat.swift", "Applications/Vault/Keys/DeviceKeys.swift",
-    "Applications/Vault/Keys/KeyShelf.swift", "Applications/Vault/Keys/StoredKey.swift",
-    "Applications/TonCard/Guards/CardRecord+Stored.swift",
+let applications: [Target] = [
+    library("Applications/TonCard", ["SmartCard", "Crypto", "JSON", "Store"]),
+    library("Applications/Passport", ["SmartCard", "Crypto"]),
+    library("Applications/Vault", ["Crypto", "JSON", "Store"]),
 ]
 
 let package = Package(
     name: "cardpipe",
-    targets: [
-        .systemLibrary(name: "CLinux", path: "Sources/Support/CLinux"),
-        .systemLibrary(name: "CPCSC", path: "Sources/Support/CPCSC", pkgConfig: "libpcsclite"),
-        .systemLibrary(name: "COpenSSL", path: "Sources/Support/COpenSSL", pkgConfig: "libcrypto"),
+    targets: applications + [
+        .executableTarget(
+            name: "cardpipe", dependencies: ["Worker", "JSONRPC"], path: "Sources/Service/cardpipe",
+            linkerSettings: [.unsafeFlags(["-Xlinker", "--wrap=free"])]),
+        library("Service/Worker", ["Methods", "Desk", "PCSC"]),
+        library("Service/Methods", ["Desk", "Simulator"] + applications.map { .target(name: $0.name) }),
+        library("Service/Desk", ["SmartCard", "JSONRPC", "Pinentry", "Store"]),
+        library("Service/JSONRPC", ["JSON"]),
+
+        library("Simulator", ["SmartCard", "Crypto", "Passport"]),
+
+        library("Cards/SmartCard"),
+        library("Cards/PCSC", ["SmartCard", "CPCSC"]),
+
+        library("Support/Crypto", ["COpenSSL"]),
+        library("Support/JSON"),
+        library("Support/Pinentry"),
+        library("Support/Store", ["Crypto", "JSON"]),
         .target(name: "Bytes", path: "Sources/Support/Bytes"),
         .target(name: "Posix", dependencies: ["CLinux"], path: "Sources/Support/Posix"),
-        library("Crypto", ["COpenSSL"], ["Support/Crypto"]),
-        library("SmartCard", [], ["Cards/SmartCard"]),
-        library("PCSC", ["SmartCard", "CPCSC"], ["Cards/PCSC"]),
-        library("TonCard", ["SmartCard", "Crypto"], ["Applications/TonCard"], exclude: ofWorker),
-        library("Vault", ["Crypto"], ["Applications/Vault", "Support/Store", "Support/Pinentry"], exclude: ofWorker),
-        library("JSONRPC", [], ["Service/JSONRPC", "Support/JSON"]),
-        library("Passport", ["SmartCard", "Crypto"], ["Applications/Passport"]),
-        library("Simulator", ["SmartCard", "Crypto", "Passport"], ["Simulator"]),
-        library(
-            "Worker", ["Crypto", "SmartCard", "PCSC", "TonCard", "Passport", "Vault", "Simulator", "JSONRPC"],
-            ["Service/Worker", "Service/Methods", "Service/Desk"] + ofWorker),
-        .executableTarget(
-            name: "cardpipe", dependencies: ["CLinux", "Posix", "JSONRPC", "Worker"], path: "Sources/Service/cardpipe",
-            linkerSettings: [.unsafeFlags(["-Xlinker", "--wrap=free"])]),
+        .systemLibrary(name: "CLinux", path: "Sources/Support/CLinux"),
+        .systemLibrary(
+            name: "COpenSSL", path: "Sources/Support/COpenSSL", pkgConfig: "libcrypto",
+            providers: [.apt(["libssl-dev"])]),
+        .systemLibrary(
+            name: "CPCSC", path: "Sources/Support/CPCSC", pkgConfig: "libpcsclite",
+            providers: [.apt(["libpcsclite-dev"])]),
+
         .testTarget(name: "Unit", dependencies: ["Worker"]),
     ]
 )

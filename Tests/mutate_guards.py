@@ -1,6 +1,6 @@
 """Takes each guard out of a copy of the tree, and checks that its test then fails.
 
-Usage: python Tests/mutate_guards.py, with the Python of Tests/run's environment. It is too slow for CI.
+Usage: Tests/isolated .build/venv/bin/python Tests/mutate_guards.py, after Tests/run. It is too slow for CI.
 """
 
 import os
@@ -18,10 +18,15 @@ MUTATIONS = [
     ("TonCard+Activation", "guard constantTimeEqual(try send", "guard try true || constantTimeEqual(send", "wrong_activation_data"),
     ("TonCard+Activation", "try match(Wallet.passwordHash", "try? match(Wallet.passwordHash", "fits_only_the_secrets_hash"),
     ("TonCard+Activation", "eraseSeed(effect: .firstOfPair)", "eraseSeed(effect: .lasting)", "between_reset_and_generate"),
-    ("TonCard+PIN", "rejectedPINs.insert(pin)", "", "thirty_pipelined"),
-    ("TonCard+PIN", "if tries == 1", "if tries == -1", "last_pin_try_is_not_spent"),
-    ("TonCard+PIN", "if wasInDoubt || command", "if false && wasInDoubt || command", "answers_are_lost"),
-    ("TonCard+PIN", "try setPINDoubt(.inFlight)", "", "marked_before_it_is_sent"),
+    ("PINGuard", "rejections.insert(entry(pin, of: cardID))", "", "thirty_pipelined"),
+    ("PINGuard", "guard tries > 1 || mayUseLastTry", "guard tries > 0 || mayUseLastTry", "last_pin_try_is_not_spent"),
+    ("PINGuard", "knownTries ?? readTries()", "knownTries ?? max(2, readTries())", "another_host_has_spent"),
+    ("PINGuard", 'because: "A PIN whose answer was lost is never sent again unasked.", exchange)', 'because: "") { Result(catching: exchange) }.get()', "removal_at_every_apdu and signing"),
+    ("TonCard", "pinGuard.forgetTries()", "", "raw_steps_spend"),
+    ("TonCard+MAC", "guard known.secret == key else", "guard known.secret == known.secret else", "not_the_cards"),
+    ("TonMethods+RecoveryRecord", "try card.checkPapers(giving: key)", "_ = key", "not_the_cards"),
+    ("TonCard+Deleting", "guard !operation.hasCommitted, let place = try find(id) else { return nil }", "guard let place = try find(id) else { return nil }; if place.length > 0 { return place }", "added_back"),
+    ("TonCard+Deleting", "guard try send(Wallet.keyCount) == 0 else", "guard try send(Wallet.keyCount) >= 0 else", "added_after_a_reset"),
     ("Keyring", "try Guard.macFailures.refuse(unlessIn: forced)", "", "stopped_at_five"),
     ("Keyring", "? .zeroed : .rejected", "? .zeroed : .untested", "rejected_key_is_suspended"),
     ("Keyring", "try Guard.replaceKey.refuse(unlessIn: forced)", "", "is_not_replaced"),
@@ -43,11 +48,13 @@ def passes(test: str) -> bool:
 
 
 def main() -> None:
+    if not os.environ.get("CARDPIPE_TEST_ISOLATED"):
+        sys.exit("Some of the tests need pcscd, so run this under Tests/isolated.")
     for name in ("Sources", "Tests/Unit"):
         shutil.rmtree(COPY / name, ignore_errors=True)
         shutil.copytree(ROOT / name, COPY / name)
     shutil.copy(ROOT / "Package.swift", COPY)
-    if not passes(" or ".join(test for *_, test in MUTATIONS)):
+    if not passes(" or ".join(f"({test})" for *_, test in MUTATIONS)):
         sys.exit("The tests fail with every guard in place.")
 
     survivors = 0

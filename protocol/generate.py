@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from generator import node, python, reference
+from generator import model, node, python, reference
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--check", action="store_true", help="fail if a file is stale, and write nothing")
@@ -18,6 +18,7 @@ arguments = parser.parse_args()
 
 schema = subprocess.run([arguments.binary, "schema"], check=True, capture_output=True, text=True).stdout
 document = json.loads(schema)
+model.check_titles(document)
 files = {
     "openrpc.json": schema,
     "methods.md": reference.reference(document),
@@ -27,6 +28,7 @@ files = {
 for name, content in files.items():
     path = Path(__file__).parent / name
     if not arguments.check:
+        path.parent.mkdir(exist_ok=True)
         path.write_text(content)
-    elif path.read_text() != content:
+    elif not path.exists() or path.read_text() != content:
         sys.exit(f"protocol/{name} is stale. Run: python3 protocol/generate.py {arguments.binary}")

@@ -1,5 +1,4 @@
 import Bytes
-import Glibc
 import Posix
 import SmartCard
 
@@ -21,10 +20,10 @@ package struct VPCDLink {
         let deadline = Instant.now + .seconds(2)
         while true {
             do {
-                socket = try Self.connect(port: port)
+                socket = try .connect(toLoopbackPort: port)
                 return
             } catch {
-                guard error.code == ECONNREFUSED, Instant.now < deadline else { throw error }
+                guard error.isRefusedConnection, Instant.now < deadline else { throw error }
                 sleep(for: .milliseconds(50))
             }
         }
@@ -46,30 +45,12 @@ package struct VPCDLink {
         }
     }
 
-    private static func connect(port: UInt16) throws(SystemError) -> Descriptor {
-        let socket = Descriptor(try systemCall { Glibc.socket(AF_INET, Int32(SOCK_STREAM.rawValue), 0) })
-        var address = sockaddr_in()
-        address.sin_family = sa_family_t(AF_INET)
-        address.sin_port = port.bigEndian
-        address.sin_addr.s_addr = INADDR_LOOPBACK.bigEndian
-        let status = withUnsafeBytes(of: &address) {
-            Glibc.connect(socket.number, $0.bindMemory(to: sockaddr.self).baseAddress, socklen_t($0.count))
-        }
-        guard status == 0 else {
-            let error = SystemError()
-            socket.close()
-            throw error
-        }
-        return socket
-    }
-
     /// Nil once vpcd has hung up.
     private func receive(_ count: Int) throws(SystemError) -> [UInt8]? {
         var message: [UInt8] = []
         while message.count < count {
-            // vpcd writes length and body apart, so a delayed ACK would cost 44 ms a command. The option wears off.
-            var enabled: Int32 = 1
-            setsockopt(socket.number, Int32(IPPROTO_TCP), TCP_QUICKACK, &enabled, socklen_t(MemoryLayout<Int32>.size))
+            // vpcd writes length and body apart, so a delayed ACK would cost 44 ms a command.
+            socket.acknowledgeAtOnce()
             var piece = [UInt8](repeating: 0, count: count - message.count)
             let received = try socket.read(into: &piece)
             guard received > 0 else { return nil }

@@ -37,6 +37,11 @@ package final class VirtualReader: ReaderSystem {
             publish()
         }
 
+        func card(of insertion: Int) throws(ReaderError) -> VirtualCard {
+            guard let present, insertion == self.insertion else { throw .cardRemoved }
+            return present
+        }
+
         func publish() {
             let card = present.map { _ in Reader.Card(atr: .simulated, insertion: insertion) }
             observer?(.success([Reader(name: VirtualReader.name, card: card)]))
@@ -59,9 +64,13 @@ package final class VirtualReader: ReaderSystem {
         func transmit(_ command: [UInt8]) throws(ReaderError) -> [UInt8] {
             try reader.transmit(command, insertion: insertion)
         }
+
+        func reset() throws(ReaderError) {
+            try reader.state.withLock { state throws(ReaderError) in try state.card(of: insertion).losePower() }
+        }
     }
 
-    package static let name = "cardpipe simulator"
+    package static let name = Reader.simulatedName
 
     private let state = Monitor(State())
 
@@ -79,9 +88,6 @@ package final class VirtualReader: ReaderSystem {
             return name
         }
     }
-
-    /// Hands a card over to another reader.
-    package func take(_ name: String) -> VirtualCard? { state.withLock { $0.cards.removeValue(forKey: name) } }
 
     /// Replaces the card that is present. Returns false if no card has this name.
     @discardableResult
@@ -117,7 +123,7 @@ package final class VirtualReader: ReaderSystem {
         if latency > .zero { state.wait(until: .now + latency) { $0.insertion != insertion } }
 
         return try state.withLock { state throws(ReaderError) in
-            guard let card = state.present, state.insertion == insertion else { throw .cardRemoved }
+            let card = try state.card(of: insertion)
             guard let fault = state.fault, fault.answersLeft == 0 else {
                 state.fault?.answersLeft -= 1
                 state.commandCount += 1

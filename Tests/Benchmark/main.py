@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import holding
 import peers
 import readers
 import scaling
@@ -51,6 +52,8 @@ def report(binary: str, master_list: Path, scratch: Path) -> None:
     row("peak memory after 5,000 pipelined signatures", f"{figure(peak_megabytes(binary))} MB")
     row("stripped binary", f"{figure(stripped_megabytes(binary, scratch))} MB")
 
+    if os.environ.get("CARDPIPE_TEST_ISOLATED"):
+        holding.report(binary, master_list, scratch)
     scaling.report(binary)
 
 

@@ -8,7 +8,11 @@ from pathlib import Path
 
 from timing import Server, figure, line, medians, milliseconds, row, running
 
-VPCD = 'FRIENDLYNAME "Virtual PCD"\nDEVICENAME /dev/null:35963\nLIBPATH /usr/lib/pcsc/drivers/serial/libifdvpcd.so\n'
+PORT = 35963
+VPCD = f"""FRIENDLYNAME "Virtual PCD"
+DEVICENAME /dev/null:{PORT}
+LIBPATH /usr/lib/pcsc/drivers/serial/libifdvpcd.so
+"""
 SELECT_WALLET, GET_STATE = "00A404000C313132323333343435353636", "B0C1000001"
 STEPS = 256
 PYSCARD_LOOP = f"""

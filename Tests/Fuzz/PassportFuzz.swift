@@ -5,7 +5,7 @@ import Simulator
 import SmartCard
 
 /// A virtual passport, some of whose answers the input replaces.
-private final class MeddledPassport: Tap {
+private final class MeddledPassport: CardLine {
     let atr = ATR.simulated
     let presentation = Presentation()
     private let card: VirtualCard
@@ -13,7 +13,8 @@ private final class MeddledPassport: Tap {
 
     init(_ card: VirtualCard, _ bytes: [UInt8]) {
         card.losePower()
-        (self.card, input) = (card, ByteReader(bytes))
+        self.card = card
+        input = ByteReader(bytes)
     }
 
     func transmit(_ command: Transmission) throws -> Response {
@@ -28,6 +29,7 @@ private final class MeddledPassport: Tap {
     func confirmCard() {}
     func report(done: Int, total: Int, _ activity: String) { precondition(done <= total) }
     func keepPowered(for duration: Duration?) {}
+    func reset() { card.losePower() }
 }
 
 /// libFuzzer runs on one thread.
@@ -40,8 +42,8 @@ private nonisolated(unsafe) let specimen: (passport: IssuedPassport, trust: Trus
 }()
 
 private func read(_ passport: IssuedPassport, trust: TrustStore, meddling: [UInt8]) -> Document? {
-    try? Passport(tap: MeddledPassport(passport.card, meddling))
-        .read(password: passport.mrz.password, groups: nil, withCOM: false, trust: trust).document
+    try? Passport(line: MeddledPassport(passport.card, meddling))
+        .read(password: passport.mrz.password, groups: nil, withCOM: false).conclusion(trust: trust)
 }
 
 /// However the answers are changed, what is read is the chip's own or nothing.

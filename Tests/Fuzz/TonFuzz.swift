@@ -5,7 +5,7 @@ import SmartCard
 import TonCard
 
 /// A card whose answers the input dictates. Most get the length that was asked for, so that runs go deep.
-final class DictatedCard: Tap {
+final class DictatedCard: CardLine {
     let atr = ATR.simulated
     let presentation = Presentation()
     private var input: ByteReader
@@ -26,6 +26,7 @@ final class DictatedCard: Tap {
     func confirmCard() {}
     func report(done: Int, total: Int, _ activity: String) { precondition(done <= total) }
     func keepPowered(for duration: Duration?) {}
+    func reset() {}
 }
 
 private let papers = TonCardPapers.sample
@@ -41,10 +42,10 @@ private let papers = TonCardPapers.sample
         { try $0.addKey(id) }, { try $0.changeKey(id, to: id) }, { try $0.deleteKey(id) }, { try $0.key(id) },
         { try $0.keyEntries() }, { try $0.keychainUsage() }, { try $0.addRecoveryData(id) }, { try $0.recoveryData() },
     ]
-    let keyring = Keyring(store: MemoryRecordStore())
+    let keyring = Keyring(in: .memory)
     guard let choice = bytes.first, let serial = SerialNumber(String(repeating: "1", count: 24)) else { return }
-    try? keyring.create(MACKey(bytes: id), for: serial, forcing: [])
-    let card = TonCard(tap: DictatedCard(Array(bytes.dropFirst())), keyring: keyring)
+    try? keyring.create(MACKey(bytes: id), for: serial, forcing: [], requester: nil)
+    let card = TonCard(line: DictatedCard(Array(bytes.dropFirst())), keyring: keyring)
     for _ in 0..<3 {
         try? card.resume()
         _ = try? operations[Int(choice) % operations.count](card)

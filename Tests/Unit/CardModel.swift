@@ -1,5 +1,6 @@
 import Bytes
 import Crypto
+import JSON
 import JSONRPC
 
 @testable import Simulator
@@ -101,7 +102,10 @@ extension ModelledCard {
                 "newPin": .string(newPIN), "authenticationPassword": .string(password.hex),
                 "commonSecret": .string(secret.hex), "initialVector": .string(papers.initialVector.hex),
             ]
-            call = action("turnOnWallet", params, if: fits) { ($0.isActive, $0.pin) = (true, newPIN) }
+            call = action("turnOnWallet", params, if: fits) {
+                $0.isActive = true
+                $0.pin = newPIN
+            }
             call.mayChangeSeed = fits
             if fits || !chip.coinManager.hasSeed { call.midway = [now.with(pin: "5555")] }
             if fits { call.midway.append(now.with(pin: newPIN)) }

@@ -13,7 +13,8 @@ import TonCard
     }
 
     @Test func aesOfSP80038A() throws {
-        let (cipher, iv) = (BlockCipher.aes(key: Hex.literal("2B7E151628AED2A6ABF7158809CF4F3C")), [UInt8](0..<16))
+        let cipher = BlockCipher.aes(key: Hex.literal("2B7E151628AED2A6ABF7158809CF4F3C"))
+        let iv = [UInt8](0..<16)
         let plaintext = Hex.literal("6BC1BEE22E409F96E93D7E117393172A")
         #expect(try cipher.encrypt(plaintext, iv: iv).hex == "7649ABAC8119B246CEE98E9B12E9197D")
         #expect(try cipher.decrypt(cipher.encrypt(plaintext)) == plaintext)

@@ -8,9 +8,14 @@ import Testing
 /// Chips that break the protocols, each in one place.
 @Suite struct HostileChipTests {
     private enum Instruction {
-        static let (setEnvironment, externalAuthenticate, challenge): (UInt8, UInt8, UInt8) = (0x22, 0x82, 0x84)
-        static let (generalAuthenticate, internalAuthenticate): (UInt8, UInt8) = (0x86, 0x88)
-        static let (select, read, readFar): (UInt8, UInt8, UInt8) = (0xA4, 0xB0, 0xB1)
+        static let setEnvironment: UInt8 = 0x22
+        static let externalAuthenticate: UInt8 = 0x82
+        static let challenge: UInt8 = 0x84
+        static let generalAuthenticate: UInt8 = 0x86
+        static let internalAuthenticate: UInt8 = 0x88
+        static let select: UInt8 = 0xA4
+        static let read: UInt8 = 0xB0
+        static let readFar: UInt8 = 0xB1
     }
 
     @Test func anUntouchedChipIsGenuine() throws { #expect(try MeddledPassport { _ in }.read() == "genuine") }
@@ -81,7 +86,8 @@ import Testing
         var chip = try SessionKeys(.aes128, secret: [1])
         var reader = chip
         reader.advance()
-        let (header, le): ([UInt8], [UInt8]) = ([0x0C, 0xB0, 0, 0], TLV(0x97, [1, 0, 0]).encoded)
+        let header: [UInt8] = [0x0C, 0xB0, 0, 0]
+        let le = TLV(0x97, [1, 0, 0]).encoded
         let mac = try reader.mac(reader.cipher.pad(reader.counter + reader.cipher.pad(header) + le))
         let command = APDU(cla: 0x0C, ins: 0xB0, data: le + TLV(0x8E, mac).encoded)
         #expect(throws: MalformedBytes.self) { try chip.unprotect(command) }
@@ -96,7 +102,8 @@ import Testing
 
     @Test func bytesPast32KBWithoutTheirWrapping() throws {
         let passport = try MeddledPassport {
-            ($0.portraitGroupSize, $0.extendedLength) = (40_000, 4096)
+            $0.portraitGroupSize = 40_000
+            $0.extendedLength = 4096
         } meddle: {
             if $0.command.ins == Instruction.readFar { $0.answer.data[0] = 0x54 }
         }
@@ -148,7 +155,8 @@ import Testing
         throws
     {
         let passport = try MeddledPassport {
-            ($0.hasChipAuthentication, $0.activeKey) = (false, key)
+            $0.hasChipAuthentication = false
+            $0.activeKey = key
         } meddle: {
             if $0.command.ins == Instruction.internalAuthenticate, $0.round < expected.times {
                 $0.answer.data += [1, 1]
@@ -165,7 +173,8 @@ import Testing
             } meddle: { _ in
             }
         }
-        let (undisturbed, lifted) = (try passport(), try passport())
+        let undisturbed = try passport()
+        let lifted = try passport()
         #expect(try undisturbed.read() == "genuine" && undisturbed.commands.last?.le == 65_536)
         #expect(try lifted.read(liftedAfter: undisturbed.commands.count - 1) == "genuine")
         #expect(lifted.commands.filter { $0.ins == Instruction.internalAuthenticate }.map(\.le) == [256, 65_536])

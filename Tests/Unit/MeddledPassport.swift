@@ -1,5 +1,7 @@
 import Bytes
+import JSON
 import JSONRPC
+import Methods
 import SmartCard
 import Testing
 import Worker
@@ -31,12 +33,15 @@ final class MeddledPassport: Chip {
         configure(&options)
         issued = try PassportFactory.issue(options)
         let inner: (any Chip)? = if case .made(let chip, _) = issued.card.body { chip } else { nil }
-        (chip, self.meddle) = (try #require(inner as? PassportChip), meddle)
+        chip = try #require(inner as? PassportChip)
+        self.meddle = meddle
     }
 
     /// What `passport.read` makes of it: an error's kind, or the verdict on the chip.
     func read(byCAN: Bool = false, liftedAfter answers: Int? = nil) throws -> String? {
-        let host = LocalHost(Configuration(simulation: .empty), virtualReader: reader)
+        var configuration = Configuration()
+        configuration.simulation = Simulation(nil, on: reader)
+        let host = LocalHost(configuration)
         let name = reader.add(try VirtualCard(self))
         reader.insert(name)
         if let answers { reader.schedule(.init(after: answers, .undelivered)) }

@@ -1,13 +1,14 @@
-import Glibc
+import JSON
 import JSONRPC
+import Methods
 import Posix
 import Testing
-import Vault
 
 @testable import Simulator
 @testable import Worker
 
 /// Random calls and chains, with wrong secrets, removals, swaps, cancels and restarts, against a plain model.
+/// Meanwhile a second host, of which the worker knows nothing, spends PIN tries.
 ///
 /// `CARDPIPE_MODEL_STEPS` makes the run longer.
 @Suite(.serialized) struct ModelTests {
@@ -18,7 +19,7 @@ import Vault
         // Walks that never got near the dangers would prove nothing. Cancels race, so more may be needed to meet all.
         let dangers = [
             "ok", "wrongPin", "wrongSecret", "missingKey", "cancelled", "cardRemoved", "restart", "swap", "resume",
-            "lastPinTry", "macFailures", "replaceKey",
+            "lastPinTry", "macFailures", "replaceKey", "second host",
         ]
         var tally: [String: Int] = [:]
         for seed in 1...Self.walks + 100 where seed <= Self.walks || dangers.contains(where: { tally[$0] == nil }) {
@@ -36,7 +37,7 @@ private final class Walk {
     private(set) var tally: [String: Int] = [:]
     private var chance: Seeded
     private let seed: UInt64
-    private let home: String
+    private let home: Scratch
     private let reader = VirtualReader()
     private var host: LocalHost
     private var cards: [ModelledCard] = []
@@ -45,18 +46,13 @@ private final class Walk {
     private var habit: Habit { Habit.allCases[Int(seed) % Habit.allCases.count] }
 
     init(seed: UInt64) throws {
-        (self.seed, chance) = (seed, Seeded(state: seed))
-        var template = Array("/dev/shm/cardpipe-model-XXXXXX".utf8CString)
-        home = String(cString: try #require(mkdtemp(&template)))
-        host = LocalHost(home: home, reader: reader)
+        self.seed = seed
+        chance = Seeded(state: seed)
+        home = try Scratch()
+        host = LocalHost(home: home.path, reader: reader)
         for (isActive, hasSeed) in [(true, true), (false, true), (false, false)] {
             cards.append(try ModelledCard(isActive: isActive, hasSeed: hasSeed, on: reader, chance: &chance))
         }
-    }
-
-    deinit {
-        let folder = PrivateFolder(path: "\(home)/ton")
-        for path in ((try? folder.names()) ?? []).map(folder.path) + [folder.path, home] { remove(path) }
     }
 
     func step() throws {
@@ -67,6 +63,7 @@ private final class Walk {
         }
         let seeds = cards.map(\.chip.coinManager.seed)
         if chance.oneIn(3) { reader.remove() }
+        letSecondHostUse(card)
         reader.insert(card.name)
 
         let reach =
@@ -125,8 +122,18 @@ private final class Walk {
         host.stop()
         let reply = try answer(to: id, wanting: card)
         try #require(host.nextMessage(by: .now) == nil)
-        host = LocalHost(home: home, reader: reader)
+        host = LocalHost(home: home.path, reader: reader)
         return reply
+    }
+
+    /// A phone, or another program, guesses at the PIN. It leaves the last try, and now and then it guesses right.
+    private func letSecondHostUse(_ card: ModelledCard) {
+        guard chance.oneIn(10) else { return }
+        tally["second host", default: 0] += 1
+        let manager = card.chip.coinManager
+        for _ in 0..<chance.number(1...9) where manager.triesLeft > 1 { _ = manager.verify(Array("none".utf8)) }
+        if chance.oneIn(3) { _ = manager.verify(manager.pin) }
+        manager.forgetVerification()
     }
 
     /// Plays the user until the request is answered. An answer to any other id is one too many.
@@ -139,6 +146,7 @@ private final class Walk {
                 return message
             }
             guard method == "card.tapRequested" else { continue }
+            if !hasTriedAnother { letSecondHostUse(card) }
             // A request that has not identified a seedless card is free to take it for its own.
             let strangers = cards.filter { $0 !== card && $0.chip.coinManager.hasSeed }
             let swaps = !hasTriedAnother && !strangers.isEmpty && chance.oneIn(3)
@@ -187,13 +195,12 @@ private final class Walk {
 extension LocalHost {
     fileprivate convenience init(home: String, reader: VirtualReader) {
         var configuration = Configuration()
-        (configuration.simulation, configuration.homePath) = (.empty, home)
-        self.init(configuration, virtualReader: reader)
+        configuration.simulation = Simulation(nil, on: reader)
+        configuration.homePath = home
+        self.init(configuration)
     }
 
-    fileprivate func cancel(_ id: JSON) {
-        worker.server.receive(["jsonrpc": "2.0", "method": "$/cancelRequest", "params": ["id": id]], size: 0)
-    }
+    fileprivate func cancel(_ id: JSON) { notify("$/cancelRequest", ["id": id]) }
 
     fileprivate func stop() { shutdown.abort(within: .seconds(60)) }
 }

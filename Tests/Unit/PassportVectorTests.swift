@@ -1,5 +1,6 @@
 import Bytes
 import Crypto
+import JSON
 import JSONRPC
 import Simulator
 import SmartCard
@@ -137,7 +138,9 @@ extension JSON {
         for vector in try cases(name, except: "terminal") {
             let suite = try vector.suite
             var options = PassportOptions()
-            (options.mapping, options.cipher, options.group) = (suite.mapping, suite.cipher, suite.group)
+            options.mapping = suite.mapping
+            options.cipher = suite.cipher
+            options.group = suite.group
             let key = try BigNumber(vector.bytes("inputs/chipStaticPrivateKey") ?? [1])
             let entropy = Entropy(vector, "inputs/nonce", "inputs/chipMappingPrivateKey", "inputs/chipPrivateKey")
             let chip = PassportChip(
@@ -168,7 +171,8 @@ extension JSON {
 
     @Test func anyChangedByteEndsTheChannel() throws {
         let vector = try cases("libeac-secure-messaging")[1]
-        let (step, answer) = (vector.list("apdus")[0], vector.list("apdus")[0].bytes("response") ?? [])
+        let step = vector.list("apdus")[0]
+        let answer = vector.list("apdus")[0].bytes("response") ?? []
         // The outer status, in the last two bytes, is not under the MAC and is not believed.
         for index in answer.indices.dropLast(2) {
             var changed = answer
@@ -194,7 +198,8 @@ extension JSON {
             try recording.finish(through: channel)
 
             var options = PassportOptions()
-            (options.cipher, options.group) = (try vector.cipher, .brainpoolP224r1)
+            options.cipher = try vector.cipher
+            options.group = .brainpoolP224r1
             let chip = PassportChip(
                 options, files: [.dataGroup(1): try SharedData.bytes("emrtd/samples/bsi-tr03105/DG1.bin")],
                 secrets: .init(passwords: [], chipKey: try BigNumber(vector.bytes("chipPrivateKey") ?? [])))

@@ -9,10 +9,9 @@ import pytest
 
 from host import eventually
 from terminal import Terminal
-from ton import SAMPLE, Card, some_bytes
+from ton import RECORD, SAMPLE, Card, some_bytes
 
 PASSWORD = "p\u00e4ss word"
-RECORD = {"multisigAddress": "11" * 32, "surfPublicKey": "22" * 32}
 
 
 def age(folder, data, *flags):
@@ -106,7 +105,7 @@ def test_a_recovery_record_is_an_age_file_and_restores_the_mac_key(host, tmp_pat
     record = {**RECORD, **card.key_params()}
     del record["serialNumber"]
     host.fails("notFound", "ton.readRecoveryRecord", PASSWORD)
-    host.call("sim.fault", removeAfter=5, loseResponse=True)
+    host.call("sim.fault", removeAfter=8, loseResponse=True)
     id = host.send("ton.storeRecoveryRecord", **record, password=PASSWORD)
     assert host.prompt(id) == "removed"
     card.insert()
@@ -128,3 +127,24 @@ def test_recovery_data_that_is_no_record(host):
         host.ton("addRecoveryData", data)
         assert "not a recovery record" in host.fails("corrupt", "ton.readRecoveryRecord", PASSWORD)["text"]
     host.fails("alreadyExists", "ton.storeRecoveryRecord", *RECORD.values(), *list(SAMPLE.values())[:2], PASSWORD)
+
+
+@pytest.mark.parametrize("part", ["authenticationPassword", "commonSecret"])
+@pytest.mark.parametrize("stored", ["no key", "an untested key", "an accepted key"])
+def test_papers_that_are_not_the_cards_are_not_stored(host, stored, part):
+    card = Card(host, state="active") if stored == "no key" else Card.known(host)
+    if stored == "an accepted key":
+        host.ton("getNumberOfKeys")
+    host.fails("wrongSecret", "ton.storeRecoveryRecord", **card.record(**{part: SAMPLE[part]}))
+    assert host.ton("isRecoveryDataSet") is False
+    assert host.ton("isKeyForHmacExist", card.serial) is (stored != "no key")
+    assert card.mac_tries_left() == (20 if stored == "an accepted key" else 19)
+
+
+def test_checking_papers_is_under_the_guard_on_macs(host):
+    card = Card(host, state="active")
+    for attempt in range(5):
+        card.give_key(commonSecret=some_bytes(32, attempt))
+        host.fails("missingKey", "ton.getNumberOfKeys")
+    assert host.fails("refused", "ton.storeRecoveryRecord", **card.record())["guard"] == "macFailures"
+    assert card.mac_tries_left() == 15

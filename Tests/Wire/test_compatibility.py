@@ -111,7 +111,7 @@ def test_a_released_home_opens(spawn, tmp_path):
     host = spawn("--simulate", "ton-new", "--home", shutil.copytree(RELEASED / "home", tmp_path / "home"))
     host.ton("verifyPassword", SAMPLE["authenticationPassword"], SAMPLE["initialVector"])
     assert host.ton("getAllSerialNumbers") == [SERIAL]
-    assert host.cost("ton.verifyPinAndSign", "A4", 0, "5555") == 9, "three more, for the doubt about the PIN"
+    assert host.cost("ton.verifyPinAndSign", "A4", 0, "5555") == 8, "its pin-doubt file is passed over"
 
     sealed = json.loads((RELEASED / "sealed.json").read_text())
     assert [key["backend"] for key in host.call("vault.listKeys")["keys"]] == ["software", "software", "tpm"]

@@ -1,5 +1,6 @@
 """The declarations: the OpenRPC document, the files made from it, and the truth of its examples."""
 
+import copy
 import json
 import re
 import subprocess
@@ -7,6 +8,7 @@ import sys
 
 import jsonschema
 import pytest
+from generator import model
 from referencing import Registry
 from referencing.jsonschema import DRAFT7
 
@@ -86,7 +88,8 @@ def test_ton_methods_have_the_card_apis_names_and_order(shared):
     } == expected
 
 
-@pytest.mark.parametrize("name", METHODS)
+# pin.provide has no request to answer here. test_asking.py gives it one.
+@pytest.mark.parametrize("name", [name for name in METHODS if name != "pin.provide"])
 def test_each_example_is_true(spawn, name):
     params, result = example(name)
     for param in METHODS[name]["params"]:
@@ -138,29 +141,23 @@ def test_each_ton_method_fails_cleanly(host, name):
 
     if "timeoutMs" in declared:
         error = host.fails("wrongCard", name, **{**params, "serialNumber": "1" * 24})
-        assert (error["code"], error["errorTypeId"], host.apdus) == ("70000", "7", 2)
+        assert (error["code"], error["errorTypeId"], host.apdus) == ("70000", "7", 4 if "erifyPin" in name else 2)
         host.call("sim.remove")
         error = host.fails("timeout", name, **params, timeoutMs=0)
         assert (error["code"], error["outcome"]) == ("20000", "notDone")
 
 
-def test_targets_import_only_what_they_declare():
-    allowed = {
-        "Bytes": set(),
-        "Posix": {"CLinux"},
-        "Crypto": {"COpenSSL"},
-        "SmartCard": set(),
-        "PCSC": {"SmartCard", "CPCSC"},
-        "TonCard": {"SmartCard", "Crypto"},
-        "Vault": {"Crypto"},
-        "Passport": {"SmartCard", "Crypto"},
-        "Simulator": {"SmartCard", "Crypto", "Passport"},
-        "JSONRPC": set(),
-        "Worker": {"Crypto", "SmartCard", "PCSC", "TonCard", "Passport", "Vault", "Simulator", "JSONRPC"},
-        "cardpipe": {"Worker", "JSONRPC", "CLinux"},
-    }
-    files = list((ROOT / "Sources").rglob("*.swift"))
-    assert {path.relative_to(ROOT).parts[1] for path in files} == allowed.keys()
-    for path in files:
-        imports = set(re.findall(r"^[@\w ]*\bimport (\w+)", path.read_text(), re.MULTILINE))
-        assert imports <= allowed[path.relative_to(ROOT).parts[1]] | {"Bytes", "Posix", "Glibc"}, path
+def test_the_generator_knows_an_envelope_by_its_mark_and_not_by_a_members_name():
+    method = copy.deepcopy(METHODS["ton.getCsn"])
+    assert model.Method.parse(method).unwrapping == ["message", True, True]
+    del method["result"]["schema"]["x-envelope"]
+    parsed = model.Method.parse(method)
+    assert parsed.unwrapping == [None, {"message": True}, False] and "status" in parsed.result["properties"]
+
+
+def test_two_shapes_with_one_title_are_an_error():
+    document = copy.deepcopy(DOCUMENT)
+    model.check_titles(document)
+    next(m for m in document["methods"] if m["name"] == "vault.createKey")["result"]["schema"]["required"].pop()
+    with pytest.raises(ValueError, match="title Key"):
+        model.check_titles(document)

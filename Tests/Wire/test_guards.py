@@ -5,7 +5,8 @@ import contextlib
 import pytest
 
 from host import Failure
-from ton import SAMPLE, SERIAL, Card, some_bytes, step
+from rig import RelayedCard
+from ton import SAMPLE, SELECT_MANAGER, SERIAL, Card, some_bytes, step
 
 WRONG_SECRET = "00" * 32
 
@@ -81,14 +82,47 @@ def test_the_last_pin_try_is_not_spent(host, method):
 def test_wrong_pins_whose_answers_are_lost_do_not_lock_the_card(host):
     card = Card(host)
     for attempt in range(15):
-        host.call("sim.fault", removeAfter=6 if attempt else 3, loseResponse=True)
+        host.call("sim.fault", removeAfter=5, loseResponse=True)
         error = host.error(host.send("ton.verifyPin", "1111"))
         assert error["kind"] == ("cardRemoved" if attempt < 9 else "refused")
         host.call("sim.fault", removeAfter=10**6)
         card.retap()
     assert host.ton("getRemainingPinTries") == 1
     host.ton("verifyPin", pin="5555", force=["lastPinTry"])
-    assert host.cost("ton.verifyPinAndSign", "A4", 0, "5555") == 6
+    assert host.cost("ton.verifyPinAndSign", "A4", 0, "5555") == 8
+
+
+def guess(card, times):
+    """As a phone would, round the worker's guards."""
+    for _ in range(times):
+        assert card.protected("B0A20000", b"0000".hex()) == "6F07"
+
+
+@pytest.mark.parametrize("method", ["verifyPin", "verifyPinAndSignForDefaultHdPath", "changePin"])
+def test_tries_that_another_host_has_spent_are_seen(host, method):
+    host.ton("verifyPin", "5555")
+    guess(Card(host), 9)
+    params = {"verifyPin": ["1111"], "changePin": ["1111", "2222"]}.get(method, ["A4", "1111"])
+    refused(host, "lastPinTry", method, *params)
+    assert host.ton("getRemainingPinTries") == 1
+
+
+def test_tries_that_raw_steps_spend_inside_a_chain_are_seen(host):
+    wrong_change = step("card.transmit", params=["80CB800010DFFE0D82040A04" + b"0000\x041111".hex()])
+    steps = [step("ton.verifyPin", params=["5555"]), step("card.transmit", params=[SELECT_MANAGER])]
+    steps += [*[wrong_change] * 9, step("ton.verifyPin", params=["1111"])]
+    assert host.fails("refused", "chain.run", steps)["step"] == "11" and host.ton("getRemainingPinTries") == 1
+
+
+def test_tries_that_are_spent_while_the_card_is_away_are_seen(spawn, pcscd):
+    host = spawn()
+    host.ton("createKeyForHmac", SAMPLE["authenticationPassword"], SAMPLE["commonSecret"], SERIAL)
+    card = RelayedCard(tamper=lambda apdu, answer: None if len(card.commands) == 5 else answer).insert()
+    id = host.send("ton.verifyPin", "1111")
+    while host.prompt(id) != "removed":
+        pass
+    card.remove(), guess(Card(card.simulator), 9), card.insert()
+    assert host.error(id)["guard"] == "lastPinTry"
 
 
 def test_a_forced_last_try_locks_the_pin(host):
@@ -106,7 +140,7 @@ def test_a_forced_last_try_locks_the_pin(host):
 
 
 def test_a_wrong_pin_is_reported_even_if_the_card_leaves_before_it_tells_its_tries(host):
-    host.call("sim.fault", removeAfter=4)
+    host.call("sim.fault", removeAfter=6)
     assert "triesLeft" not in host.fails("wrongPin", "ton.verifyPin", "1111")
 
 

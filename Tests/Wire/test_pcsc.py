@@ -181,7 +181,7 @@ def test_a_verification_that_no_signature_follows_lets_go_of_the_card(host):
 def test_an_idle_worker_holds_no_card_unless_asked_to(host):
     card = tap(host, RelayedCard())
     host.ton("verifyPinAndSign", **SIGN)
-    assert is_free() and len(card.commands) == 6
+    assert is_free() and len(card.commands) == 8
     host.ton("verifyPin", "5555")
     assert not is_free()
     host.ton("sign", "A4", 0)
@@ -200,6 +200,16 @@ def test_a_hold_keeps_other_programs_out_until_the_worker_ends(host, spawn):
     assert host.call("card.transmit", "B0C1000001") == {"data": "17", "sw": "9000"}
     host.process.terminate()
     assert rival.call("card.transmit", "B0C1000001") == {"data": "17", "sw": "9000"}
+
+
+@pytest.mark.waits
+def test_a_reader_that_is_stuck_under_a_hold_times_out(host):
+    wake = threading.Event()
+    tap(host, ScriptedCard(lambda apdu: wake.wait() and b"\x90\x00"))
+    host.call("card.hold", holdMs=3_600_000)
+    time.sleep(1.5)  # Past every alarm that opening the card has set.
+    assert "30 s" in host.fails("timeout", "card.transmit", "00000000")["text"]
+    wake.set()
 
 
 @pytest.mark.waits

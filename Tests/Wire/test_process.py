@@ -40,6 +40,7 @@ def test_help_and_version():
         (["--simulate"], "needs a value"),
         (["--home", "--trace"], "needs a value"),
         (["--simulate=visa"], "ton, ton-new"),
+        (["--ask-pin=me"], "pinentry, host"),
         (["--trace=yes"], "takes no value"),
         (["shema"], 'Did you mean "schema"'),
         (["schema", "x"], "no arguments"),
@@ -67,9 +68,9 @@ def test_a_terminal_gets_a_hint():
 def test_the_trace_names_each_apdu_and_shows_no_data():
     done = subprocess.run([BINARY, "--simulate", "ton", "--trace"], input=SIGN, capture_output=True)
     rows = [row.split()[2:-1] for row in done.stderr.decode().splitlines()]
-    assert len(rows) == 6
-    assert rows[3] == ["VERIFY_PIN", "B0A20000", "out=73", "->", "9000", "in=0"]
-    assert rows[5] == ["SIGN_SHORT_MESSAGE", "B0A30000", "out=76", "->", "9000", "in=64"]
+    assert len(rows) == 8
+    assert rows[5] == ["VERIFY_PIN", "B0A20000", "out=73", "->", "9000", "in=0"]
+    assert rows[7] == ["SIGN_SHORT_MESSAGE", "B0A30000", "out=76", "->", "9000", "in=64"]
 
 
 def test_the_end_of_input_finishes_work_and_cancels_waits():

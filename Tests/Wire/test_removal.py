@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from ton import SELECT_WALLET, Card, some_bytes, step, verify
+from rig import RelayedCard
+from ton import SAMPLE, SELECT_WALLET, SERIAL, Card, some_bytes, step, verify
 
 KEYS = [some_bytes(size) for size in (40, 400, 7)] + [some_bytes(20, seed) for seed in range(12)]
 NEW_KEY, RECOVERY = some_bytes(400, seed=1), some_bytes(600)
@@ -52,7 +53,7 @@ def signing(host):
     card = Card.known(host)
     params = {"data": "A4", "hdIndex": 5, "pin": "5555"}
     return Scene(
-        card, "ton.verifyPinAndSign", params, lambda r: verify(host.ton("getPublicKey", 5), "A4", r["message"]), {3}
+        card, "ton.verifyPinAndSign", params, lambda r: verify(host.ton("getPublicKey", 5), "A4", r["message"]), {5}
     )
 
 
@@ -112,7 +113,7 @@ SCENES = {
     "recovery reset": lambda host: recovery(host, "resetRecoveryData"),
     "chain": chain,
 }
-APDUS = dict(zip(SCENES, [12, 14, 6, 13, 9, 15, 25, 4, 6, 7, 3, 37], strict=True))
+APDUS = dict(zip(SCENES, [12, 14, 8, 13, 9, 15, 25, 4, 6, 7, 3, 37], strict=True))
 
 
 @pytest.mark.parametrize("manner", MANNERS)
@@ -302,3 +303,55 @@ def test_a_wrong_key_after_a_lost_activation_is_not_taken_for_a_tear(host):
         card.give_key(commonSecret="00" * 32)
         host.fails("missingKey", "ton.getNumberOfKeys")
     assert card.mac_tries_left() == 17, "the zero key is tried once, and not again"
+
+
+@pytest.fixture
+def shared_card(pcscd, spawn):
+    """A worker, and a card on its reader that `card.simulator`, a second worker, has whenever it is lifted."""
+    host = spawn()
+    host.ton("createKeyForHmac", SAMPLE["authenticationPassword"], SAMPLE["commonSecret"], SERIAL)
+    card = RelayedCard().insert()
+    host.call("card.wait")
+
+    def interrupt(instruction, method, *params, **named):
+        """Lifts the card once it has carried this instruction out."""
+        card.tamper = lambda apdu, answer: None if apdu[1] == instruction else answer
+        id = host.send(method, *params, **named)
+        assert host.prompt(id) == "removed"
+        card.remove()
+        card.tamper = lambda apdu, answer: answer
+        return id
+
+    return host, card, interrupt
+
+
+@pytest.mark.parametrize("keys", [["01"], ["01", "02"]], ids=["the last key", "the first key"])
+@pytest.mark.parametrize("instruction", [0xB7, 0xBE, 0xBF, 0xB8])
+def test_a_key_that_another_worker_has_added_back_is_not_deleted_again(shared_card, instruction, keys):
+    host, card, interrupt = shared_card
+    ids = [host.ton("addKeyIntoKeyChain", key) for key in keys]
+    deletion = interrupt(instruction, "ton.deleteKeyFromKeyChain", ids[0])
+    card.simulator.ton("addKeyIntoKeyChain", keys[0])
+    card.insert()
+    if instruction == 0xB7:
+        assert host.error(deletion).items() >= {"kind": "cardRemoved", "outcome": "unknown"}.items()
+    else:
+        assert host.result(deletion)["value"] == len(keys)
+    assert host.ton("getKeyFromKeyChain", ids[0]) == keys[0]
+
+
+def test_keys_that_were_added_after_a_reset_whose_answer_was_lost_are_not_erased(shared_card):
+    host, card, interrupt = shared_card
+    reset = interrupt(0xBC, "ton.resetKeyChain", serialNumber=SERIAL)
+    card.simulator.ton("addKeyIntoKeyChain", "01")
+    card.insert()
+    assert host.error(reset)["outcome"] == "unknown" and host.ton("getNumberOfKeys") == 1
+
+
+def test_a_delete_that_never_reached_the_card_is_made_on_its_return(host):
+    card, id = Card(host), host.ton("addKeyIntoKeyChain", "01")
+    host.call("sim.fault", removeAfter=6)
+    deletion = host.send("ton.deleteKeyFromKeyChain", id)
+    assert host.prompt(deletion) == "removed"
+    card.insert()
+    assert host.result(deletion)["value"] == 0

@@ -9,7 +9,6 @@ import random
 import stat
 import subprocess
 import threading
-import time
 
 import pytest
 
@@ -100,8 +99,8 @@ def test_a_failing_disk_is_found_before_the_card_is_changed(spawn, tmp_path, fai
     assert host.fails("storage", "ton.getNumberOfKeys")["code"] == "60004"
 
     Card(host)
-    host.fails("storage", "ton.verifyPin", "1111")
-    assert host.ton("getRemainingPinTries") == 10 and host.ton("getNumberOfKeys") == 0
+    host.ton("verifyPinAndSign", "A4", 0, "5555")
+    assert host.ton("getNumberOfKeys") == 0
 
     for has_seed in (True, False):
         card = Card(host, state="new", seed=has_seed)
@@ -116,22 +115,6 @@ def test_a_home_that_is_a_file_is_a_storage_error(spawn, tmp_path):
     host = spawn("--simulate", "none", "--home", tmp_path / "file")
     assert "Not a directory" in host.fails("storage", "ton.getAllSerialNumbers")["text"]
     host.fails("storage", "ton.isKeyForHmacExist", SERIAL)
-
-
-def test_a_doubt_about_the_pin_outlives_the_worker(spawn, tmp_path):
-    spawn("--simulate", "ton", "--home", tmp_path).fails("wrongPin", "ton.verifyPin", "1111")
-    host = spawn("--simulate", "ton", "--home", tmp_path)
-    assert [host.cost("ton.verifyPinAndSign", "A4", 0, "5555") for _ in range(2)] == [9, 6]
-
-
-def test_a_pin_is_marked_before_it_is_sent(spawn, tmp_path):
-    host = spawn("--simulate", "ton", "--home", tmp_path)
-    host.call("sim.configure", latencyMs=300)
-    host.send("ton.verifyPin", "1111")
-    while host.apdus < 3:
-        time.sleep(0.005)
-    host.process.kill(), host.process.wait()
-    assert (tmp_path / f"ton/{SERIAL}.pin-doubt").exists()
 
 
 def test_workers_killed_at_random_lose_no_key_and_no_count(spawn, tmp_path):

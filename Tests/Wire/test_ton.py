@@ -229,8 +229,8 @@ def test_apdu_budgets(host):
         return host.cost("chain.run", steps=list(steps))
 
     signature = {"data": "A456", "hdIndex": 65, "pin": "5555"}
-    assert host.cost("ton.verifyPinAndSign", **signature) == 6
-    assert chain(*[step("ton.verifyPinAndSign", params=signature)] * 10) == 42
+    assert host.cost("ton.verifyPinAndSign", **signature) == 8
+    assert chain(*[step("ton.verifyPinAndSign", params=signature)] * 10) == 44
     assert chain(step("ton.addRecoveryData", params=[some_bytes(2048)]), step("ton.getRecoveryData")) == 23
     assert host.cost("ton.addKeyIntoKeyChain", some_bytes(8192)) == 95
     assert host.cost("ton.getKeyFromKeyChain", Card(host).mac(some_bytes(8192))) == 71
@@ -243,7 +243,7 @@ def test_apdu_budgets(host):
     for has_seed, cost in [(True, 12), (False, 14)]:
         card = Card(host, state="new", seed=has_seed)
         assert host.cost("ton.turnOnWallet", newPin="1234", **card.papers) == cost
-        assert host.cost("ton.verifyPinAndSign", "A456", 65, "1234") == 6
+        assert host.cost("ton.verifyPinAndSign", "A456", 65, "1234") == 8
 
 
 def test_long_work_reports_progress_and_short_work_does_not(host):

@@ -163,6 +163,10 @@ def test_bad_params_and_a_damaged_key(open_vault, tmp_path):
     path.write_text(damaged := path.read_text().replace("none", "pin"))
     for method in ("getPublicKey", "createKey", "deleteKey"):
         host.fails("corrupt", f"vault.{method}", "key")
+    whole = host.call("vault.createKey", "whole")
+    listing = host.call("vault.listKeys")
+    (entry,) = listing["damaged"]
+    assert listing["keys"] == [whole] and entry["name"] == "key" and str(path) in entry["message"]
     assert path.read_text() == damaged
 
 

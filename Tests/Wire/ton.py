@@ -16,6 +16,7 @@ SAMPLE = {
     "initialVector": "1A550F4B413D0E971C28293F9183EA8A",
 }
 SAMPLE_MAC_KEY = "903BB7913C2332455B97606381BB0CDE09E91EAD137F2CAFF4F6ACC7E0D2E318"
+RECORD = {"multisigAddress": "11" * 32, "surfPublicKey": "22" * 32}
 SELECT_WALLET = "00A404000C313132323333343435353636"
 SELECT_MANAGER = "00A4040008A000000151000000"
 
@@ -61,6 +62,10 @@ class Card:
     def key_params(self, **changes):
         papers = {name: self.papers[name] for name in ("authenticationPassword", "commonSecret")}
         return {**papers, "serialNumber": self.serial, **changes}
+
+    def record(self, **changes):
+        """The params of ton.storeRecoveryRecord."""
+        return {**RECORD, "password": "password", **self.key_params(**changes)}
 
     def give_key(self, **changes):
         self.host.ton("createKeyForHmac", **self.key_params(**changes))

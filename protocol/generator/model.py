@@ -17,10 +17,36 @@ def is_bytes(schema: Json) -> bool:
     return schema.get("contentEncoding") == "base16"
 
 
+def content(result: Json) -> Json:
+    """A result's schema, less the `status` of the card API's envelope."""
+    if "x-envelope" not in result:
+        return result
+    return {**result, "properties": {name: member for name, member in result["properties"].items() if name != "status"}}
+
+
+def check_titles(document: Json) -> None:
+    """A title becomes the name of a type, so a second shape under it would silently get the first one's."""
+    shapes: dict[str, Json] = {}
+
+    def visit(value: Any) -> None:
+        if isinstance(value, dict) and isinstance(title := value.get("title"), str) and "type" in value:
+            shape = {key: member for key, member in value.items() if key != "description"}
+            if shapes.setdefault(title, shape) != shape:
+                raise ValueError(f"Two different shapes have the title {title}.")
+        if isinstance(value, dict | list):
+            for child in value.values() if isinstance(value, dict) else value:
+                visit(child)
+
+    visit([[method["params"], method["result"]] for method in document["methods"]])
+    visit([notification["params"] for notification in document["x-notifications"]])
+
+
 def kinds(schema: Json) -> list[str]:
     """Its JSON types, less the digit strings that only stand in for integers."""
     kind = schema.get("type", [])
-    return [kind] if isinstance(kind, str) else ["integer"] if "integer" in kind else kind
+    if isinstance(kind, str):
+        return [kind]
+    return ["integer"] if "integer" in kind else kind
 
 
 def decoding(schema: Json) -> Any:
@@ -45,20 +71,28 @@ class Method:
     member: str | None
     result: Json | None
     is_step: bool
+    is_enveloped: bool
 
     @classmethod
     def parse(cls, method: Json) -> "Method":
-        result, member = method["result"]["schema"], None
-        members = {name: schema for name, schema in result.get("properties", {"*": {}}).items() if name != "status"}
-        if "status" in result.get("properties", {}):
-            result = {**result, "properties": members}
-            if "value" in members or members.keys() == {"message"}:
-                member = "value" if "value" in members else "message"
-                result = members[member]
+        is_enveloped = "x-envelope" in method["result"]["schema"]
+        result = content(method["result"]["schema"])
+        members = result.get("properties")
+        member = None
+        if is_enveloped and members and ("value" in members or members.keys() == {"message"}):
+            member = "value" if "value" in members else "message"
+            result = members[member]
         namespace, name = method["name"].split(".")
-        result = None if not members or "const" in result else result
         return cls(
-            method["name"], namespace, name, method["summary"], method["params"], member, result, "x-step" in method
+            wire_name=method["name"],
+            namespace=namespace,
+            name=name,
+            summary=method["summary"],
+            params=method["params"],
+            member=member,
+            result=None if members == {} or "const" in result else result,
+            is_step="x-step" in method,
+            is_enveloped=is_enveloped,
         )
 
     @property
@@ -74,8 +108,8 @@ class Method:
 
     @property
     def unwrapping(self) -> list[Any] | None:
-        """The member to take and its decoding; None if the result is dropped."""
-        return None if self.result is None else [self.member, decoding(self.result)]
+        """The member to take, its decoding, and whether there is a `status` to drop; None if the result is dropped."""
+        return None if self.result is None else [self.member, decoding(self.result), self.is_enveloped]
 
 
 def namespaces(document: Json) -> dict[str, list[Method]]:

@@ -42,7 +42,9 @@ class Types:
         for key, member in schema["properties"].items():
             member_type = self.of(member, name + capitalised(key))
             lines.append(f"    {key}: " + (member_type if key in schema["required"] else f"NotRequired[{member_type}]"))
-        self.classes[name] = "\n".join(lines)
+        definition = "\n".join(lines)
+        if self.classes.setdefault(name, definition) != definition:
+            raise ValueError(f"Two different shapes would be the class {name}.")
         return name
 
 
@@ -79,28 +81,54 @@ def define(method: Method, types: Types, prefix: str, keyword: str, invoke: str)
     )
 
 
-def methods(document: Json) -> dict[str, str]:
-    types = Types()
-    blocks = []
+def imports(code: str, wanted: dict[str, list[str]]) -> str:
+    """The lines that import those of the names that the code uses, outside its docstrings."""
+    code = re.sub('""".*?"""', "", code, flags=re.DOTALL)
+    used = {module: [name for name in names if re.search(rf"\b{name}\b", code)] for module, names in wanted.items()}
+    return "\n".join(f"from {module} import {', '.join(names)}" for module, names in used.items() if names)
+
+
+def module(header: str, blocks: list[str]) -> str:
+    return "\n\n\n".join([f'"""{NOTICE}"""\n\n{header}', *blocks])
+
+
+def namespace_classes(namespace: str, group: list[Method], types: Types) -> dict[str, str]:
+    """By their prefix."""
+    classes = {}
     for prefix, keyword_, invoke in FLAVOURS:
-        members = []
-        for namespace, group in namespaces(document).items():
-            if chosen := [method for method in group if method.is_step or prefix != "Chain"]:
-                name = f"{prefix}{capitalised(namespace)}Methods"
-                definitions = [define(method, types, prefix, keyword_, invoke) for method in chosen]
-                blocks.append(f"class {name}(Namespace):\n" + "\n\n".join(definitions))
-                members.append(f"    @property\n    def {namespace}(self) -> {name}:\n        return {name}(self)")
-        blocks.append(f"class {prefix}Namespaces(Caller):\n" + "\n\n".join(members))
-    used = ", ".join(sorted(name for name in types.classes if re.search(rf"\b{name}\b", "".join(blocks))))
-    header = f'''"""{NOTICE}"""
+        if chosen := [method for method in group if method.is_step or prefix != "Chain"]:
+            definitions = "\n\n".join(define(method, types, prefix, keyword_, invoke) for method in chosen)
+            classes[prefix] = f"class {prefix}{capitalised(namespace)}Methods(Namespace):\n{definitions}"
+    return classes
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, cast
 
-from ._values import Caller, Namespace, OnProgress, OnTap, Step, not_text
-from .results import {used}'''
-    results = f'"""{NOTICE}"""\n\nfrom typing import Literal, NotRequired, TypedDict'
-    return {"_methods": "\n\n\n".join([header, *blocks]), "results": "\n\n\n".join([results, *types.classes.values()])}
+def methods(document: Json) -> dict[str, str]:
+    """A module for each namespace, one that joins them, and the types of their results."""
+    types = Types()
+    modules = {}
+    properties: dict[str, list[str]] = {prefix: [] for prefix, _, _ in FLAVOURS}
+    for namespace, group in namespaces(document).items():
+        classes = namespace_classes(namespace, group, types)
+        wanted = {
+            "collections.abc": ["Mapping", "Sequence"],
+            "typing": ["Any", "Literal", "cast"],
+            ".._values": ["Namespace", "OnProgress", "OnTap", "Step", "not_text"],
+            "..results": sorted(types.classes),
+        }
+        modules[f"_methods/_{namespace}"] = module(imports("".join(classes.values()), wanted), [*classes.values()])
+        for prefix in classes:
+            name = f"_{namespace}.{prefix}{capitalised(namespace)}Methods"
+            properties[prefix].append(
+                f"    @property\n    def {namespace}(self) -> {name}:\n        return {name}(self)"
+            )
+
+    header = f"from .._values import Caller\nfrom . import {', '.join(f'_{name}' for name in namespaces(document))}"
+    joined = [f"class {prefix}Namespaces(Caller):\n" + "\n\n".join(members) for prefix, members in properties.items()]
+    return {
+        **modules,
+        "_methods/__init__": module(header, joined),
+        "results": module("from typing import Literal, NotRequired, TypedDict", [*types.classes.values()]),
+    }
 
 
 def errors(document: Json) -> str:

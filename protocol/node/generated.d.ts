@@ -78,6 +78,15 @@ export interface Methods {
       timeoutMs?: number;
     }, options?: CallOptions): Promise<void>;
   };
+  readonly pin: {
+    /** Answers pin.requested. To give no PIN, cancel the request that asked. */
+    provide(params: {
+      /** The id of the request that asked. */
+      id: string | number;
+      /** What the user entered. */
+      pin: string;
+    }, options?: CallOptions): Promise<void>;
+  };
   readonly ton: {
     /** Tells whether any reader is connected. */
     checkIfNfcSupported(params?: {
@@ -833,7 +842,7 @@ export interface Methods {
       /** How long to wait for a card, each time; 0 never waits. */
       timeoutMs?: number;
     }, options?: CallOptions): Promise<void>;
-    /** Stores a wallet's address and the card's papers as recovery data, under a password. */
+    /** Checks the card's papers, and stores them with a wallet's address as recovery data, under a password. */
     storeRecoveryRecord(params: {
       /** The wallet's address, without its workchain. */
       multisigAddress: Uint8Array;
@@ -936,16 +945,16 @@ export interface Methods {
     /** Lists the keys. */
     listKeys(params?: {
       [name: string]: never;
-    }, options?: CallOptions): Promise<{ keys: Array<{ name: string; backend: "software" | "tpm"; publicKey: string; protection: "none" | "pin" | "presence" }> }>;
+    }, options?: CallOptions): Promise<{ keys: Array<{ name: string; backend: "software" | "tpm"; publicKey: string; protection: "none" | "pin" | "presence" }>; damaged?: Array<{ name: string; message: string }> }>;
     /** Makes a P-256 key that stays on this machine. A software key's PIN can be guessed offline. */
     createKey(params: {
       /** The key's name. */
       name: string;
       /** The TPM if there is one, by default. A choice never falls back. */
       backend?: "software" | "tpm";
-      /** The key's PIN, if it has one. */
+      /** The key's PIN, if it has one. With --ask-pin, a missing one is asked for. */
       pin?: string;
-      /** Have the worker ask the user for the key's PIN, through pinentry. */
+      /** Have the worker ask the user for the key's PIN, at each use. */
       presence?: boolean;
     }, options?: CallOptions): Promise<{ name: string; backend: "software" | "tpm"; publicKey: string; protection: "none" | "pin" | "presence" }>;
     /** Tells a key's public half. */
@@ -968,9 +977,9 @@ export interface Methods {
       digest?: Uint8Array;
       /** raw is r and s side by side, for WebCrypto and JWT. */
       format?: "der" | "raw";
-      /** The key's PIN, if it has one. */
+      /** The key's PIN, if it has one. With --ask-pin, a missing one is asked for. */
       pin?: string;
-      /** Shown with a presence key's PIN request, as plain text. */
+      /** Shown as plain text when the user is asked for the PIN. */
       prompt?: string;
     }, options?: CallOptions): Promise<{ signature: Bytes }>;
     /** Checks a signature under any P-256 key. */
@@ -1001,9 +1010,9 @@ export interface Methods {
       name: string;
       /** From vault.encrypt, or from an Apple device. */
       ciphertext: Uint8Array;
-      /** The key's PIN, if it has one. */
+      /** The key's PIN, if it has one. With --ask-pin, a missing one is asked for. */
       pin?: string;
-      /** Shown with a presence key's PIN request, as plain text. */
+      /** Shown as plain text when the user is asked for the PIN. */
       prompt?: string;
     }, options?: CallOptions): Promise<{ data: Bytes }>;
     /** Encrypts data under a password, as an armored age file that opens on any machine. */
@@ -1626,7 +1635,7 @@ export interface Steps {
       /** Guards to override. */
       force?: ReadonlyArray<"lastPinTry" | "macFailures" | "replaceKey" | "unnamedCard" | "zeroKey"> | Step<ReadonlyArray<"lastPinTry" | "macFailures" | "replaceKey" | "unnamedCard" | "zeroKey">>;
     }): Step<void>;
-    /** Stores a wallet's address and the card's papers as recovery data, under a password. */
+    /** Checks the card's papers, and stores them with a wallet's address as recovery data, under a password. */
     storeRecoveryRecord(params: {
       /** The wallet's address, without its workchain. */
       multisigAddress: Uint8Array | Step<Uint8Array>;
@@ -1705,6 +1714,103 @@ export interface Steps {
       apdus: ReadonlyArray<Uint8Array> | Step<ReadonlyArray<Uint8Array>>;
     }): Step<{ responses: Array<{ data: Bytes; sw: Bytes }> }>;
   };
+  readonly vault: {
+    /** Tells whether keys can live in a TPM. */
+    status(params?: {
+      [name: string]: never;
+    }): Step<{ backend: "software" | "tpm"; reason?: string }>;
+    /** Lists the keys. */
+    listKeys(params?: {
+      [name: string]: never;
+    }): Step<{ keys: Array<{ name: string; backend: "software" | "tpm"; publicKey: string; protection: "none" | "pin" | "presence" }>; damaged?: Array<{ name: string; message: string }> }>;
+    /** Makes a P-256 key that stays on this machine. A software key's PIN can be guessed offline. */
+    createKey(params: {
+      /** The key's name. */
+      name: string | Step<string>;
+      /** The TPM if there is one, by default. A choice never falls back. */
+      backend?: "software" | "tpm" | Step<"software" | "tpm">;
+      /** The key's PIN, if it has one. With --ask-pin, a missing one is asked for. */
+      pin?: string | Step<string>;
+      /** Have the worker ask the user for the key's PIN, at each use. */
+      presence?: boolean | Step<boolean>;
+    }): Step<{ name: string; backend: "software" | "tpm"; publicKey: string; protection: "none" | "pin" | "presence" }>;
+    /** Tells a key's public half. */
+    getPublicKey(params: {
+      /** The key's name. */
+      name: string | Step<string>;
+    }): Step<{ name: string; backend: "software" | "tpm"; publicKey: string; protection: "none" | "pin" | "presence" }>;
+    /** Deletes a key for good. */
+    deleteKey(params: {
+      /** The key's name. */
+      name: string | Step<string>;
+    }): Step<void>;
+    /** Signs with ECDSA over SHA-256. */
+    sign(params: {
+      /** The key's name. */
+      name: string | Step<string>;
+      /** The message, which is hashed with SHA-256. */
+      data?: Uint8Array | Step<Uint8Array>;
+      /** Its SHA-256, in place of data. */
+      digest?: Uint8Array | Step<Uint8Array>;
+      /** raw is r and s side by side, for WebCrypto and JWT. */
+      format?: "der" | "raw" | Step<"der" | "raw">;
+      /** The key's PIN, if it has one. With --ask-pin, a missing one is asked for. */
+      pin?: string | Step<string>;
+      /** Shown as plain text when the user is asked for the PIN. */
+      prompt?: string | Step<string>;
+    }): Step<{ signature: Bytes }>;
+    /** Checks a signature under any P-256 key. */
+    verify(params: {
+      /** A P-256 key. */
+      publicKey: string | Step<string>;
+      /** The message, which is hashed with SHA-256. */
+      data?: Uint8Array | Step<Uint8Array>;
+      /** Its SHA-256, in place of data. */
+      digest?: Uint8Array | Step<Uint8Array>;
+      /** In either format. */
+      signature: Uint8Array | Step<Uint8Array>;
+    }): Step<{ valid: boolean }>;
+    /** Encrypts to a key, with Apple's ECIES. It needs no PIN. */
+    encrypt(params: {
+      /** The key's name. */
+      name?: string | Step<string>;
+      /** A P-256 key, in place of name. */
+      publicKey?: string | Step<string>;
+      /** The bytes to protect. */
+      data: Uint8Array | Step<Uint8Array>;
+      /** Which of Apple's two algorithms to match. */
+      iv?: "variable" | "zero" | Step<"variable" | "zero">;
+    }): Step<{ ciphertext: Bytes }>;
+    /** Decrypts what was encrypted to a key, with either IV. */
+    decrypt(params: {
+      /** The key's name. */
+      name: string | Step<string>;
+      /** From vault.encrypt, or from an Apple device. */
+      ciphertext: Uint8Array | Step<Uint8Array>;
+      /** The key's PIN, if it has one. With --ask-pin, a missing one is asked for. */
+      pin?: string | Step<string>;
+      /** Shown as plain text when the user is asked for the PIN. */
+      prompt?: string | Step<string>;
+    }): Step<{ data: Bytes }>;
+    /** Encrypts data under a password, as an armored age file that opens on any machine. */
+    backup(params: {
+      /** The bytes to protect. */
+      data: Uint8Array | Step<Uint8Array>;
+      /** Used exactly as given. */
+      password: string | Step<string>;
+      /** VivoPay's is weak: use it only for that wallet. */
+      format?: "age" | "vivopay" | Step<"age" | "vivopay">;
+    }): Step<{ backup: string }>;
+    /** Opens a backup. */
+    restore(params: {
+      /** The text of the backup. */
+      backup: string | Step<string>;
+      /** Used exactly as given. */
+      password: string | Step<string>;
+      /** VivoPay's is weak: use it only for that wallet. */
+      format?: "age" | "vivopay" | Step<"age" | "vivopay">;
+    }): Step<{ data: Bytes }>;
+  };
 }
 
 export interface Notifications {
@@ -1722,7 +1828,9 @@ export interface Notifications {
   "card.inserted": { reader: string; atr: string };
   /** A card has left. Sent to subscribers. */
   "card.removed": { reader: string };
-  /** The worker is asking the user for a key's PIN. */
+  /** With --ask-pin host: a request needs a PIN, and waits for pin.provide or a cancel. */
+  "pin.requested": { id: string | number | null; message: string; triesLeft?: number };
+  /** The worker is asking the user for a presence key's PIN, through pinentry. */
   "vault.presenceRequested": { id: string | number | null };
 }
 

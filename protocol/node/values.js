@@ -2,8 +2,8 @@
 import { methods } from "./methods.js";
 
 /**
- * The member of a result to take, and where that has hex. Null drops the result.
- * @typedef {[string | null, any] | null} Unwrapping
+ * The member of a result to take, where that has hex, and whether it is in the card API's envelope. Null drops the result.
+ * @typedef {[string | null, any, boolean] | null} Unwrapping
  * @typedef {{isStep: boolean, bytesParams: string[], unwrapping: Unwrapping}} Method
  */
 
@@ -39,8 +39,9 @@ export function refuseOptions(unknown) {
 /** @param {Record<string, any>} result @param {Unwrapping} unwrapping @returns {any} */
 export function unwrap(result, unwrapping) {
   if (!unwrapping) return undefined;
-  const [member, decoding] = unwrapping;
-  return decode(member ? result[member] : Object.fromEntries(Object.entries(result).filter(([key]) => key !== "status")), decoding);
+  const [member, decoding, isEnveloped] = unwrapping;
+  if (member) return decode(result[member], decoding);
+  return decode(Object.fromEntries(Object.entries(result).filter(([key]) => key !== "status" || !isEnveloped)), decoding);
 }
 
 /** @param {any} value @param {any} decoding @returns {any} */

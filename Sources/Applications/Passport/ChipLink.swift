@@ -13,7 +13,7 @@ final class ChipLink {
     /// Enough for a chip to object to each size of piece once.
     private static let mostFaults = 8
 
-    let tap: any Tap
+    let line: any CardLine
     let password: Password
     let entropy: Entropy
     private var reader = FileReader()
@@ -27,8 +27,8 @@ final class ChipLink {
     private var channel: SecureChannel?
     private var faults = 0
 
-    init(tap: any Tap, password: Password, entropy: Entropy) {
-        self.tap = tap
+    init(line: any CardLine, password: Password, entropy: Entropy) {
+        self.line = line
         self.password = password
         self.entropy = entropy
     }
@@ -103,7 +103,7 @@ final class ChipLink {
 
     private func authenticate() throws -> SecureChannel {
         reader.forgetSelection()
-        if survey != nil { try tap.selectMasterFile() }
+        if survey != nil { try line.selectMasterFile() }
         let infos = try survey?.infos ?? takeSurvey().infos
 
         guard let suite = infos.bestPACESuite else { return try openWithBAC() }
@@ -114,20 +114,20 @@ final class ChipLink {
             guard let failure = error as? PassportError, failure.kind != .wrongSecret, access?.suite == nil,
                 case .mrzInformation = password
             else { throw error }
-            do { return try openWithBAC() } catch { throw error.endsTap ? error : failure }
+            do { return try openWithBAC() } catch { throw error.endsContact ? error : failure }
         }
     }
 
     private func takeSurvey() throws -> ChipSurvey {
-        let survey = try ChipSurvey(on: tap)
+        let survey = try ChipSurvey(on: line)
         self.survey = survey
-        reader.extendedAnswerSize = survey.extendedAnswerSize
+        reader.pieceSize.extendedAnswerSize = survey.extendedAnswerSize
         return survey
     }
 
     private func openWithPACE(_ suite: PACESuite, namesGroup: Bool) throws -> SecureChannel {
-        let (keys, proof) = try PACE(suite, on: tap, entropy: entropy).run(password: password, namesGroup: namesGroup)
-        let channel = SecureChannel(over: tap, keys: keys)
+        let (keys, proof) = try PACE(suite, on: line, entropy: entropy).run(password: password, namesGroup: namesGroup)
+        let channel = SecureChannel(over: line, keys: keys)
         if proof != nil { _ = try reader.readIfPossible(.cardSecurity, on: channel, cipher: keys.cipher) }
         try select(on: channel)
         self.channel = channel
@@ -137,16 +137,16 @@ final class ChipLink {
     }
 
     private func openWithBAC() throws -> SecureChannel {
-        try select(on: tap)
+        try select(on: line)
         guard case .mrzInformation = password else {
-            guard try Passport.isPresent(on: tap) else {
+            guard try Passport.isPresent(on: line) else {
                 throw WrongCard.foreign(expected: Passport.name, status: .unknownInstruction)
             }
             throw PassportError(
                 kind: .wrongSecret, message: "This chip offers no PACE, so it takes no CAN. Give its MRZ instead.")
         }
         do {
-            let channel = SecureChannel(over: tap, keys: try BAC.run(on: tap, password: password, entropy: entropy))
+            let channel = SecureChannel(over: line, keys: try BAC.run(on: line, password: password, entropy: entropy))
             self.channel = channel
             access = Access(suite: nil)
             return channel

@@ -8,34 +8,34 @@ struct ChipSurvey {
     /// The longest protected answer that it announces; nil for short ones only.
     let extendedAnswerSize: Int?
 
-    init(on tap: any Tap) throws {
+    init(on line: any CardLine) throws {
         func readCardAccess() throws -> [UInt8]? {
             var reader = FileReader()
-            return try reader.readIfPossible(.cardAccess, on: tap, cipher: nil)
+            return try reader.readIfPossible(.cardAccess, on: line, cipher: nil)
         }
         // Straight after a tap the master file is selected already, which saves a command.
         var bytes = try readCardAccess()
         if bytes == nil {
-            try tap.selectMasterFile()
+            try line.selectMasterFile()
             bytes = try readCardAccess()
         }
         cardAccess = bytes
         infos = bytes.flatMap { try? SecurityInfos(DocumentFile.cardAccess.content(of: $0)) } ?? SecurityInfos()
-        extendedAnswerSize = try Self.announcedAnswerSize(on: tap)
+        extendedAnswerSize = try Self.announcedAnswerSize(on: line)
     }
 
     /// From EF.ATR/INFO or the ATR (ISO 7816-4, 12.1.1.11 and 12.7.1). A chip that names no size is asked for 4 KB.
-    private static func announcedAnswerSize(on tap: any Tap) throws -> Int? {
+    private static func announcedAnswerSize(on line: any CardLine) throws -> Int? {
         var objects: [TLV] = []
-        if try tap.select(.capabilities) {
+        if try line.select(.capabilities) {
             var file = ByteReader(
-                try tap.exchange(Transmission("READ_BINARY", APDU(cla: 0, ins: 0xB0, le: 256).encoded)).data)
+                try line.exchange(Transmission("READ_BINARY", APDU(cla: 0, ins: 0xB0, le: 256).encoded)).data)
             while let object = try? TLV(from: &file) { objects.append(object) }
         }
         if let size = try? objects.first(where: { $0.tag == 0x7F66 })?.children.dropFirst().first?.integer {
             return size > 300 ? min(size, 65_535) : nil
         }
-        let capabilities = objects[tag: 0x47] ?? tap.atr.cardCapabilities
+        let capabilities = objects[tag: 0x47] ?? line.atr.cardCapabilities
         return capabilities?.dropFirst(2).first.flatMap { $0 & 0x40 == 0 ? nil : 4096 }
     }
 }

@@ -6,16 +6,20 @@ struct FileReader {
     /// The chip has no such file, or keeps it from us.
     struct Unavailable: Error {}
 
-    /// Sizes that real chips are known to stop at, or small enough for any.
-    private static let smallerPieces = [192, 128, 64, 32]
+    /// One READ BINARY.
+    private struct Read {
+        let file: DocumentFile
+        let offset: Int
+        let count: Int
+        let knowsFileSize: Bool
+        /// Naming the file by its short id spares the SELECT.
+        let usesShortID: Bool
+    }
 
     /// The beginnings of files, and whole ones.
     private(set) var files: DocumentFiles = [:]
-    /// The longest protected answer that the chip has announced; nil for short ones only.
-    var extendedAnswerSize: Int?
-    private var pieceLimit = Int.max
-    private var largestPiece = 0
-    private var refusesReadingPastEnd = false
+    var pieceSize = PieceSize()
+    /// Nil until the chip has shown whether it does.
     private var takesShortIDs: Bool?
     private var selected: DocumentFile?
 
@@ -55,50 +59,60 @@ struct FileReader {
     /// Reads one more piece of the file, or changes its ways for the next attempt.
     mutating func advance(_ file: DocumentFile, on channel: any CardChannel, cipher: Cipher?) throws {
         let offset = files[file]?.count ?? 0
-        let size = try size(of: file)
-        let piece = min(pieceLimit, cipher?.capacity(ofAnswer: extendedAnswerSize.map { $0 - 2 } ?? 256) ?? 256)
-        let wanted = size.map { min(piece, $0 - offset) } ?? (refusesReadingPastEnd ? max(1, 4 - offset) : piece)
-        let usesShortID = selected != file && offset == 0 && takesShortIDs != false
-        if selected != file, !usesShortID { try select(file, on: channel) }
+        let fileSize = try size(of: file)
+        let read = Read(
+            file: file, offset: offset, count: pieceSize.next(at: offset, fileSize: fileSize, under: cipher),
+            knowsFileSize: fileSize != nil, usesShortID: selected != file && offset == 0 && takesShortIDs != false)
+        if selected != file, !read.usesShortID { try select(file, on: channel) }
 
         let response: Response
         do {
-            response = try read(wanted, of: usesShortID ? file : nil, at: offset, piece: piece, on: channel)
+            response = try send(read, largest: pieceSize.largest(under: cipher), on: channel)
         } catch {
-            // A reader that cannot carry a long answer reports a removal, and a chip may drop the channel over one.
-            let bareStatus = (error as? SecureChannel.Broken)?.bareStatus
-            let isUntried = wanted > largestPiece && (bareStatus != nil || (wanted > 256 && error is ReaderError))
-            if isUntried { _ = askForLess(than: wanted, after: bareStatus ?? .wrongLength, knowsSize: size != nil) }
+            learn(from: error, of: read)
             throw error
         }
-
-        if !response.data.isEmpty, response.status == .success || response.status == 0x6282 {
-            guard response.data.count <= wanted else { throw PassportError.badAnswer(to: "READ_BINARY") }
-            if usesShortID {
-                takesShortIDs = true
-                selected = file
-            }
-            largestPiece = max(largestPiece, response.data.count)
-            files[file, default: []] += response.data
-            // A file is often larger than the object in it.
-            if let size = try self.size(of: file) {
-                files[file]?.removeLast(max(0, offset + response.data.count - size))
-            }
-        } else if usesShortID, takesShortIDs == nil, !response.status.isAboutLength {
-            try select(file, on: channel)
-            takesShortIDs = false
-        } else if offset == 0, !response.status.isAboutLength,
-            response.status.sw1 & 0xFC == 0x68 || response.status == 0x6283
-        {
-            throw Unavailable()
-        } else if response.status == .success
-            || !askForLess(than: wanted, after: response.status, knowsSize: size != nil)
-        {
-            throw offset > 0 ? PassportError.corrupt(file.name) : .refused("READ_BINARY", response.status)
-        } else if usesShortID, takesShortIDs == nil, wanted <= 192 {
-            // Two sizes have failed, so it may be the short id that the chip objects to.
-            takesShortIDs = false
+        if !response.data.isEmpty, response.status == .success || response.status == .endOfFile {
+            try take(response.data, of: read)
+        } else {
+            try adapt(to: response.status, of: read, on: channel)
         }
+    }
+
+    private mutating func take(_ data: [UInt8], of read: Read) throws {
+        guard data.count <= read.count else { throw PassportError.badAnswer(to: "READ_BINARY") }
+        if read.usesShortID {
+            takesShortIDs = true
+            selected = read.file
+        }
+        pieceSize.noteGiven(data.count)
+        files[read.file, default: []] += data
+        // A file is often larger than the object in it.
+        if let size = try size(of: read.file) { files[read.file]?.removeLast(max(0, read.offset + data.count - size)) }
+    }
+
+    /// Finds another way to ask after a read that brought nothing, or throws if there is none.
+    private mutating func adapt(to status: StatusWord, of read: Read, on channel: any CardChannel) throws {
+        let isFirstShortID = read.usesShortID && takesShortIDs == nil
+        if isFirstShortID, !status.isAboutLength {
+            // If the file can be selected, it was the short id that the chip refused.
+            try select(read.file, on: channel)
+            takesShortIDs = false
+            return
+        }
+        if read.offset == 0, status.deniesFile { throw Unavailable() }
+        guard status != .success, pieceSize.reduce(from: read.count, after: status, knowsFileSize: read.knowsFileSize)
+        else { throw read.offset > 0 ? PassportError.corrupt(read.file.name) : .refused("READ_BINARY", status) }
+        // Two sizes have failed by now, so it may be the short id that the chip objects to.
+        if isFirstShortID, read.count <= 192 { takesShortIDs = false }
+    }
+
+    /// A chip may drop the channel over a length that it does not like, and a reader may fail over a long answer.
+    private mutating func learn(from failure: any Error, of read: Read) {
+        let bareStatus = (failure as? SecureChannel.Broken)?.bareStatus
+        let mayBeTooLong = bareStatus != nil || (read.count > APDU.mostShortAnswer && failure is ReaderError)
+        guard mayBeTooLong, read.count > pieceSize.largestGiven else { return }
+        _ = pieceSize.reduce(from: read.count, after: bareStatus ?? .wrongLength, knowsFileSize: read.knowsFileSize)
     }
 
     private mutating func select(_ file: DocumentFile, on channel: any CardChannel) throws {
@@ -107,17 +121,16 @@ struct FileReader {
         selected = file
     }
 
-    private func read(_ count: Int, of file: DocumentFile?, at offset: Int, piece: Int, on channel: any CardChannel)
-        throws -> Response
-    {
-        guard offset > 0x7FFF else {
-            let p1 = file.map { 0x80 | $0.id & 0x1F } ?? offset >> 8
+    private func send(_ read: Read, largest: Int, on channel: any CardChannel) throws -> Response {
+        guard read.offset > 0x7FFF else {
+            let p1 = read.usesShortID ? 0x80 | read.file.id & 0x1F : read.offset >> 8
             return try channel.ask(
-                "READ_BINARY", APDU(cla: 0, ins: 0xB0, p1: UInt8(p1), p2: UInt8(offset & 0xFF), le: count))
+                "READ_BINARY", APDU(cla: 0, ins: 0xB0, p1: UInt8(p1), p2: UInt8(read.offset & 0xFF), le: read.count))
         }
         // Past 32 KB the offset is a data object, and so is the answer, whose header counts towards Le.
-        let wrapped = TLV(0x53, Array(repeating: 0, count: count)).encoded.count
-        let command = APDU(cla: 0, ins: 0xB1, data: TLV(0x54, offset.shortestBytes).encoded, le: min(wrapped, piece))
+        let wrapped = TLV(0x53, Array(repeating: 0, count: read.count)).encoded.count
+        let offset = TLV(0x54, read.offset.shortestBytes)
+        let command = APDU(cla: 0, ins: 0xB1, data: offset.encoded, le: min(wrapped, largest))
         var response = try channel.ask("READ_BINARY", command)
         if !response.data.isEmpty {
             guard let data = try? TLV(parsing: response.data).expecting(0x53).value else {
@@ -128,23 +141,4 @@ struct FileReader {
         return response
     }
 
-    /// Returns false once there is nothing smaller to try.
-    private mutating func askForLess(than wanted: Int, after status: StatusWord, knowsSize: Bool) -> Bool {
-        if !knowsSize, !refusesReadingPastEnd, status == 0x6282 || wanted <= largestPiece || wanted == 256 {
-            refusesReadingPastEnd = true
-        } else if status.sw1 == 0x6C, status.sw2 > 0, status.sw2 < wanted, knowsSize || status.sw2 >= 128 {
-            pieceLimit = Int(status.sw2)
-        } else if wanted > 256 {
-            extendedAnswerSize = nil
-        } else if let smaller = Self.smallerPieces.first(where: { $0 < wanted }) {
-            pieceLimit = smaller
-        } else {
-            return false
-        }
-        return true
-    }
-}
-
-extension StatusWord {
-    fileprivate var isAboutLength: Bool { self == .wrongLength || self == 0x6282 || self == 0x6B00 || sw1 == 0x6C }
 }

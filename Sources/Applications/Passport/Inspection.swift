@@ -3,7 +3,7 @@ import Crypto
 import SmartCard
 
 /// One pass over a chip: its files, and every proof that it can give. After a removal the proofs are asked for again.
-struct Inspection {
+package struct Inspection {
     private let link: ChipLink
     private let sod: SecurityObject
     private var files: DocumentFiles
@@ -39,7 +39,15 @@ struct Inspection {
         if let bytes = try readKeyGroup(15) { try authenticateActively(dg15: bytes) }
     }
 
-    mutating func conclude(trust: TrustStore) throws -> Document {
+    package var access: Access { link.access ?? Access(suite: nil) }
+
+    /// Verifies what was read. It needs the chip no longer.
+    package func conclusion(trust: TrustStore) throws -> Document {
+        var inspection = self
+        return try inspection.conclude(trust: trust)
+    }
+
+    private mutating func conclude(trust: TrustStore) throws -> Document {
         files[.cardAccess] = link.survey?.cardAccess
         files[.cardSecurity] = link.cardSecurity
         var document = try Document(files: files, sod: sod, trust: trust)
@@ -58,10 +66,10 @@ struct Inspection {
     }
 
     private mutating func read(_ file: DocumentFile) throws -> [UInt8]? {
-        let tap = link.tap
+        let line = link.line
         // Only the portrait is long enough to be worth telling about.
         let isLong = file == .dataGroup(2)
-        files[file] = try link.read(file) { if isLong { tap.report(done: $0, total: $1, "Reading the portrait") } }
+        files[file] = try link.read(file) { if isLong { line.report(done: $0, total: $1, "Reading the portrait") } }
         return files[file]
     }
 
@@ -91,7 +99,7 @@ struct Inspection {
                 findings.hasChipProof = true
                 return
             } catch {
-                if error.endsTap { throw error }
+                if error.endsContact { throw error }
                 // There is no telling which keys the chip has now.
                 channel.keys = nil
             }
@@ -105,7 +113,12 @@ struct Inspection {
         }
         // Asked with a short Le, some chips cut a long signature off; others know only the short form, and use 61xx.
         let isLong = authentication.signatureSize > (link.access?.cipher ?? .aes128).capacity(ofAnswer: 256)
-        let lengths = !isLong ? [256, 256] : link.avoidsExtendedSignature ? [256, 65_536] : [65_536, 256]
+        let lengths =
+            switch (isLong, link.avoidsExtendedSignature) {
+            case (false, _): [256, 256]
+            case (true, false): [65_536, 256]
+            case (true, true): [256, 65_536]
+            }
         for le in lengths {
             let channel = try link.open()
             let challenge = try link.entropy.bytes(8)
@@ -117,7 +130,7 @@ struct Inspection {
                 findings.hasChipProof = true
                 return
             } catch {
-                if error.endsTap { throw error }
+                if error.endsContact { throw error }
             }
         }
         findings.note(.activeAuthenticationFailed, "The chip does not have the private key of DG15: it may be a copy.")

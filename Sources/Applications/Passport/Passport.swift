@@ -4,17 +4,17 @@ import SmartCard
 package final class Passport: CardSession {
     package static let name = "passport or ID card"
 
-    private let tap: any Tap
+    private let line: any CardLine
     private var link: ChipLink?
 
-    package init(tap: any Tap) { self.tap = tap }
+    package init(line: any CardLine) { self.line = line }
 
     /// Whether the card is a travel document, by harmless commands.
-    package static func isPresent(on tap: any Tap) throws -> Bool {
-        let status = try tap.selectApplication()
+    package static func isPresent(on line: any CardLine) throws -> Bool {
+        let status = try line.selectApplication()
         // A chip may want PACE before it shows its application; another card may accept any SELECT.
         guard status == .success else { return status == 0x6982 }
-        return try !tap.ask("GET_CHALLENGE", APDU(cla: 0, ins: 0x84, le: 8)).status.isUnknownCommand
+        return try !line.ask("GET_CHALLENGE", APDU(cla: 0, ins: 0x84, le: 8)).status.isUnknownCommand
     }
 
     package var isBound: Bool { link?.access != nil }
@@ -24,13 +24,10 @@ package final class Passport: CardSession {
     package func resume() throws { if isBound { try link?.reopen() } }
 
     /// Reads the SOD, DG1, the groups that hold the chip's keys, and `groups`; nil means all that can be decoded.
-    package func read(
-        password: Password, groups: Set<Int>?, withCOM: Bool, trust: TrustStore
-    ) throws -> (document: Document, access: Access) {
-        let link = try open(with: password)
-        var inspection = try Inspection(link)
+    package func read(password: Password, groups: Set<Int>?, withCOM: Bool) throws -> Inspection {
+        var inspection = try Inspection(open(with: password))
         try inspection.read(groups: groups, withCOM: withCOM)
-        return (try inspection.conclude(trust: trust), link.access ?? Access(suite: nil))
+        return inspection
     }
 
     /// Sends commands of the host's own under secure messaging.
@@ -45,10 +42,10 @@ package final class Passport: CardSession {
     private func open(with password: Password) throws -> ChipLink {
         let link =
             link.flatMap { $0.password == password ? $0 : nil }
-            ?? ChipLink(tap: tap, password: password, entropy: Entropy())
+            ?? ChipLink(line: line, password: password, entropy: Entropy())
         self.link = link
         _ = try link.open()
-        tap.confirmCard()
+        line.confirmCard()
         return link
     }
 }

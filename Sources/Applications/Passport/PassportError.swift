@@ -32,5 +32,5 @@ package struct PassportError: Error {
 
 extension Error {
     /// Whether it ends the present tap, so that no other way of asking the chip is worth trying.
-    var endsTap: Bool { self is ReaderError || self is Cancelled }
+    var endsContact: Bool { self is ReaderError || self is Cancelled }
 }

@@ -10,13 +10,13 @@ final class Link {
         case coinManager
     }
 
-    let tap: any Tap
+    let line: any CardLine
     private var selection = Selection.unknown
 
     /// The name of the command that was sent last, if its answer never came.
     private(set) var unanswered: String?
 
-    init(tap: any Tap) { self.tap = tap }
+    init(line: any CardLine) { self.line = line }
 
     func forgetSelection() { selection = .unknown }
 
@@ -65,7 +65,7 @@ final class Link {
         unanswered = nil
         do {
             // A protected command spends its sault, so sending it again with another Le could only fail.
-            return try tap.exchange(transmission, correctingLength: !command.isProtected)
+            return try line.exchange(transmission, correctingLength: !command.isProtected)
         } catch {
             if !(error is Cancelled) { unanswered = command.name }
             throw error

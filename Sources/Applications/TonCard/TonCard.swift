@@ -3,54 +3,57 @@ import SmartCard
 /// One request's TON card: which card it is, and the operation that is running on it.
 ///
 /// An operation is plain blocking code. After a removal it is simply run again from its start, on the same card
-/// and with the same `Operation`, so it asks that what it has sent before it repeats anything lasting.
+/// and with the same `Operation`, which remembers what it has sent, so that nothing lasting is done twice.
 package final class TonCard: CardSession {
-    /// One method call, across all the taps that it takes.
+    /// One method call, however often it is run.
     package final class Operation {
         /// The card that the host named, if it did.
         let serialNumber: SerialNumber?
-        package let forced: Set<Guard>
+        let forced: Set<Guard>
         /// Whether the one command that makes the operation's change may have reached the card.
         var mayHaveCommitted = false
-        private var prepared: [UInt8]?
+        /// Whether the card has answered that command, so that the change has certainly begun.
+        var hasCommitted = false
+        /// The sault that this command was sent with, if it is a protected one.
+        var commitSault: [UInt8]?
+        /// Where the key that is being deleted stood.
+        var doomedPlace: KeyPlace?
 
         package init(serialNumber: SerialNumber? = nil, forced: Set<Guard> = []) {
             self.serialNumber = serialNumber
             self.forced = forced
         }
 
-        /// Makes bytes on the first run and keeps them, for data that is slow to make or differs each time.
-        package func once(_ make: () throws -> [UInt8]) rethrows -> [UInt8] {
-            let bytes = try prepared ?? make()
-            prepared = bytes
-            return bytes
-        }
     }
 
     package static let name = "TON card"
 
     let link: Link
     let keyring: Keyring
-    package private(set) var operation = Operation()
+    let pinGuard: PINGuard
+    private(set) var operation = Operation()
 
     /// What tells this card from others. A card without a seed shows only its chip id.
-    private(set) var serialNumber: SerialNumber?
+    private(set) var serialNumber: SerialNumber? { didSet { pinGuard.cardID = serialNumber?.description } }
     private var chipID: [UInt8]?
 
     /// Remembered only while nobody else can have changed it.
     var knownState: AppletState?
+    /// The sault of the latest protected command.
+    var lastSault: [UInt8]?
 
-    package init(tap: any Tap, keyring: Keyring) {
-        link = Link(tap: tap)
+    package init(line: any CardLine, keyring: Keyring) {
+        link = Link(line: line)
         self.keyring = keyring
+        pinGuard = PINGuard(on: line, pinName: "ton") { [link] in try link.send(CoinManager.triesLeft) }
     }
 
     /// Must precede each run of an operation.
     package func begin(_ operation: Operation) { self.operation = operation }
 
     /// Whether the card is a TON card, by harmless commands. It binds nothing.
-    package static func isPresent(on tap: any Tap) throws -> Bool {
-        let link = Link(tap: tap)
+    package static func isPresent(on line: any CardLine) throws -> Bool {
+        let link = Link(line: line)
         do {
             // Some cards accept any SELECT, so it takes an answer from the wallet itself.
             if try link.selectWalletIfSeeded() { _ = try link.send(Wallet.state) }
@@ -66,6 +69,7 @@ package final class TonCard: CardSession {
 
     package func forgetSelection() {
         link.forgetSelection()
+        pinGuard.forgetTries()
         knownState = nil
     }
 
@@ -84,14 +88,18 @@ package final class TonCard: CardSession {
         if chipID == nil { chipID = try link.send(CoinManager.chipID) }
     }
 
-    /// Runs the step that makes the operation's change, and notes that it may have, for a later tap to check.
+    /// Runs the step that makes the operation's change, and notes that it may have, for a later run to check.
     func committing<Value>(_ step: () throws -> Value) throws -> Value {
         do {
             let value = try step()
             operation.mayHaveCommitted = true
+            operation.hasCommitted = true
             return value
         } catch {
-            if link.unanswered != nil, link.unanswered != Wallet.sault.name { operation.mayHaveCommitted = true }
+            if let unanswered = link.unanswered, unanswered != Wallet.sault.name {
+                operation.mayHaveCommitted = true
+                operation.commitSault = lastSault
+            }
             throw error
         }
     }
@@ -113,14 +121,14 @@ package final class TonCard: CardSession {
         } else if serialNumber != nil {
             try checkName()
         } else {
-            link.tap.confirmCard()
+            link.line.confirmCard()
         }
         return hasSeed
     }
 
     private func checkName() throws {
         guard operation.serialNumber == nil || operation.serialNumber == serialNumber else { throw WrongCard.another }
-        link.tap.confirmCard()
+        link.line.confirmCard()
     }
 
     /// Nil for a card that the factory has not given one.
@@ -157,11 +165,13 @@ package final class TonCard: CardSession {
 
     // MARK: Sending
 
-    /// Sends a wallet command to the identified card, under the MAC guard if it is protected.
+    /// Sends a command to the identified card, under the guards that it needs: the MAC's, and the PIN's.
     @discardableResult
     func send<Reply>(_ command: Command<Reply>) throws -> Reply {
+        try admitPIN(of: command)
         do {
-            return try command.isProtected ? sendProtected(command) : link.send(command)
+            if command.isProtected { return try sendProtected(command) }
+            return try guardingPIN(of: command) { try link.send(command) }
         } catch {
             guard error.cardStatus == .unknownInstruction, var error = error as? TonError else { throw error }
             // Asking for the state beforehand would cost every call an APDU; here it only improves the message.
@@ -177,7 +187,7 @@ package final class TonCard: CardSession {
     ) rethrows -> [Value] {
         try pieces.enumerated().map { index, piece in
             let value = try step(index, piece)
-            if pieces.count >= 4 { link.tap.report(done: index + 1, total: pieces.count, activity) }
+            if pieces.count >= 4 { link.line.report(done: index + 1, total: pieces.count, activity) }
             return value
         }
     }

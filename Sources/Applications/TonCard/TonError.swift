@@ -5,7 +5,7 @@ package struct TonError: Error {
     package enum Kind: Equatable, Sendable {
         case cardError, wrongState, badResponse
         case wrongPIN, pinBlocked, wrongSecret, missingKey
-        case notFound, alreadyExists, corrupt
+        case notFound, alreadyExists, corrupt, storage
         case refused(Guard)
         case wrongKeyLength
     }

@@ -1,7 +1,8 @@
 /// A key or a backup that cannot be used. No message holds a PIN, a password or any plaintext.
 package struct VaultError: Error {
     package enum Kind: Sendable {
-        case wrongPIN, lockedOut, wrongPassword, declined, timeout
+        case wrongPIN, lockedOut, wrongPassword
+        case notFound, alreadyExists
         case corrupt, tooCostly, unavailable
     }
 

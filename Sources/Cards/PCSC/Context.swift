@@ -14,7 +14,7 @@ final class Context {
     deinit { SCardReleaseContext(handle) }
 
     func readerNames() throws(ReaderError) -> [[CChar]] {
-        // Room for every reader that pcscd can have, so that the list cannot outgrow a size asked for beforehand.
+        // Room for every reader that pcscd can have. Asking for the size first would fail if one came in between.
         var buffer = [CChar](repeating: 0, count: 256 * Int(MAX_READERNAME))
         var size = DWORD(buffer.count)
         let code = SCardListReaders(handle, nil, &buffer, &size)

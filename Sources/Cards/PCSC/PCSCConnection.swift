@@ -31,10 +31,17 @@ final class PCSCConnection: CardConnection {
 
     func endTransaction() { SCardEndTransaction(handle, DWORD(SCARD_LEAVE_CARD)) }
 
+    func reset() throws(ReaderError) {
+        try check(
+            SCardReconnect(
+                handle, DWORD(SCARD_SHARE_SHARED), DWORD(SCARD_PROTOCOL_T0 | SCARD_PROTOCOL_T1),
+                DWORD(SCARD_RESET_CARD), &protocolHeader.dwProtocol))
+    }
+
     func transmit(_ command: [UInt8]) throws(ReaderError) -> [UInt8] {
         var size = DWORD(answer.count)
         try check(SCardTransmit(handle, &protocolHeader, command, DWORD(command.count), nil, &answer, &size))
-        // A card that is pulled during the exchange is reported as a success without bytes.
+        // vpcd reports a card that is pulled during the exchange as a success without bytes.
         guard size > 0 else { throw .cardRemoved }
         let received = answer.indices.prefix(Int(size))
         defer { answer.replaceSubrange(received, with: repeatElement(0, count: received.count)) }

@@ -2,6 +2,11 @@ import Bytes
 
 /// The fields of a command APDU (ISO 7816-4).
 package struct APDU: Equatable, Sendable {
+    package static let mostShortData = 255
+    package static let mostShortAnswer = 256
+    /// In the class byte, it says that more pieces of this command follow.
+    package static let chainingBit: UInt8 = 0x10
+
     package var cla: UInt8
     package var ins: UInt8
     package var p1: UInt8
@@ -41,7 +46,7 @@ package struct APDU: Equatable, Sendable {
         APDU(cla: 0x00, ins: 0xA4, p1: 0x04, p2: p2, data: applicationID)
     }
 
-    package var isExtended: Bool { data.count > 255 || (le ?? 0) > 256 }
+    package var isExtended: Bool { data.count > Self.mostShortData || (le ?? 0) > Self.mostShortAnswer }
 
     /// The short form wherever it can hold the command.
     package var encoded: [UInt8] {

@@ -34,3 +34,12 @@ extension APDU {
     /// Asks a contactless reader, not the card, for the card's UID (PC/SC part 3).
     package static let getUID = APDU(cla: 0xFF, ins: 0xCA, le: 256)
 }
+
+extension CardLine {
+    /// Nil for a contact card, which would get the command itself, and where the reader does not tell.
+    package func readUID() throws -> [UInt8]? {
+        guard atr.isContactless else { return nil }
+        let answer = try exchange(Transmission("GET_UID", APDU.getUID.encoded))
+        return answer.status == .success && !answer.data.isEmpty ? answer.data : nil
+    }
+}

@@ -1,3 +1,5 @@
+import Bytes
+
 /// The bytes of a command, with what a trace, a cancel and an error must know about it.
 package struct Transmission: Sendable {
     package enum Effect: Sendable {
@@ -16,6 +18,12 @@ package struct Transmission: Sendable {
     package var effect: Effect
     /// What to tell the user if the request ends without learning what this command did.
     package var advice: String?
+
+    /// How long the reader may take to answer it.
+    package var patience = Duration.seconds(30)
+    /// The instruction that fetches the rest of an answer that ends with 61xx: GET RESPONSE, unless the application
+    /// has one of its own.
+    package var fetchInstruction: UInt8 = 0xC0
 
     package init(_ name: String, _ bytes: [UInt8], effect: Effect = .none, advice: String? = nil) {
         self.name = name
@@ -47,13 +55,33 @@ extension CardChannel {
         while response.status.sw1 == 0x61 {
             rounds += 1
             guard rounds <= mostRounds, response.data.count <= mostBytes else { throw BadResponse.endless }
-            let request = APDU(cla: command.plainClass, ins: 0xC0, le: response.status.announcedLength)
-            let piece = try transmitCorrectingLength(
-                Transmission("GET_RESPONSE", request.encoded, effect: .continuation))
+            let fetch = APDU(
+                cla: command.plainClass, ins: command.fetchInstruction, le: response.status.announcedLength)
+            let piece = try transmitCorrectingLength(Transmission("GET_RESPONSE", fetch.encoded, effect: .continuation))
             response.data += piece.data
             response.status = piece.status
         }
         return response
+    }
+
+    /// As `exchange`, in short APDUs only: data that one cannot hold goes as a chain of commands (ISO 7816-4, 5.3.3).
+    ///
+    /// A card that refuses a piece gets no more of them, and its refusal is the answer.
+    package func exchangeInPieces(_ command: Transmission) throws -> Response {
+        var apdu = try APDU(parsing: command.bytes)
+        let pieces = apdu.data.pieces(of: APDU.mostShortData)
+        for data in pieces.dropLast() {
+            let piece = APDU(cla: apdu.cla | APDU.chainingBit, ins: apdu.ins, p1: apdu.p1, p2: apdu.p2, data: data)
+            // A card acts on a chain only at its end, so a cancel may still come between the pieces.
+            let response = try transmit(Transmission(command.name, piece.encoded))
+            guard response.status == .success else { return response }
+        }
+        apdu.data = pieces.last ?? []
+        apdu.le = apdu.le.map { min($0, APDU.mostShortAnswer) }
+        var last = command
+        last.bytes = apdu.encoded
+        // Sent again with another Le, the last piece would be taken for a whole command.
+        return try exchange(last, correctingLength: pieces.count <= 1)
     }
 
     /// Sends a command of the host's own, of which nothing is known but that it may last. A raw one gets no follow-up.

@@ -1,5 +1,5 @@
-/// What a request offers to card code: a channel to the card now on the reader, and a line to the user.
-package protocol Tap: CardChannel {
+/// A request's line to the card that is on the reader. It is all that card code knows of the worker.
+package protocol CardLine: CardChannel {
     var atr: ATR { get }
 
     /// What is remembered of this card, across requests, until it leaves the reader.
@@ -12,6 +12,9 @@ package protocol Tap: CardChannel {
 
     /// Keeps the card powered for a while after the request, so that it keeps its volatile state. Nil stops that.
     func keepPowered(for duration: Duration?)
+
+    /// Resets the card, which then forgets its selection, its secure session and any verified PIN.
+    func reset() throws
 }
 
 /// One application's dealings with one card during one request. It outlives the card's removal.

@@ -11,6 +11,9 @@ package struct Reader: Equatable, Sendable {
         }
     }
 
+    /// The name of the worker's own virtual reader.
+    package static let simulatedName = "cardpipe simulator"
+
     package let name: String
     package let card: Card?
 
@@ -53,4 +56,7 @@ package protocol CardConnection: AnyObject {
     func beginTransaction() throws(ReaderError)
     func endTransaction()
     func transmit(_ command: [UInt8]) throws(ReaderError) -> [UInt8]
+
+    /// Resets the card. The connection and its transaction stay.
+    func reset() throws(ReaderError)
 }

@@ -1,3 +1,4 @@
+import JSON
 import Posix
 
 /// A request that is answered later: a promise, settled exactly once, from any thread.

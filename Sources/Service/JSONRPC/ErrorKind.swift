@@ -20,4 +20,6 @@ package struct ErrorKind: Equatable, Sendable {
     package static let `internal` = ErrorKind("internal", -32603, "The worker or a library failed.")
     package static let cancelled = ErrorKind("cancelled", -32800, "The request was cancelled.", hasOutcome: true)
     package static let busy = ErrorKind("busy", 1007, "Too many requests are pending.", hasOutcome: true)
+
+    static let ofJSONRPC = [parseError, invalidRequest, methodNotFound, invalidParams, `internal`, cancelled]
 }

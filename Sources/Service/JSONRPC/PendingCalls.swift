@@ -1,3 +1,4 @@
+import JSON
 import Posix
 
 /// The calls that have not been answered yet.
@@ -13,7 +14,7 @@ final class PendingCalls: Sendable {
 
     private let state = Monitor(State())
 
-    /// Why no more requests are taken, once that is so.
+    /// The error for every new request, once the worker is stopping.
     var closure: RPCError? { state.read(\.closure) }
 
     func close(with error: RPCError) { state.withLock { $0.closure = error } }

@@ -1,3 +1,5 @@
+import JSON
+
 /// Errors for input that never became a request.
 extension RPCError {
     static let tooLarge = RPCError(.invalidRequest, "The message is over the limit of 16 MiB. Send less at a time.")

@@ -1,3 +1,5 @@
+import JSON
+
 /// An error that knows what a host should be told of it.
 package protocol WireError: Error {
     var rpcError: RPCError { get }

@@ -1,3 +1,5 @@
+import JSON
+
 package typealias Outcome = Result<JSON, RPCError>
 
 /// Where the answer to one request goes.

@@ -1,3 +1,5 @@
+import JSON
+
 /// One request or notification, checked against JSON-RPC 2.0.
 struct Request {
     /// A message that is not a request, with the id to answer it under.

@@ -1,3 +1,4 @@
+import JSON
 import Posix
 
 /// Turns messages into calls of methods, and their outcomes into messages.

@@ -1,3 +1,5 @@
+import JSON
+
 extension String {
     /// A host's own text, short enough to stand in a message.
     package var abridged: String {
@@ -32,7 +34,8 @@ private func editDistance(_ left: [UInt8], _ right: [UInt8]) -> Int {
         row[0] = i + 1
         for (j, other) in right.enumerated() {
             let cost = min(row[j] + 1, row[j + 1] + 1, diagonal + (letter == other ? 0 : 1))
-            (diagonal, row[j + 1]) = (row[j + 1], cost)
+            diagonal = row[j + 1]
+            row[j + 1] = cost
         }
     }
     return row[right.count]

@@ -1,35 +1,99 @@
+import Desk
+import JSON
 import JSONRPC
 import SmartCard
+import Store
+import Vault
 
-/// All that a kind of card adds to the worker. Its methods, its steps in chains and `card.identify` follow from this.
-final class CardApplication {
-    /// The prefix of its methods' names, and its `kind` in `card.identify`.
-    let kind: String
-    /// Recognises the card, by harmless commands.
-    let isPresent: (any Tap) throws -> Bool
-    private let makeOperations: () -> [Operation]
+/// All that one application adds to the worker. Its methods, its steps in chains, its kind in `card.identify`, its
+/// virtual cards and its lines in `doctor` follow from this.
+///
+/// Its error kinds are those that its operations declare, and its errors say what a host is told by being `WireError`s.
+package protocol Application: Sendable {
+    /// The prefix of its methods' names, and the `kind` of its cards.
+    static var name: String { get }
 
-    /// Built for the first request that needs them, on the server's thread.
-    private(set) lazy var operations = makeOperations()
+    /// The cards that `--simulate` and `virtual-card` know by name.
+    static var samples: [SampleCard] { get }
 
-    init(_ kind: String, isPresent: @escaping (any Tap) throws -> Bool, operations: @escaping () -> [Operation]) {
-        self.kind = kind
-        self.isPresent = isPresent
-        makeOperations = operations
+    /// How `sim.create` makes its cards.
+    static var virtualKind: VirtualKind? { get }
+
+    /// Entries for the OpenRPC document.
+    static var notifications: [JSON] { get }
+
+    /// Recognises its card, by harmless commands. Nil if it has no card.
+    static var probe: (@Sendable (any CardLine) throws -> Bool)? { get }
+
+    /// Every worker makes every application as it starts, so this must be quick and touch nothing.
+    init(_ environment: Environment)
+
+    /// Built once, for the first request that needs them.
+    var operations: [Operation] { get }
+
+    /// For `doctor`. Finding them must change nothing, and spend no try.
+    var findings: [Finding] { get }
+
+    /// For `doctor`: what is wrong with its part of the home, and the remedy.
+    var homeProblem: String? { get }
+}
+
+extension Application {
+    package static var samples: [SampleCard] { [] }
+    package static var virtualKind: VirtualKind? { nil }
+    package static var notifications: [JSON] { [] }
+    package static var probe: (@Sendable (any CardLine) throws -> Bool)? { nil }
+    package var findings: [Finding] { [] }
+    package var homeProblem: String? { nil }
+}
+
+/// What a worker gives to each application.
+package struct Environment: Sendable {
+    package let home: Home
+    package let readers: Readers
+    /// The name of the sample card that `--simulate` has put on the reader.
+    package let sample: String?
+    package let machine: Machine
+
+    package init(home: Home, readers: Readers, sample: String?, machine: Machine) {
+        self.home = home
+        self.readers = readers
+        self.sample = sample
+        self.machine = machine
     }
 }
 
-extension Router {
-    /// Adds every method that has to do with readers and cards.
-    func add(_ applications: [CardApplication], servedBy readers: Readers) {
-        let cards = CardMethods(readers: readers, applications: applications)
-        add("reader.") { ReaderMethods.methods(readers) }
-        add("card.") { cards.methods }
-        add("chain.") {
-            [ChainRun.method(at: readers.desk, operations: cards.operations + applications.flatMap(\.operations))]
-        }
-        for application in applications {
-            add(application.kind + ".") { application.operations.map { $0.method(at: readers.desk) } }
-        }
+/// What applications may use of the machine, besides its readers. By default that is nothing.
+package struct Machine: Sendable {
+    private(set) var tpmAddress: TPMAddress?
+
+    package init() {}
+
+    /// A simulation gets only a TPM that the user has named. This changes the environment, so it must come before any
+    /// thread starts.
+    package init(findingTPMForSimulation isSimulated: Bool) {
+        let address = TPMAddress.fromEnvironment()
+        if !isSimulated || address.isExplicit { tpmAddress = address }
+    }
+}
+
+/// One line of `doctor`.
+package struct Finding: Sendable {
+    package enum Level: String, Sendable {
+        case ok
+        /// Only some features need it.
+        case note
+        case fail
+    }
+
+    package let level: Level
+    package let subject: String
+    /// For anything but `ok`, it says what to do.
+    package let text: String
+
+    package init(_ level: Level, _ subject: String, _ text: String) {
+        self.level = level
+        self.subject = subject
+        self.text = text
     }
 }

@@ -1,42 +1,33 @@
-import Posix
-import Simulator
-import Vault
+import Desk
+import Methods
+import Store
 
 /// How a worker is set up.
 package struct Configuration: Sendable {
-    /// The card that a simulated reader starts with.
-    package enum Simulation: String, CaseIterable, Sendable {
-        case ton
-        case tonNew = "ton-new"
-        case passport
-        case empty = "none"
+    package typealias PINMode = PINPrompt.Mode
 
-        func card() -> VirtualCard? {
-            switch self {
-            case .ton: VirtualCard { try TonFactory.sampleCard(.active) }
-            case .tonNew: VirtualCard { try TonFactory.sampleCard(.new) }
-            case .passport: VirtualCard { try PassportFactory.sample().card }
-            case .empty: nil
-            }
-        }
-    }
+    /// What `--simulate` takes for a reader without a card.
+    package static let noCard = "none"
 
+    package var applications = standardApplications
     /// Nil for the machine's own readers.
     package var simulation: Simulation?
     package var homePath: String?
+    /// Nil if a PIN that is needed must come with its request.
+    package var pinMode: PINMode?
     package var isTracing = false
+    private(set) var machine = Machine()
 
-    var tpmAddress: TPMAddress?
+    package init() {}
 
-    package init(simulation: Simulation? = nil) { self.simulation = simulation }
+    package var samples: [SampleCard] { applications.flatMap { $0.samples } }
 
-    /// Lets the vault use the machine's TPM; in a simulation, only one that the user has named. This changes the
-    /// environment, so it must come before any thread starts.
-    package mutating func findTPM() {
-        let address = TPMAddress.fromEnvironment()
-        tpmAddress = simulation == nil || address.isExplicit ? address : nil
-    }
+    /// Uses a virtual reader that holds the sample card of this name, if there is one.
+    package mutating func simulate(_ sample: String) { simulation = Simulation(samples.first { $0.name == sample }) }
 
-    /// Nil if keys stay in memory. A simulation never touches the user's own keys unless it is told where they are.
-    var home: Home? { homePath.map(Home.init) ?? (simulation == nil ? .fromEnvironment : nil) }
+    /// Lets the applications use the machine's TPM. It must come after `simulate`, and before any thread starts.
+    package mutating func findTPM() { machine = Machine(findingTPMForSimulation: simulation != nil) }
+
+    /// A simulation never touches the user's own keys unless it is told where they are.
+    var home: Home { homePath.map(Home.folder) ?? (simulation == nil ? .fromEnvironment : .memory) }
 }

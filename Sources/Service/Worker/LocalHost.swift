@@ -1,6 +1,6 @@
+import JSON
 import JSONRPC
 import Posix
-import Simulator
 
 /// A worker with its host in the same process, for the command line. One thread uses it.
 package final class LocalHost {
@@ -21,12 +21,9 @@ package final class LocalHost {
     private let inbox = Inbox()
     private var lastID = 0
 
-    package init(_ configuration: Configuration, virtualReader: VirtualReader = VirtualReader()) {
-        worker = Worker(configuration, sink: inbox, virtualReader: virtualReader)
-    }
+    package init(_ configuration: Configuration) { worker = Worker(configuration, sink: inbox) }
 
     package var shutdown: Shutdown { worker.shutdown }
-    var declarations: [Declaration] { worker.server.router.declarations }
 
     package func declaration(of method: String) throws(RPCError) -> Declaration {
         try worker.server.router.method(named: method).declaration
@@ -38,6 +35,11 @@ package final class LocalHost {
         worker.server.receive(
             ["jsonrpc": "2.0", "id": JSON(lastID), "method": .string(method), "params": params], size: 0)
         return JSON(lastID)
+    }
+
+    /// Sends a notification, which gets no answer.
+    package func notify(_ method: String, _ params: JSON) {
+        worker.server.receive(["jsonrpc": "2.0", "method": .string(method), "params": params], size: 0)
     }
 
     /// Nil if none has come by the deadline.

@@ -1,3 +1,5 @@
+import Desk
+import JSON
 import JSONRPC
 
 /// `server.*` and `rpc.discover`.
@@ -5,7 +7,7 @@ enum ServerMethods {
     static func methods(isSimulated: Bool) -> [Method] {
         let limits: KeyValuePairs<String, Int> = [
             "messageBytes": Limits.messageBytes, "depth": JSON.depthLimit, "values": JSON.valueLimit,
-            "batchRequests": Limits.batchRequests, "chainSteps": ChainPlan.stepLimit,
+            "batchRequests": Limits.batchRequests, "chainSteps": Chain.stepLimit,
             "pendingRequests": Limits.pendingRequests, "pendingBytes": Limits.pendingBytes,
         ]
         let info = Shape<Void>.object(

@@ -1,3 +1,4 @@
+import Desk
 import JSONRPC
 import Posix
 
@@ -5,15 +6,12 @@ import Posix
 package struct Shutdown: Sendable {
     let calls: Server.Control
     let readers: Readers
-    let vault: VaultQueue
 
     /// Finishes what can be finished without a person, cancels the rest, and lets go of the cards.
     package func drain() {
-        readers.desk.stopPrompting()
-        vault.stopPrompting()
-        readers.waits.cancelAll(with: .unattended)
+        readers.stopPrompting()
         calls.waitUntilIdle()
-        close(by: .now + .milliseconds(500))
+        readers.desk.close(by: .now + .milliseconds(500))
     }
 
     /// Cancels everything, and lets go of the cards as far as the time allows.
@@ -24,18 +22,6 @@ package struct Shutdown: Sendable {
     ) {
         let deadline = Instant.now + time
         calls.stop(because: reason, by: deadline)
-        close(by: deadline)
-    }
-
-    private func close(by deadline: Instant) {
         readers.desk.close(by: deadline)
-        vault.waitUntilIdle(by: deadline)
     }
-}
-
-extension RPCError {
-    static let unattended = RPCError(
-        .cancelled,
-        "The input ended while the request waited for a person. Keep stdin open until the answer comes, "
-            + "or use `cardpipe call`, which waits for the tap.")
 }

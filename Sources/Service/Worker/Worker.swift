@@ -1,49 +1,63 @@
+import Desk
+import JSON
 import JSONRPC
+import Methods
 import PCSC
-import Simulator
 
-/// The method tables, the readers and the keys, put together behind one server.
+/// The applications, the readers and the desk, put together behind one server.
 package struct Worker {
     package static let version = "0.1.0"
 
     let server: Server
     let shutdown: Shutdown
+    let applications: [any Application]
 
-    /// A simulation runs on `virtualReader`, whose cards can thus outlive the worker.
-    init(_ configuration: Configuration, sink: any MessageSink, virtualReader: VirtualReader = VirtualReader()) {
-        let simulator = configuration.simulation == nil ? nil : virtualReader
-        if let card = configuration.simulation?.card() {
-            virtualReader.insert(virtualReader.add(card, named: "default"))
-        }
-        let readers = Readers(system: simulator ?? PCSCReaders(), sink: sink, isTracing: configuration.isTracing)
-        let vault = VaultQueue(sink: sink)
+    init(_ configuration: Configuration, sink: any MessageSink) {
+        let simulation = configuration.simulation
+        let readers = Readers(
+            system: simulation?.start() ?? PCSCReaders(), sink: sink, askingForPINs: configuration.pinMode,
+            isTracing: configuration.isTracing)
+        let environment = Environment(
+            home: configuration.home, readers: readers, sample: simulation?.sample?.name, machine: configuration.machine
+        )
+        applications = configuration.applications.map { $0.init(environment) }
 
         let router = Router()
-        router.add("rpc.") { ServerMethods.discovery { Self.openRPC } }
-        router.add("server.") { ServerMethods.methods(isSimulated: simulator != nil) }
-        router.add([.ton(configuration, readers: readers), .passport(configuration)], servedBy: readers)
-        router.add("vault.") {
-            VaultMethods(keys: DeviceKeys(home: configuration.home, tpmAddress: configuration.tpmAddress), queue: vault)
-                .methods
-        }
-        if let simulator {
-            router.add("sim.") { SimulatorMethods.methods(simulator) }
+        router.add("rpc.") { ServerMethods.discovery { configuration.openRPC } }
+        router.add("server.") { ServerMethods.methods(isSimulated: simulation != nil) }
+        router.add(applications, servedBy: readers)
+        if let simulation {
+            router.add("sim.") { simulation.methods(for: configuration.applications) }
         } else {
             router.explainMissing = { $0.hasPrefix("sim.") ? "The sim.* methods exist only with --simulate." : nil }
         }
         server = Server(router: router, sink: sink)
-        shutdown = Shutdown(calls: server.control, readers: readers, vault: vault)
+        shutdown = Shutdown(calls: server.control, readers: readers)
+    }
+}
+
+extension Configuration {
+    /// Every method that a worker with these applications can have, simulated or not.
+    package var declarations: [Declaration] {
+        var simulated = self
+        simulated.simulate(Self.noCard)
+        return LocalHost(simulated).worker.server.router.declarations
     }
 
-    /// Every method that any worker can have.
-    package static var declarations: [Declaration] { LocalHost(Configuration(simulation: .empty)).declarations }
-
-    package static var openRPC: JSON {
+    package var openRPC: JSON {
         let info: JSON = [
-            "title": "cardpipe", "version": .string(version), "license": ["name": "MIT"],
+            "title": "cardpipe", "version": .string(Worker.version), "license": ["name": "MIT"],
             "description": "Smart cards over JSON-RPC 2.0 on stdio. The sim.* methods exist only with --simulate.",
         ]
         return OpenRPC.document(
-            info: info, methods: declarations, notifications: Notifications.descriptions, errors: ErrorKind.all)
+            info: info, methods: declarations,
+            notifications: Notifications.descriptions + applications.flatMap { $0.notifications })
+    }
+
+    /// The sample card of this name or, with `options`, a new one like it. Nil if there is no such sample.
+    package func virtualCard(_ name: String, options: ((Declaration) throws -> JSONObject)?) throws -> PresentedCard? {
+        guard let sample = samples.first(where: { $0.name == name }) else { return nil }
+        guard let options else { return PresentedCard(sample) }
+        return try PresentedCard(like: sample, of: applications, options: options)
     }
 }

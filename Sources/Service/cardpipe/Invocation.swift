@@ -1,16 +1,26 @@
 import JSONRPC
 import Worker
 
-/// What the command line asks for.
+/// The command line, cut into options and other words. Each `Command` takes from it what is its own.
 struct Invocation {
-    private static let flags = ["--simulate", "--home", "--trace", "--port", "--field", "--help", "--version"]
+    /// Options that take a value.
+    enum Option: String, CaseIterable {
+        case simulate = "--simulate"
+        case home = "--home"
+        case askPIN = "--ask-pin"
+        case port = "--port"
+        case field = "--field"
+    }
 
-    private(set) var configuration = Configuration()
+    enum Switch: String, CaseIterable {
+        case trace = "--trace"
+        case help = "--help"
+        case version = "--version"
+    }
+
     private(set) var words: [String] = []
-    private(set) var port: UInt16?
-    private(set) var field: String?
-    private(set) var wantsHelp = false
-    private(set) var wantsVersion = false
+    private(set) var options: [Option: String] = [:]
+    private(set) var switches: Set<Switch> = []
 
     init(arguments: [String]) throws(UsageError) {
         var rest = arguments[...]
@@ -21,38 +31,44 @@ struct Invocation {
             }
             let parts = argument.split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false).map(String.init)
             let flag = parts[0]
-            func value() throws(UsageError) -> String {
-                let next = parts.count == 2 ? parts[1] : rest.first?.hasPrefix("--") == false ? rest.popFirst() : nil
-                guard let next, !next.isEmpty else { throw UsageError("\(flag) needs a value.") }
-                return next
-            }
-            func switchedOn() throws(UsageError) -> Bool {
-                guard parts.count == 1 else { throw UsageError("\(flag) takes no value.") }
-                return true
-            }
-            switch flag {
-            case "--simulate":
-                configuration.simulation = try Self.card(named: value(), from: Configuration.Simulation.allCases)
-            case "--home": configuration.homePath = try value()
-            case "--field": field = try value()
-            case "--trace": configuration.isTracing = try switchedOn()
-            case "--help", "-h": wantsHelp = try switchedOn()
-            case "--version": wantsVersion = try switchedOn()
-            case "--port":
-                port = UInt16(try value())
-                guard port ?? 0 > 0 else { throw UsageError("--port needs a number from 1 to 65535.") }
-            default: throw UsageError("There is no option \(flag.quoted).\(flag.suggestion(from: Self.flags))")
+            var value = parts.dropFirst().first
+            if let option = Option(rawValue: flag) {
+                if value == nil, rest.first?.hasPrefix("--") == false { value = rest.popFirst() }
+                guard let value, !value.isEmpty else { throw UsageError("\(flag) needs a value.") }
+                options[option] = value
+            } else if let known = flag == "-h" ? .help : Switch(rawValue: flag) {
+                guard value == nil else { throw UsageError("\(flag) takes no value.") }
+                switches.insert(known)
+            } else {
+                let flags = Option.allCases.map(\.rawValue) + Switch.allCases.map(\.rawValue)
+                throw UsageError("There is no option \(flag.quoted).\(flag.suggestion(from: flags))")
             }
         }
-        configuration.findTPM()
     }
 
-    static func card(
-        named name: String, from kinds: [Configuration.Simulation]
-    ) throws(UsageError) -> Configuration.Simulation {
-        guard let kind = kinds.first(where: { $0.rawValue == name }) else {
-            throw UsageError("\(name.quoted) is not one of \(kinds.map(\.rawValue).joined(separator: ", ")).")
+    /// The words after the command's name.
+    var operands: [String] { Array(words.dropFirst()) }
+
+    /// The worker that the options describe. Call it before any thread starts.
+    func configuration() throws(UsageError) -> Configuration {
+        var configuration = Configuration()
+        if let sample = options[.simulate] {
+            try Self.require(sample, among: configuration.samples.map(\.name) + [Configuration.noCard])
+            configuration.simulate(sample)
         }
-        return kind
+        if let mode = options[.askPIN] {
+            try Self.require(mode, among: Configuration.PINMode.allCases.map(\.rawValue))
+            configuration.pinMode = Configuration.PINMode(rawValue: mode)
+        }
+        configuration.homePath = options[.home]
+        configuration.isTracing = switches.contains(.trace)
+        configuration.findTPM()
+        return configuration
+    }
+
+    static func require(_ word: String, among choices: [String]) throws(UsageError) {
+        guard choices.contains(word) else {
+            throw UsageError("\(word.quoted) is not one of \(choices.joined(separator: ", ")).")
+        }
     }
 }

@@ -1,5 +1,5 @@
 import CLinux
-import Glibc
+import Posix
 
 /// Wipes every block of memory as it is freed. The linker sends all calls of `free` here (`--wrap=free`).
 ///
@@ -7,6 +7,6 @@ import Glibc
 /// miss some. With the runtime linked statically, this reaches every copy on the heap.
 @_cdecl("__wrap_free")
 public func wipingFree(_ block: UnsafeMutableRawPointer?) {
-    if let block { explicit_bzero(block, malloc_usable_size(block)) }
+    if let block { wipe(block: block) }
     __real_free(block)
 }

@@ -6,7 +6,7 @@ Process.forbidCoreDumps()
 Process.surviveFailedWrites()
 
 do {
-    try Invocation(arguments: Array(CommandLine.arguments.dropFirst())).run()
+    Process.exit(try Invocation(arguments: Array(CommandLine.arguments.dropFirst())).command().run())
 } catch let error as UsageError {
     Log.write("\(error.message) See cardpipe --help.")
     Process.exit(2)

@@ -28,7 +28,8 @@ package struct ChipPACE {
         self.staticKey = staticKey
         self.entropy = entropy
         group = try suite.group.load()
-        nonceSize = (suite.mapping == .integrated ? suite.cipher.keySize > 16 : hasLongNonce) ? 32 : 16
+        let isLong = suite.mapping == .integrated ? suite.cipher.keySize > 16 : hasLongNonce
+        nonceSize = isLong ? 32 : 16
     }
 
     /// Returns the session's keys with the last answer.

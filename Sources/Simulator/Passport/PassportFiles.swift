@@ -56,11 +56,20 @@ struct PassportFiles {
         let wanted = command.le ?? 0
         try require(!(options.has(.limit231) && wanted > 231), else: 0x6CE7)
         try require(!(options.has(.limit192) && wanted > 192), else: .wrongLength)
-        let room = isOdd ? wanted - (wanted > 259 ? 4 : wanted > 129 ? 3 : 2) : wanted
+        let room = isOdd ? Self.content(ofObject: wanted) : wanted
         let isPastEnd = offset + room > bytes.count
         try require(!(options.has(.noReadPastEnd) && isPastEnd && current != .capabilities), else: 0x6282)
         let data = Array(bytes[offset...].prefix(max(0, options.has(.shortAnswers) ? min(room, 97) : room)))
         return Response(isOdd ? TLV(0x53, data).encoded : data, status: isPastEnd ? 0x6282 : .success)
+    }
+
+    /// The most that a data object of this size can hold beside its tag and its length.
+    static func content(ofObject size: Int) -> Int {
+        switch size {
+        case ...129: size - 2
+        case ...259: min(size - 3, 255)
+        default: size - 4
+        }
     }
 
     private func find(_ matches: (DocumentFile) -> Bool) throws(Failure) -> DocumentFile {

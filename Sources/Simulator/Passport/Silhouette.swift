@@ -31,7 +31,10 @@ enum Silhouette {
             let dy = (2 * y - centre) * radii.x
             return dx * dx + dy * dy < radii.x * radii.x * radii.y * radii.y
         }
-        return isInside(centre: 32, radii: (16, 20)) ? 10 : isInside(centre: 80, radii: (28, 28)) ? -60 : 100 - y
+        let isHead = isInside(centre: 32, radii: (16, 20))
+        let isShoulders = isInside(centre: 80, radii: (28, 28))
+        if isHead { return 10 }
+        return isShoulders ? -60 : 100 - y
     }
 
     private static func scan() -> [UInt8] {

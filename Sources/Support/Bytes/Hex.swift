@@ -3,7 +3,8 @@ extension [UInt8] {
     package var hex: String {
         String(unsafeUninitializedCapacity: 2 * count) { text in
             for (index, byte) in enumerated() {
-                (text[2 * index], text[2 * index + 1]) = (Hex.digit(byte >> 4), Hex.digit(byte & 0x0F))
+                text[2 * index] = Hex.digit(byte >> 4)
+                text[2 * index + 1] = Hex.digit(byte & 0x0F)
             }
             return 2 * count
         }

@@ -46,8 +46,11 @@ package struct TLV: Equatable, Sendable {
             tag = tag << 8 | Int(byte)
             continues = byte & 0x80 != 0
         }
-        let first = Int(try reader.byte())
-        return (tag, first < 0x80 ? first : first == 0x80 ? nil : try reader.integer(bytes: first & 0x7F))
+        switch Int(try reader.byte()) {
+        case let length where length < 0x80: return (tag, length)
+        case 0x80: return (tag, nil)
+        case let longForm: return (tag, try reader.integer(bytes: longForm & 0x7F))
+        }
     }
 
     /// The objects that follow each other in `bytes`.

@@ -13,7 +13,7 @@ extension JSON {
     /// The value laid out for people: what fits a line stays on it.
     package var indentedText: String { indented(by: "") }
 
-    func write(to bytes: inout [UInt8]) {
+    package func write(to bytes: inout [UInt8]) {
         switch self {
         case .null: bytes += "null".utf8
         case .bool(let value): bytes += (value ? "true" : "false").utf8

@@ -3,8 +3,18 @@ import Posix
 
 /// Asks the user for a PIN through GnuPG's pinentry, in the Assuan protocol, so that the host never sees it.
 package final class Pinentry {
-    private static let patience = 60
-    /// The low half of a GnuPG error number.
+    /// Why no PIN came.
+    package enum Failure: Error {
+        case declined
+        case timeout
+        case notUTF8
+        case cannotStart(SystemError)
+        case nowhereToAsk
+    }
+
+    /// How many seconds the user has.
+    package static let patience = 60
+    /// The low half of a GnuPG error number: GPG_ERR_TIMEOUT and GPG_ERR_CANCELED.
     private static let timedOut = 62
     private static let cancelled = 99
 
@@ -18,15 +28,14 @@ package final class Pinentry {
         do {
             process = try ChildProcess(Process.environment("CARDPIPE_PINENTRY") ?? "pinentry")
         } catch {
-            throw VaultError(
-                .unavailable, "pinentry cannot be started: \(error). Install one, or name it in CARDPIPE_PINENTRY.")
+            throw Failure.cannotStart(error)
         }
         _ = try answer()
         let terminal = Process.environment("GPG_TTY") ?? (Terminal.exists ? Terminal.path : nil)
         // Without a terminal, pinentry-tty fails in a way that looks like the user's cancel.
         let flavor = String(decoding: try ask("GETINFO flavor").data, as: UTF8.self)
         guard terminal != nil || !(flavor.hasSuffix("tty") || flavor.hasSuffix("curses")) else {
-            throw Self.nowhereToAsk
+            throw Failure.nowhereToAsk
         }
         let locale = ["LC_ALL", "LC_CTYPE", "LANG"].lazy.compactMap(Process.environment).first
         for (option, value) in [("ttyname", terminal), ("ttytype", Process.environment("TERM")), ("lc-ctype", locale)] {
@@ -44,22 +53,13 @@ package final class Pinentry {
         let (data, error) = try ask("GETPIN")
         switch error.map({ $0 & 0xFFFF }) {
         case nil where !data.isEmpty:
-            guard let pin = String(validating: data, as: UTF8.self), data.count <= 64, !data.contains(0) else {
-                throw VaultError(.wrongPIN, "A PIN is at most 64 bytes of UTF-8. No try was spent.")
-            }
+            guard let pin = String(validating: data, as: UTF8.self) else { throw Failure.notUTF8 }
             return pin
-        case nil, Self.cancelled: throw VaultError(.declined, "The user declined to enter the PIN.")
-        case Self.timedOut: throw Self.noAnswer
-        default: throw Self.nowhereToAsk
+        case nil, Self.cancelled: throw Failure.declined
+        case Self.timedOut: throw Failure.timeout
+        default: throw Failure.nowhereToAsk
         }
     }
-
-    private static let noAnswer = VaultError(
-        .timeout, "Nobody entered the PIN in \(patience) s. Call again when the user is there.")
-    private static let nowhereToAsk = VaultError(
-        .unavailable,
-        "pinentry has no terminal or display to ask on. Set GPG_TTY or DISPLAY, or choose another in CARDPIPE_PINENTRY."
-    )
 
     /// Keeps text from being a command to pinentry or to its terminal. Assuan lines end at 1,000 bytes.
     private static func escaped(_ text: String) -> String {
@@ -71,7 +71,7 @@ package final class Pinentry {
     }
 
     private func ask(_ command: String) throws -> (data: [UInt8], error: Int?) {
-        guard (try? process.send(command)) != nil else { throw Self.nowhereToAsk }
+        guard (try? process.send(command)) != nil else { throw Failure.nowhereToAsk }
         return try answer()
     }
 
@@ -79,7 +79,7 @@ package final class Pinentry {
         var data: [UInt8] = []
         func keepWaiting() throws {
             try checkCancellation()
-            guard Instant.now < deadline else { throw Self.noAnswer }
+            guard Instant.now < deadline else { throw Failure.timeout }
         }
         while let line = try process.readLine(whileWaiting: keepWaiting), data.count < 4096 {
             if line.starts(with: "OK".utf8) { return (data, nil) }
@@ -93,6 +93,6 @@ package final class Pinentry {
                 data += escape ?? [byte]
             }
         }
-        throw Self.nowhereToAsk
+        throw Failure.nowhereToAsk
     }
 }

@@ -13,16 +13,16 @@ package final class Alarm: Sendable {
     package init() {}
 
     package func ring(noLaterThan deadline: Instant, _ ring: @escaping @Sendable () -> Void) {
-        // A look that wakes nobody: most calls find an earlier deadline already set.
+        // Most calls find an earlier deadline already set. Reading, unlike writing, does not wake the thread.
         if setting.read({ $0.deadline.map { $0 <= deadline } ?? false }) { return }
         let wasSet = setting.withLock { setting in
             defer { setting = Setting(deadline: min(deadline, setting.deadline ?? deadline), ring: ring) }
             return setting.deadline != nil
         }
-        if !wasSet { thread.run(sleepAndRing) }
+        if !wasSet { thread.run { self.sleepAndRing() } }
     }
 
-    @Sendable private func sleepAndRing() {
+    private func sleepAndRing() {
         while let deadline = setting.read(\.deadline), deadline > .now {
             setting.wait(until: deadline) { $0.deadline != deadline }
         }

@@ -45,7 +45,8 @@ package final class ChildProcess {
         output = fromChild.read
     }
 
-    /// First the end of its input, then an interrupt, which lets it restore its terminal, and only then force.
+    /// Ends the child gently, so that it can restore its terminal: first by closing its input, then with SIGINT, and
+    /// only then with SIGKILL.
     deinit {
         input.close()
         output.close()

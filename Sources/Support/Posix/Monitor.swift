@@ -1,6 +1,8 @@
 import Glibc
 
 /// State behind a lock, with a way to sleep until another thread has changed it. Not reentrant.
+///
+/// This is the one type that the compiler must take on trust. Only `Sendable` values are let out of the lock.
 package final class Monitor<State>: @unchecked Sendable {
     private let mutex = UnsafeMutablePointer<pthread_mutex_t>.allocate(capacity: 1)
     private let changed = UnsafeMutablePointer<pthread_cond_t>.allocate(capacity: 1)
@@ -24,14 +26,16 @@ package final class Monitor<State>: @unchecked Sendable {
         mutex.deallocate()
     }
 
-    package func read<Value>(_ body: (State) -> Value) -> Value {
+    package func read<Value: Sendable>(_ body: (State) -> Value) -> Value {
         pthread_mutex_lock(mutex)
         defer { pthread_mutex_unlock(mutex) }
         return body(state)
     }
 
     /// Changes the state and wakes whoever waits on it.
-    package func withLock<Value, Failure>(_ body: (inout State) throws(Failure) -> Value) throws(Failure) -> Value {
+    package func withLock<Value: Sendable, Failure>(
+        _ body: (inout State) throws(Failure) -> Value
+    ) throws(Failure) -> Value {
         pthread_mutex_lock(mutex)
         defer {
             if sleepers > 0 { pthread_cond_broadcast(changed) }

@@ -53,3 +53,6 @@ package enum Process {
     /// Ends the process without running exit handlers, which could free what a stuck card thread still uses.
     package static func exit(_ status: Int32) -> Never { _exit(status) }
 }
+
+/// Overwrites a block of the heap with zeros, in a way that no compiler may leave out.
+package func wipe(block: UnsafeMutableRawPointer) { explicit_bzero(block, malloc_usable_size(block)) }

@@ -1,33 +1,41 @@
 /// Runs blocking tasks in order on one thread, which starts with the first task and ends with this object.
-package final class SerialThread: Sendable {
+///
+/// `State` is made on that thread and handed to each task, so it needs no lock.
+package final class SerialThread<State>: Sendable {
+    package typealias Task = @Sendable (State) -> Void
+
     private struct Mailbox {
-        var tasks: [@Sendable () -> Void] = []
+        var tasks: [Task] = []
         var hasThread = false
         var isClosed = false
     }
 
     private let mailbox = Monitor(Mailbox())
+    private let makeState: @Sendable () -> State
 
-    package init() {}
+    package init(owning makeState: @escaping @Sendable () -> State) { self.makeState = makeState }
+
+    package convenience init() where State == Void { self.init {} }
 
     deinit { mailbox.withLock { $0.isClosed = true } }
 
-    package func run(_ task: @escaping @Sendable () -> Void) {
+    package func run(_ task: @escaping Task) {
         let hadThread = mailbox.withLock { mailbox in
             defer { mailbox.hasThread = true }
             mailbox.tasks.append(task)
             return mailbox.hasThread
         }
         guard !hadThread else { return }
-        spawnThread { [mailbox] in
+        spawnThread { [mailbox, makeState] in
+            let state = makeState()
             while true {
                 mailbox.wait { !$0.tasks.isEmpty || $0.isClosed }
-                var tasks: [@Sendable () -> Void] = mailbox.withLock { mailbox in
+                var tasks: [Task] = mailbox.withLock { mailbox in
                     defer { mailbox.tasks = [] }
                     return mailbox.tasks.reversed()
                 }
                 if tasks.isEmpty { return }
-                while let task = tasks.popLast() { task() }
+                while let task = tasks.popLast() { task(state) }
             }
         }
     }

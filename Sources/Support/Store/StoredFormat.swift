@@ -1,31 +1,44 @@
 import Bytes
 import Crypto
-import JSONRPC
+import JSON
+
+/// A value that a `Shelf` keeps, as one file under a name.
+package protocol Storable: Equatable, Sendable {
+    static var format: StoredFormat { get }
+
+    /// Nil for content that makes no sense, or that belongs under another name.
+    init?(content: JSON, name: String)
+
+    func content(name: String) -> JSONObject
+}
 
 /// A format of the files in a home: one JSON object, between its name and version and a checksum.
 ///
 /// The checksum is SHA-256 over the compact JSON of the members before it. It finds damage, not tampering.
-struct StoredDocument {
-    let format: String
-    let version: Int
+package struct StoredFormat: Sendable {
+    private let name: String
+    private let version: Int
+
+    package init(_ name: String, version: Int) {
+        self.name = name
+        self.version = version
+    }
 
     func encode(_ content: JSONObject) throws -> [UInt8] {
-        var document = JSONObject(present: [("format", .string(format)), ("version", JSON(version))]).merging(content)
+        var document = JSONObject([("format", .string(name)), ("version", JSON(version))]).merging(content)
         document["checksum"] = try Self.checksum(of: document)
         return JSON.object(document).encoded + [0x0A]
     }
 
     /// `read` returns nil for content that makes no sense.
     func decode<Value>(_ bytes: [UInt8], at path: String, _ read: (JSON) -> Value?) throws -> Value {
-        let damaged = RPCError(
-            .corrupt, "\(path) is damaged, and was left as it is. Restore it from a backup, or move it out of the home."
-        )
-        guard var document = (try? JSON(parsing: bytes[...]))?.object, document["format"]?.string == format,
+        let damaged = StoreError.unreadable(
+            "\(path) is damaged, and was left as it is. Restore it from a backup, or move it out of the home.")
+        guard var document = (try? JSON(parsing: bytes[...]))?.object, document["format"]?.string == name,
             let found = document["version"]?.integer
         else { throw damaged }
         guard found <= version else {
-            throw RPCError(
-                .corrupt,
+            throw StoreError.unreadable(
                 "\(path) has format version \(found), and this cardpipe reads up to \(version). "
                     + "It was left as it is: use a newer cardpipe.")
         }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, Self, TypeVar, cast
 
 Value = TypeVar("Value", covariant=True)
-# The member of a result to take, and where that has hex. None drops the result.
+# The member of a result to take, where that has hex, and whether it is in an envelope. None drops the result.
 Unwrapping = list[Any] | None
 
 
@@ -118,8 +118,10 @@ def to_wire(value: object) -> object:
 def unwrap(result: dict[str, Any], unwrapping: Unwrapping) -> Any:
     if unwrapping is None:
         return None
-    member, decoding = unwrapping
-    return _decode(result[member] if member else {k: v for k, v in result.items() if k != "status"}, decoding)
+    member, decoding, is_enveloped = unwrapping
+    if member:
+        return _decode(result[member], decoding)
+    return _decode({key: value for key, value in result.items() if key != "status" or not is_enveloped}, decoding)
 
 
 def _decode(value: Any, decoding: Any) -> Any:

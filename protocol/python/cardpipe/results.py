@@ -198,8 +198,14 @@ class Key(TypedDict):
     protection: Literal["none", "pin", "presence"]
 
 
+class DamagedKey(TypedDict):
+    name: str
+    message: str
+
+
 class VaultListKeysResult(TypedDict):
     keys: list[Key]
+    damaged: NotRequired[list[DamagedKey]]
 
 
 class VaultSignResult(TypedDict):

@@ -44,12 +44,13 @@ package struct BAC {
         let name = "EXTERNAL_AUTHENTICATE"
         var command = APDU(cla: 0, ins: 0x82, data: try bac.seal(own: nonce, other: chipNonce, half: half), le: 40)
         var response = try channel.ask(name, command)
-        // Some chips take only an Le of 00.
+        // Some chips take only an Le of 00, which JMRTD too falls back to.
         if response.status == .wrongLength || response.status.sw1 == 0x6C {
             command.le = 256
             response = try channel.ask(name, command)
         }
         guard response.status == .success else {
+            // 6A88 is a chip that has only PACE, as recent German passports do, and says nothing of the password.
             throw response.status == 0x6A88 ? PassportError.refused(name, response.status) : password.rejected
         }
         guard let answer = try bac.open(response.data, own: nonce), answer.other == chipNonce else {

@@ -14,7 +14,15 @@ package enum Cipher: String, CaseIterable, Sendable {
     }
 
     package var arc: Int { (Self.allCases.firstIndex(of: self) ?? 0) + 1 }
-    package var keySize: Int { self == .aes256 ? 32 : self == .aes192 ? 24 : 16 }
+
+    package var keySize: Int {
+        switch self {
+        case .tripleDES, .aes128: 16
+        case .aes192: 24
+        case .aes256: 32
+        }
+    }
+
     package var blockSize: Int { self == .tripleDES ? 8 : 16 }
 
     package func keyed(_ key: [UInt8]) -> BlockCipher {

@@ -32,7 +32,14 @@ package struct PACESuite: Equatable, Sendable {
     }
 
     package var oid: OID {
-        let arc = mapping == .chipAuthentication ? 6 : (mapping == .generic ? 1 : 3) + (group.isCurve ? 1 : 0)
+        let arc =
+            switch (mapping, group.isCurve) {
+            case (.generic, false): 1
+            case (.generic, true): 2
+            case (.integrated, false): 3
+            case (.integrated, true): 4
+            case (.chipAuthentication, _): 6
+            }
         return Self.base + [arc, cipher.arc]
     }
 
@@ -71,14 +78,14 @@ package struct PACESuite: Equatable, Sendable {
         try keys.encryption.encrypt(Array(repeating: 0xFF, count: 16))
     }
 
+    /// The function R of the integrated mapping (Doc 9303-11, 4.4), whose constants are c0 and c1.
     private func pseudoRandom(_ chipNonce: [UInt8], _ readerNonce: [UInt8], bits: Int) throws -> [UInt8] {
-        let (keyConstant, outputConstant) =
-            cipher.keySize == 16
-            ? (Hex.literal("A668892A7C41E3CA739F40B057D85904"), Hex.literal("A4E136AC725F738B01C1F60217C188AD"))
-            : (
-                Hex.literal("D463D65234124EF7897054986DCA0A174E28DF758CBAA03F240616414D5A1676"),
-                Hex.literal("54BD7255F0AAF831BEC3423FCF39D69B6CBF066677D0FAAE5AADD99DF8E53517")
-            )
+        var keyConstant = Hex.literal("A668892A7C41E3CA739F40B057D85904")
+        var outputConstant = Hex.literal("A4E136AC725F738B01C1F60217C188AD")
+        if cipher.keySize > 16 {
+            keyConstant = Hex.literal("D463D65234124EF7897054986DCA0A174E28DF758CBAA03F240616414D5A1676")
+            outputConstant = Hex.literal("54BD7255F0AAF831BEC3423FCF39D69B6CBF066677D0FAAE5AADD99DF8E53517")
+        }
         var key = try cipher.keyed(readerNonce).encrypt(chipNonce)
         var output: [UInt8] = []
         while output.count * 8 < bits {

@@ -15,7 +15,7 @@ package struct Details: Sendable {
         (0x5F43, "signature"), (0x5F16, "proofOfCitizenship"), (0x5F1D, "frontImage"), (0x5F1E, "rearImage"),
     ]
 
-    /// Some issuers pack dates two digits to a byte, which makes them this long.
+    /// Malaysia and Taiwan, as gmrtd found, pack dates two digits to a byte, which makes them this long.
     private static let packedLengths = [0x5F2B: 4, 0x5F26: 4, 0x5F55: 7]
 
     package private(set) var texts: [Int: String] = [:]

@@ -45,7 +45,8 @@ package struct Picture: Sendable {
         let faceLength = try reader.integer(bytes: 4)
         let points = try reader.integer(bytes: 2)
         let headerLength = 32 + 8 * points
-        // Several issuers get the face's length wrong, so it is believed only where another face follows.
+        // gmrtd found the face's length off by 1 in British passports and by 8 in New Zealand's, so it is believed only
+        // where another face follows.
         let rest = record.dropFirst(14 + headerLength)
         try self.init(Array(faces > 1 ? rest.prefix(max(0, faceLength - headerLength)) : rest))
     }

@@ -65,7 +65,7 @@ package struct SecurityInfos {
     }
 
     package var chipAuthentication: ChipAuthentication? {
-        // Some documents have a key and say nothing of a cipher. They mean 3DES.
+        // Some French documents have a key and say nothing of a cipher. They mean 3DES, as JMRTD assumes too.
         let offers = chipCiphers.isEmpty ? [(cipher: Cipher.tripleDES, version: 1, keyID: nil)] : chipCiphers
         return offers.filter { $0.version == 1 }.sorted { $0.cipher.arc > $1.cipher.arc }.lazy.compactMap { offer in
             chipKeys.first { offer.keyID == nil || $0.id == nil || $0.id == offer.keyID }.map {

@@ -56,7 +56,8 @@ package struct Verification: Sendable {
     package var passive: Passive { reasons.map(\.code.passive).max() ?? .valid }
 
     package var chip: Chip {
-        reasons.contains(where: \.code.failsChip) ? .failed : hasChipProof && passive == .valid ? .genuine : .unproven
+        if reasons.contains(where: \.code.failsChip) { return .failed }
+        return hasChipProof && passive == .valid ? .genuine : .unproven
     }
 
     package var isAuthentic: Bool { passive == .valid && chip != .failed }

@@ -33,11 +33,12 @@ enum CoinManager {
     }
 
     static func generateSeed(_ pin: PIN) -> Command<Void> {
-        write("GENERATE_SEED", [0x82, 0x03] + counted(counted(pin.digits))).lasting(advice: resetWallet.advice)
+        write("GENERATE_SEED", [0x82, 0x03] + counted(counted(pin.digits))).checking(pin).lasting(
+            advice: resetWallet.advice)
     }
 
     static func changePIN(from old: PIN, to new: PIN) -> Command<Void> {
-        write("CHANGE_PIN", [0x82, 0x04] + counted(counted(old.digits) + counted(new.digits)))
+        write("CHANGE_PIN", [0x82, 0x04] + counted(counted(old.digits) + counted(new.digits))).checking(old)
     }
 
     private static var tries: Answer<Int> {

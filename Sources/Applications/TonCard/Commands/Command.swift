@@ -13,6 +13,8 @@ struct Command<Reply> {
     var apdu: APDU
     /// Whether a sault and a MAC follow the payload.
     var isProtected = false
+    /// The PIN that it has the card check, which spends a try if it is wrong.
+    var pin: PIN?
     /// Whether the payload may be shown in an error.
     var isPublic = false
     var effect = Transmission.Effect.none
@@ -44,6 +46,12 @@ extension Command {
                 .init(status: exchange.answer.status, instruction: name, redactedAPDU: redacted(exchange.sent)))
         }
         do { return try answer.parse(exchange.answer.data) } catch { throw .badAnswer(to: name, code: error.code) }
+    }
+
+    func checking(_ pin: PIN) -> Self {
+        var copy = self
+        copy.pin = pin
+        return copy
     }
 
     func lasting(advice: String? = nil) -> Self {

@@ -40,7 +40,7 @@ enum Wallet {
     // MARK: Signing
 
     static func verifyPIN(_ pin: PIN) -> Command<Void> {
-        plain("VERIFY_PIN", 0xA2, secret: pin.digits, .none).protected.lasting(
+        plain("VERIFY_PIN", 0xA2, secret: pin.digits, .none).protected.checking(pin).lasting(
             advice: "ton.getRemainingPinTries tells whether a try was spent.")
     }
 

@@ -21,6 +21,9 @@ package struct CardRecord: Equatable, Sendable {
             self.secret = secret
             self.trust = trust
         }
+
+        /// Whether it is known to come from the card's own papers.
+        var isKnownToFit: Bool { trust != .untested && trust != .rejected }
     }
 
     package var key: Key?
@@ -35,31 +38,4 @@ package struct CardRecord: Equatable, Sendable {
         self.unprovenMACs = unprovenMACs
         self.mayBeTorn = mayBeTorn
     }
-}
-
-/// Whether a card may have fewer PIN tries than it started with.
-package enum PINDoubt: Sendable {
-    case none
-    /// A PIN is about to be sent. This must outlast the process, and is not worth a wait for the disk.
-    case inFlight
-    /// A PIN was wrong or went unanswered.
-    case lasting
-}
-
-/// Where records live. Several workers may share one store.
-package protocol CardRecordStore: Sendable {
-    /// An empty record for a card that has none.
-    func record(for serial: SerialNumber) throws -> CardRecord
-
-    /// Changes a record atomically and durably. If `change` throws, the record stays as it was.
-    func update(_ serial: SerialNumber, _ change: (inout CardRecord) throws -> Void) throws
-
-    /// The cards that have a record, in order.
-    func serialNumbers() throws -> [SerialNumber]
-
-    /// Throws unless a record could be stored now.
-    func checkWritable() throws
-
-    func hasPINDoubt(_ serial: SerialNumber) throws -> Bool
-    func setPINDoubt(_ doubt: PINDoubt, for serial: SerialNumber) throws
 }

@@ -1,15 +1,19 @@
 import Posix
 import SmartCard
+import Store
 
 /// The MAC keys of a home's cards, and the rules that keep a wrong one from blocking a card.
 package final class Keyring: Sendable {
     /// A quarter of what blocks a card, which leaves room for other hosts' mistakes.
     static let mostUnprovenMACs = 5
 
-    let store: any CardRecordStore
+    let store: CardRecords
     private let current = Monitor<SerialNumber?>(nil)
 
-    package init(store: any CardRecordStore) { self.store = store }
+    package init(in home: Home) { store = CardRecords(in: home) }
+
+    /// What is wrong with its files, and the remedy.
+    package var problem: String? { store.problem }
 
     /// The card that was last used or selected. The card API has this notion; no key is ever chosen by it.
     package var currentSerialNumber: SerialNumber? { current.read { $0 } }
@@ -23,14 +27,16 @@ package final class Keyring: Sendable {
         makeCurrent(serial)
     }
 
-    package func create(_ key: MACKey, for serial: SerialNumber, forcing forced: Set<Guard>) throws {
-        try put(CardRecord.Key(key, trust: .untested), for: serial, forcing: forced)
+    package func create(
+        _ key: MACKey, for serial: SerialNumber, forcing forced: Set<Guard>, requester: (any Requester)?
+    ) throws {
+        try put(CardRecord.Key(key, trust: .untested), for: serial, forcing: forced, requester: requester)
     }
 
     /// The count of unproven MACs stays, since the card's own count does.
-    package func deleteKey(for serial: SerialNumber) throws {
+    package func deleteKey(for serial: SerialNumber, requester: any Requester) throws {
         guard try hasKey(for: serial) else { throw TonError.noKey(for: serial) }
-        try store.update(serial) { $0.key = nil }
+        try store.update(serial, for: requester) { $0.key = nil }
         current.withLock { if $0 == serial { $0 = nil } }
     }
 
@@ -40,9 +46,11 @@ package final class Keyring: Sendable {
         try store.update(serial) { $0.key = $0.key ?? CardRecord.Key(key, trust: .accepted) }
     }
 
-    func put(_ new: CardRecord.Key, for serial: SerialNumber, forcing forced: Set<Guard>) throws {
-        try store.update(serial) { record in
-            if let old = record.key, old.trust != .untested, old.trust != .rejected {
+    func put(
+        _ new: CardRecord.Key, for serial: SerialNumber, forcing forced: Set<Guard>, requester: (any Requester)? = nil
+    ) throws {
+        try store.update(serial, for: requester) { record in
+            if let old = record.key, old.isKnownToFit {
                 if old.secret != new.secret {
                     try Guard.replaceKey.refuse(unlessIn: forced)
                 } else if new.trust == .untested {
@@ -66,13 +74,13 @@ package final class Keyring: Sendable {
         }
     }
 
-    /// Books the card's verdict on a MAC. `key` is the stored key, with the trust that it earns if accepted.
+    /// Books the card's verdict on a MAC. `key` is the one that made it, with the trust that it earns if accepted.
     func book(
         _ verdict: StatusWord.MACVerdict, on key: CardRecord.Key, for serial: SerialNumber, wasCounted: Bool
     ) throws {
         guard verdict == .rejected || (wasCounted && verdict != .unknown) else { return }
         try store.update(serial) { record in
-            // Another worker may have replaced the key meanwhile.
+            // The key may be one that is only being checked, or another worker may have replaced it meanwhile.
             let isStillStored = record.key?.secret == key.secret
             switch verdict {
             case .accepted:

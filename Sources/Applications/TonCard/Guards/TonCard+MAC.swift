@@ -31,25 +31,49 @@ extension TonCard {
         }
     }
 
+    /// Throws `wrongSecret` unless `key` comes from this card's papers.
+    ///
+    /// A stored key that is known to fit settles that for nothing. Otherwise it takes a MAC, and `key` is not stored.
+    package func checkPapers(giving key: MACKey) throws {
+        let serial = try identify()
+        let mismatch = "The password and the common secret are not this card's. Check both against its papers."
+        if let known = try keyring.store.record(for: serial).key, known.isKnownToFit {
+            guard known.secret == key else { throw TonError(.wrongSecret, mismatch) }
+            return
+        }
+        let state = try readState()
+        guard state.isActivated else { throw TonError.wrongState(state, code: "50000") }
+        let credential = Credential(
+            serial: serial, stored: CardRecord.Key(key, trust: .accepted), isProven: false, mayBeTorn: false)
+        do {
+            _ = try send(Wallet.keyCount, with: credential)
+        } catch  where error.cardStatus == .wrongMAC {
+            throw TonError(.wrongSecret, "\(mismatch) The card has counted a wrong MAC, and 20 in a row block it.")
+        }
+    }
+
     private func send<Reply>(_ command: Command<Reply>, with credential: Credential) throws -> Reply {
         let sault = try link.send(Wallet.sault)
+        lastSault = sault
         let trailer = sault + (try credential.key.mac(command.apdu.data + sault))
         func book(_ verdict: StatusWord.MACVerdict) throws {
             try keyring.book(verdict, on: credential.stored, for: credential.serial, wasCounted: !credential.isProven)
         }
 
         if !credential.isProven { try keyring.count(for: credential.serial, forcing: operation.forced) }
-        let exchange: (sent: APDU, answer: Response)
-        do {
-            exchange = try link.exchange(command, trailer: trailer)
-        } catch let cancelled as Cancelled {
-            try book(.unchecked)
-            throw cancelled
+        return try guardingPIN(of: command) {
+            let exchange: (sent: APDU, answer: Response)
+            do {
+                exchange = try link.exchange(command, trailer: trailer)
+            } catch let cancelled as Cancelled {
+                try book(.unchecked)
+                throw cancelled
+            }
+            let verdict = exchange.answer.status.macVerdict
+            // What the card did must reach the host even if the disk has just failed. A count that stays is safe.
+            if verdict == .rejected { try book(verdict) } else { try? book(verdict) }
+            return try command.reply(from: exchange)
         }
-        let verdict = exchange.answer.status.macVerdict
-        // What the card did must reach the host even if the disk has just failed. A count that stays is the safe side.
-        if verdict == .rejected { try book(verdict) } else { try? book(verdict) }
-        return try command.reply(from: exchange)
     }
 
     private func credential() throws -> Credential {

@@ -59,7 +59,7 @@ extension TonCard {
         let key = try MACKey(password: password.bytes, commonSecret: commonSecret)
         try keyring.put(CardRecord.Key(key, trust: .activated), for: identify(), forcing: operation.forced)
         if hadSeed { try replaceSeed() }
-        // The factory PIN follows a reset of our own, so it is never in doubt.
+        // The factory PIN needs no guard here: a reset in this same transaction has set it, with all its tries.
         if pin != .factory { try link.send(CoinManager.changePIN(from: .factory, to: pin)) }
         try sendPassword(password)
     }
@@ -97,7 +97,6 @@ extension TonCard {
     private func replaceSeed() throws {
         try eraseSeed(effect: .firstOfPair)
         try link.send(CoinManager.generateSeed(.factory))
-        try? setPINDoubt(.none)
     }
 
     private func sendPassword(_ password: ActivationPassword) throws {

@@ -21,15 +21,15 @@ extension TonCard {
         try inOneTap {
             try openForWriting()
             let advice = "Either PIN may hold now. ton.getRemainingPinTries shows how many tries there are to find out."
-            try send(CoinManager.changePIN(from: old, to: new).lasting(advice: advice), checking: old)
-            if new != old { forgetRejectedPINs() }
+            try send(CoinManager.changePIN(from: old, to: new).lasting(advice: advice))
+            if new != old { pinGuard.forgetRejections() }
         }
     }
 
     package func generateSeed(pin: PIN) throws {
         try inOneTap {
             try openWalletIfSeeded()
-            try send(CoinManager.generateSeed(pin), checking: pin)
+            try send(CoinManager.generateSeed(pin))
             if operation.serialNumber != nil { try openWallet() }
         }
     }
@@ -46,7 +46,7 @@ extension TonCard {
         var command = CoinManager.resetWallet
         command.effect = effect
         try link.send(command)
-        forgetRejectedPINs()
+        pinGuard.forgetRejections()
     }
 
     /// Any GlobalPlatform card answers at the CoinManager's AID, so a write first makes sure of the wallet.

@@ -4,10 +4,11 @@ import SmartCard
 extension TonCard {
     /// Returns how many keys are left.
     package func deleteKey(_ id: [UInt8]) throws -> Int {
+        try forgetUndeliveredCommit()
         try openKeychain()
-        let place = try operation.mayHaveCommitted ? find(id) : send(Wallet.keyPlace(of: id))
-        if let place {
+        if let place = try operation.mayHaveCommitted ? placeOnReturn(of: id) : send(Wallet.keyPlace(of: id)) {
             knownState = nil
+            operation.doomedPlace = place
             _ = try committing { try send(Wallet.beginDelete(of: place.index)) }
             try closeGap()
         }
@@ -23,10 +24,12 @@ extension TonCard {
     }
 
     package func resetKeychain() throws {
-        try openWallet()
-        knownState = nil
-        try send(Wallet.resetKeychain)
-        knownState = .active
+        try forgetUndeliveredCommit()
+        if operation.mayHaveCommitted {
+            guard try send(Wallet.keyCount) == 0 else { throw Self.mayHaveBeenRefilled }
+        }
+        // With no keys it is sent even so, since a torn reset can leave the card in the middle of a delete.
+        try committing(eraseKeychain)
     }
 
     package func deleteByteMoves() throws -> Int {
@@ -41,17 +44,47 @@ extension TonCard {
 
     func finishInterruptedDelete() throws {
         // A torn reset leaves a delete with no keys, and finishing that one would make the count negative.
-        try send(Wallet.keyCount) == 0 ? resetKeychain() : closeGap()
+        try send(Wallet.keyCount) == 0 ? eraseKeychain() : closeGap()
+    }
+
+    private static let mayHaveBeenRefilled = FinalRemoval(
+        reason: "Another program has used it since, and may have stored what it holds now, so nothing more was erased.")
+
+    /// Opens the wallet, and finds out whether an erasing command whose answer was lost ever arrived.
+    ///
+    /// Each protected command replaces the card's sault, so one that is still the same shows that none has.
+    private func forgetUndeliveredCommit() throws {
+        try openWallet()
+        guard operation.mayHaveCommitted, !operation.hasCommitted else { return }
+        if try link.send(Wallet.sault) == operation.commitSault { operation.mayHaveCommitted = false }
+    }
+
+    /// Where the key is after a removal, if it still has to be deleted.
+    ///
+    /// A key under the same id may be a new one: another program can have finished the delete, and added it again.
+    private func placeOnReturn(of id: [UInt8]) throws -> KeyPlace? {
+        guard !operation.hasCommitted, let place = try find(id) else { return nil }
+        // A key is added at the end. One that stands where it stood, with others behind it, was never deleted.
+        guard place.index == operation.doomedPlace?.index, try place.index < send(Wallet.keyCount) - 1 else {
+            throw Self.mayHaveBeenRefilled
+        }
+        return place
+    }
+
+    private func eraseKeychain() throws {
+        knownState = nil
+        try send(Wallet.resetKeychain)
+        knownState = .active
     }
 
     private func closeGap() throws {
         knownState = nil
         let isLong = try repeatUntilDone(Wallet.moveKeyBytes, atMost: Sizes.keyStore.upperBound / 128 + 1) {
-            link.tap.report(done: 0, total: 2, "Deleting the key")
+            link.line.report(done: 0, total: 2, "Deleting the key")
         }
-        if isLong { link.tap.report(done: 1, total: 2, "Deleting the key") }
+        if isLong { link.line.report(done: 1, total: 2, "Deleting the key") }
         _ = try repeatUntilDone(Wallet.moveKeyRecords, atMost: Sizes.keyCount.upperBound / 12 + 1) {}
-        if isLong { link.tap.report(done: 2, total: 2, "Deleting the key") }
+        if isLong { link.line.report(done: 2, total: 2, "Deleting the key") }
         knownState = .active
     }
 

@@ -9,9 +9,9 @@ extension TonCard {
 
     /// One verification covers one signature, and does not outlast the card's power.
     package func verify(_ pin: PIN) throws {
-        try openWallet()
-        try send(Wallet.verifyPIN(pin), checking: pin)
-        link.tap.keepPowered(for: .seconds(30))
+        try openWalletForPIN()
+        try send(Wallet.verifyPIN(pin))
+        link.line.keepPowered(for: .seconds(30))
     }
 
     package func sign(_ message: [UInt8], index: Int?, pin: PIN) throws -> [UInt8] {
@@ -28,7 +28,7 @@ extension TonCard {
     }
 
     private func signVerified(_ message: [UInt8], index: Int?) throws -> [UInt8] {
-        link.tap.keepPowered(for: nil)
+        link.line.keepPowered(for: nil)
         return try send(Wallet.sign(message, index: index))
     }
 }

@@ -1,99 +1,94 @@
 import Crypto
-import JSONRPC
-import Vault
+import Posix
+import Store
 
-/// A home's device-bound keys: which backend has each, and where its PIN comes from. Only the vault's thread uses it.
-final class DeviceKeys {
-    /// How a request means to unlock a key.
-    struct Unlocking {
-        let pin: String?
-        let prompt: String?
-    }
-
-    let shelf: KeyShelf
+/// A home's device-bound keys, and the backends that hold them.
+package final class DeviceKeys: Sendable {
+    package let shelf: KeyShelf
     private let tpmAddress: TPMAddress?
-    private var tpm: TPMBackend?
+    /// Loaded on first use. The TPM has few slots for keys, so it serves one thread at a time.
+    private let tpm = Monitor<TPMBackend?>(nil)
 
     /// A nil address keeps the TPM out of it.
-    init(home: Home?, tpmAddress: TPMAddress?) {
-        shelf = KeyShelf(home: home)
+    package init(in home: Home, tpmAddress: TPMAddress?) {
+        shelf = KeyShelf(in: home)
         self.tpmAddress = tpmAddress
     }
 
     /// Where new keys go by default, and why not into a TPM.
-    var status: (backend: StoredKey.Backend, reason: String?) {
+    package var status: (backend: StoredKey.Backend, reason: String?) {
         do {
-            _ = try backend(.tpm)
+            try checkAvailable(.tpm)
             return (.tpm, nil)
         } catch {
-            return (.software, error.message)
+            return (.software, (error as? VaultError)?.message)
         }
     }
 
-    func create(
-        _ name: String, in wanted: StoredKey.Backend?, pin: String?, needsPresence: Bool, _ turn: VaultQueue.Turn
+    /// Throws if the backend cannot be used, so that nobody is asked for a PIN in vain.
+    package func checkAvailable(_ backend: StoredKey.Backend) throws { try using(backend) { _ in } }
+
+    /// Nil if they are not counted, or the TPM does not tell.
+    package func triesLeft(for key: StoredKey) -> Int? {
+        guard key.backend == .tpm else { return nil }
+        return tpm.read { $0?.triesLeft }
+    }
+
+    package func create(
+        _ name: String, in backend: StoredKey.Backend, protection: StoredKey.Protection, pin: String?,
+        for requester: any Requester
     ) throws -> StoredKey {
-        try shelf.checkUnused(name)
-        let kind = wanted ?? status.backend
-        let backend = try backend(kind)
-        var pin = pin
-        if needsPresence {
-            let pinentry = try openPinentry(turn)
-            pin = try pinentry.askForPIN(description: ["Choose a PIN for the new key \(name)."])
-            guard
-                try pinentry.askForPIN(description: ["Repeat the PIN for the new key \(name)."]).utf8.elementsEqual(
-                    (pin ?? "").utf8)
-            else {
-                throw VaultError(.wrongPIN, "The two PINs differ, so no key was made.")
-            }
-        }
-        let (blob, publicKey) = try backend.createKey(pin: pin)
-        let key = StoredKey(
-            name: name, backend: kind, protection: needsPresence ? .presence : pin == nil ? .none : .pin,
-            publicKey: publicKey, blob: blob)
-        try turn.commit()
-        try shelf.add(key)
+        try Self.check(pin)
+        let (blob, publicKey) = try using(backend) { try $0.createKey(pin: pin) }
+        let key = StoredKey(name: name, backend: backend, protection: protection, publicKey: publicKey, blob: blob)
+        try shelf.add(key, for: requester)
         return key
     }
 
-    /// Runs `body` with the key's backend, blob and PIN. `purpose` tells the user what their PIN is for.
-    func use(
-        _ name: String, to purpose: String, _ unlocking: Unlocking, _ turn: VaultQueue.Turn,
-        _ body: (any KeyBackend, _ blob: [UInt8], _ pin: String?) throws -> [UInt8]
+    /// ECDSA, in DER.
+    package func sign(digest: [UInt8], with key: StoredKey, pin: String?, for requester: any Requester) throws
+        -> [UInt8]
+    {
+        try unlocking(key, pin: pin, for: requester) { try $0.sign(digest: digest, blob: key.blob, pin: pin) }
+    }
+
+    package func decrypt(_ message: ECIES, with key: StoredKey, pin: String?, for requester: any Requester) throws
+        -> [UInt8]
+    {
+        let secret = try unlocking(key, pin: pin, for: requester) {
+            try $0.agree(with: message.ephemeralKey, blob: key.blob, pin: pin)
+        }
+        return try message.open(secret: secret)
+    }
+
+    private func unlocking(
+        _ key: StoredKey, pin: String?, for requester: any Requester, _ body: (any KeyBackend) throws -> [UInt8]
     ) throws -> [UInt8] {
-        let key = try shelf.key(named: name)
-        guard (unlocking.pin != nil) == (key.protection == .pin) else {
-            let problem = [.none: "has no PIN", .pin: "needs its PIN", .presence: "takes its PIN from the user alone"][
-                key.protection]
-            throw RPCError.invalidParam("pin", "The key \(name.quoted) \(problem ?? "").")
+        try Self.check(pin)
+        return try using(key.backend) { backend in
+            // A PIN that goes to the TPM can cost a try.
+            if pin != nil, key.backend == .tpm { try requester.commit() }
+            return try body(backend)
         }
-        let backend = try backend(key.backend)
-        var pin = unlocking.pin
-        if key.protection == .presence {
-            // The first line is ours, so that a host's prompt cannot hide what is being asked for.
-            pin = try openPinentry(turn).askForPIN(
-                description: ["Enter the PIN to \(purpose) with the key \(name)."]
-                    + [unlocking.prompt].compactMap { $0 })
-        }
-        // A PIN that goes to the TPM can cost a try.
-        if pin != nil, key.backend == .tpm { try turn.commit() }
-        return try body(backend, key.blob, pin)
     }
 
-    private func openPinentry(_ turn: VaultQueue.Turn) throws -> Pinentry {
-        try turn.checkAttended()
-        turn.call.notify(Notifications.presenceRequested(turn.call.id))
-        return try Pinentry(checkCancellation: turn.checkAttended)
+    /// The TPM takes 64 bytes, and would stop at a zero.
+    private static func check(_ pin: String?) throws(VaultError) {
+        guard let pin, pin.utf8.count > 64 || pin.utf8.contains(0) else { return }
+        throw VaultError(.wrongPIN, "A PIN is at most 64 bytes, none of them zero. No try was spent.")
     }
 
-    private func backend(_ kind: StoredKey.Backend) throws(VaultError) -> any KeyBackend {
-        guard kind == .tpm else { return SoftwareBackend() }
-        if let tpm { return tpm }
+    private func using<Value: Sendable>(
+        _ backend: StoredKey.Backend, _ body: (any KeyBackend) throws -> Value
+    ) throws -> Value {
+        guard backend == .tpm else { return try body(SoftwareBackend()) }
         guard let tpmAddress else {
             throw VaultError(.unavailable, "With --simulate, a TPM is used only if TPM2OPENSSL_TCTI names it.")
         }
-        let tpm = try TPMBackend(at: tpmAddress)
-        self.tpm = tpm
-        return tpm
+        return try tpm.withLock { loaded in
+            let backend = try loaded ?? TPMBackend(at: tpmAddress)
+            loaded = backend
+            return try body(backend)
+        }
     }
 }

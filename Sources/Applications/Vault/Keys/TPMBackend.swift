@@ -31,6 +31,8 @@ package final class TPMBackend: KeyBackend {
         }
     }
 
+    var triesLeft: Int? { TPMLockout.triesLeft(at: address) }
+
     package func createKey(pin: String?) throws -> (blob: [UInt8], publicKey: P256PublicKey) {
         do { return try provider.generate(pin: pin) } catch let error as CryptoError { throw explain(error) }
     }
@@ -84,7 +86,7 @@ package final class TPMBackend: KeyBackend {
     }
 
     private func wrongPIN(_ message: String) -> VaultError {
-        let tries = TPMLockout.triesLeft(at: address)
+        let tries = triesLeft
         let warning = tries.map { "Tries left: \($0). After those" } ?? "After as few as three wrong PINs"
         return VaultError(
             .wrongPIN, "\(message) \(warning) the TPM goes into lockout, for the whole machine.", triesLeft: tries)

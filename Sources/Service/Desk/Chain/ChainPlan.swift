@@ -1,3 +1,4 @@
+import JSON
 import JSONRPC
 
 /// The steps of a `chain.run`, checked as far as they can be without a card.
@@ -6,8 +7,8 @@ struct ChainPlan {
         let name: String
         let operation: Operation
         let arguments: Arguments
-        /// Nil if the arguments hold references, so that the step can be prepared only in its turn.
-        let prepared: Step?
+        /// What is left of it. Nil while its arguments hold references, which can be checked only in its turn.
+        var phase: Phase?
         let condition: (pointer: JSONPointer, value: JSON)?
         let expectation: JSON?
     }
@@ -19,7 +20,7 @@ struct ChainPlan {
     ).optional
     private static let method = Param(
         "method", .text(bytes: 1...128),
-        "A card application's method, such as ton.sign; card.transmit; or card.identify.")
+        "An application's method, such as ton.sign or vault.sign; card.transmit; or card.identify.")
     private static let params = Param(
         "params", .structured, #"The method's params. A value {"$ref": POINTER} is taken from the results so far."#
     ).optional
@@ -88,7 +89,7 @@ struct ChainPlan {
         }
         return PlannedStep(
             name: name, operation: operation, arguments: arguments,
-            prepared: referring.isEmpty ? try operation.step(with: arguments) : nil,
+            phase: referring.isEmpty ? try operation.check(arguments) : nil,
             condition: try condition.map { (try pointer($0.ref, param: "when"), $0.value) }, expectation: expectation)
     }
 

@@ -1,99 +1,139 @@
+import JSON
 import JSONRPC
 import Posix
 
-/// A chain on its way through its steps. After a removal it goes on with the step that was cut short.
+/// A chain on its way through its steps, as the phases of one request.
 ///
-/// The lane's thread runs it; other threads only read `progress`, to describe a timeout or a cancel.
-final class ChainRun: @unchecked Sendable {
-    private struct Progress {
-        var index = 0
+/// Host work before the first card step and after the last runs without the card. What lies between runs in the tap
+/// phase, which after a removal goes on with the step that was cut short.
+final class ChainRun {
+    /// The desk reads this from other threads, to describe a timeout or a cancel.
+    private struct Progress: Sendable {
+        /// The step that is running, or being prepared.
+        var current = 0
         var results: JSONObject = [:]
         /// The result that failed its step's expectation.
         var unexpected: JSON?
     }
 
-    private let steps: [ChainPlan.PlannedStep]
+    private var steps: [ChainPlan.PlannedStep]
+    private var next = 0
+    /// -1 if no step needs a card.
+    private let lastCardStep: Int
     private let sharesResults: Bool
+    private let encode: (JSON) -> JSON
     private let progress = Monitor(Progress())
-    /// Kept across a removal, with its notes of what it has sent.
-    private var unfinished: Step?
 
-    private init(_ plan: ChainPlan, sharesResults: Bool) {
+    init(_ plan: ChainPlan, sharesResults: Bool, encode: @escaping (_ results: JSON) -> JSON) {
         steps = plan.steps
+        lastCardStep = steps.lastIndex(where: \.operation.needsCard) ?? -1
         self.sharesResults = sharesResults
+        self.encode = encode
     }
 
-    static func method(at desk: Desk, operations: [Operation]) -> Method {
-        let steps = ChainPlan.stepsParam
-        let sharesResults = Param(
-            "partialResults", .boolean, "Put the finished steps' results into an error, which hosts tend to log."
-        ).defaulting(to: false).namedOnly
-        let example: JSON = [
-            "add": ["message": .string(TonExamples.keyID), "status": "ok"],
-            "read": ["message": "C0FFEE", "status": "ok"],
-        ]
-        let results = Shape<JSON>.json(
-            ["type": "object", "additionalProperties": ["type": "object"]], example: example)
-        let result = Shape<JSON>.object(
-            Field("results", results, "Each step's result, by name; none for a skipped step.") { $0 })
-        let declaration = Declaration(
-            "chain.run", "Runs many operations in one tap and one transaction, on one card.",
-            params: infos(steps, sharesResults), returns: result,
-            errors: [.expectationFailed] + operations.flatMap(\.declaration.errors))
-
-        let byName = Dictionary(operations.map { ($0.declaration.name, $0) }) { first, _ in first }
-        return Method(declaration, at: desk) { arguments in
-            let plan = try ChainPlan(steps.value(in: arguments), operations: byName)
-            let chain = ChainRun(plan, sharesResults: try sharesResults.value(in: arguments))
-            return CardTask(
-                application: plan.steps.first(where: \.operation.needsCard)?.operation.application,
-                run: { result.encode(try chain.run(on: $0)) }, annotate: chain.annotate)
+    func start() throws(RPCError) -> Work {
+        let annotate = annotation
+        do {
+            return Work(try prepareAhead(from: 0, nil), needs: steps.map(\.operation.needs), annotate: annotate)
+        } catch {
+            throw annotate(RPCError(mapping: error))
         }
     }
 
-    private func run(on tap: RequestTap) throws -> JSON {
-        for index in progress.read(\.index)..<steps.count {
-            let step = steps[index]
-            tap.scaleProgress = { [total = steps.count * 100] in
-                .init(done: index * 100 + $0.done * 100 / max($0.total, 1), total: total, message: $0.message)
-            }
-            let result = try isDue(step) ? perform(step, on: tap) : nil
-            progress.withLock { progress in
-                progress.index = index + 1
-                if let result { progress.results.append(step.name, result) }
+    /// Prepares every step that needs no earlier result, before any step runs.
+    private func prepareAhead(from start: Int, _ request: Request?) throws -> Phase {
+        for index in start..<steps.count {
+            guard case .prepare(let queue, let work) = steps[index].phase else { continue }
+            return .prepare(on: queue) { [self] request in
+                progress.withLock { $0.current = index }
+                steps[index].phase = try work(request)
+                request.endStep()
+                return try prepareAhead(from: index, request)
             }
         }
-        return .object(progress.read(\.results))
+        progress.withLock { $0.current = 0 }
+        return try proceed(request, nil)
     }
+
+    /// Runs steps for as long as they can run here, and returns the phase that goes on from there.
+    ///
+    /// There is no `request` yet on the server's thread, and a `conversation` only while the card is in hand.
+    private func proceed(_ request: Request?, _ conversation: Conversation?) throws -> Phase {
+        while next < steps.count {
+            guard try isDue(steps[next]) else {
+                endStep(with: nil)
+                continue
+            }
+            switch (try phaseOfNextStep(), conversation) {
+            case (.done(let result), _):
+                request?.endStep()
+                try check(result)
+                endStep(with: result)
+            case (.tap(let work), let conversation?):
+                try conversation.request.endPhase()
+                conversation.scaleProgress = progressScale
+                steps[next].phase = try work(conversation)
+                conversation.finishStep()
+            case (.prepare(_, let work), let conversation?) where next <= lastCardStep,
+                (.finish(_, let work), let conversation?) where next < lastCardStep:
+                try conversation.request.endPhase()
+                steps[next].phase = try work(conversation.request)
+            // A quick step waits for the card too, so that a chain whose card never comes has not changed the home.
+            case (.finish(.quick, _), nil) where next < lastCardStep, (.tap, nil):
+                return .tap { [self] in try proceed($0.request, $0) }
+            case (.prepare(let queue, let work), _), (.finish(let queue, let work), _):
+                return .finish(on: queue) { [self] request in
+                    steps[next].phase = try work(request)
+                    return try proceed(request, nil)
+                }
+            }
+        }
+        return .done(encode(.object(progress.read(\.results))))
+    }
+
+    private func phaseOfNextStep() throws -> Phase {
+        let step = steps[next]
+        // An expectation that refers to nothing must fail before its step runs.
+        _ = try step.expectation.map { try resolve($0, param: "expect") }
+        if let phase = step.phase { return phase }
+        var arguments = step.arguments
+        arguments.values = JSONObject(try arguments.values.members.map { ($0, try resolve($1, param: $0)) })
+        let phase = try step.operation.check(arguments)
+        steps[next].phase = phase
+        return phase
+    }
+
+    private func endStep(with result: JSON?) {
+        let name = steps[next].name
+        steps[next].phase = nil
+        next += 1
+        progress.withLock { progress in
+            progress.current = next
+            if let result { progress.results.append(name, result) }
+        }
+    }
+
+    private var progressScale: (Notifications.Progress) -> Notifications.Progress {
+        { [done = next * 100, total = steps.count * 100] in
+            .init(done: done + $0.done * 100 / max($0.total, 1), total: total, message: $0.message)
+        }
+    }
+
+    // MARK: Conditions and references
 
     private func isDue(_ step: ChainPlan.PlannedStep) throws -> Bool {
         guard let (pointer, wanted) = step.condition else { return true }
         return try result(at: pointer)?.matches(resolve(wanted, param: "when")) ?? false
     }
 
-    private func prepare(_ step: ChainPlan.PlannedStep) throws -> Step {
-        var arguments = step.arguments
-        arguments.values = JSONObject(try arguments.values.members.map { ($0, try resolve($1, param: $0)) })
-        return try step.operation.step(with: arguments)
-    }
-
-    private func perform(_ step: ChainPlan.PlannedStep, on tap: RequestTap) throws -> JSON {
-        try tap.checkCancellation()
-        let work = try unfinished ?? step.prepared ?? prepare(step)
-        let expectation = try step.expectation.map { try resolve($0, param: "expect") }
-        unfinished = work
-        let result = try work(tap)
-        unfinished = nil
-        if step.operation.needsCard { tap.finishStep() }
-
-        if let miss = expectation?.object?.members.first(where: { result[$0.key]?.matches($0.value) != true }) {
-            progress.withLock { $0.unexpected = result }
-            throw RPCError(
-                .expectationFailed,
-                "The step ran, but its result's \(miss.key.quoted) is not as expected, so the chain stopped. "
-                    + "partialResults shows the result.")
-        }
-        return result
+    private func check(_ result: JSON) throws {
+        let expected = try steps[next].expectation.map { try resolve($0, param: "expect") }?.object?.members
+        guard let miss = expected?.first(where: { result[$0.key]?.matches($0.value) != true }) else { return }
+        progress.withLock { $0.unexpected = result }
+        throw RPCError(
+            .expectationFailed,
+            "The step ran, but its result's \(miss.key.quoted) is not as expected, so the chain stopped. "
+                + "partialResults shows the result.")
     }
 
     private func result(at pointer: JSONPointer) -> JSON? { progress.read { pointer.value(in: .object($0.results)) } }
@@ -110,14 +150,18 @@ final class ChainRun: @unchecked Sendable {
         }
     }
 
-    @Sendable private func annotate(_ error: RPCError) -> RPCError {
-        let progress = progress.read { $0 }
-        let step = steps[min(progress.index, steps.count - 1)]
-        var error = step.operation.annotate(error).inChain(at: step.name, completed: progress.results.keys)
-        if sharesResults {
-            (error.data["results"], error.data["result"]) = (.object(progress.results), progress.unexpected)
+    private var annotation: Operation.Annotation {
+        let labels = steps.map { (name: $0.name, annotate: $0.operation.annotate) }
+        return { [progress, sharesResults] error in
+            let progress = progress.read { $0 }
+            let step = labels[min(progress.current, labels.count - 1)]
+            var error = step.annotate(error).inChain(at: step.name, completed: progress.results.keys)
+            if sharesResults {
+                error.data["results"] = .object(progress.results)
+                error.data["result"] = progress.unexpected
+            }
+            return error
         }
-        return error
     }
 }
 

@@ -3,54 +3,47 @@ import JSONRPC
 import Posix
 import SmartCard
 
-/// One request's access to its card, over as many taps as it takes. Every APDU of the worker passes through here.
-///
-/// It belongs to the thread of the lane that runs the request; only `status` is shared with the desk.
-final class RequestTap: Tap, @unchecked Sendable {
-    /// How one tap ended.
-    enum Verdict {
-        case finished(Outcome)
-        /// The card left, and the request can go on when it returns.
-        case interrupted
-        /// The card is of no use, and the request has done nothing that ties it to this card.
-        case passedOver(WrongCard)
-    }
-
-    /// The card of the present tap.
-    struct Contact: @unchecked Sendable {
-        let reader: String
-        let card: Reader.Card
+/// One request's dealings with its card, over as many transactions as it takes. Every APDU passes through here.
+package final class Conversation: CardLine {
+    /// A card in hand, and the ways back to the desk.
+    struct Transaction {
         let port: CardPort
-        let presentation: Presentation
+        let card: Reader.Card
+        /// Tells the desk that this is the card that the request was waiting for.
+        let confirm: () -> Void
+        /// Has the desk look at the request when an answer is due.
+        let watch: (Instant) -> Void
     }
 
-    let status = Monitor(TapStatus())
-    private let call: Call
-    private let isTracing: Bool
+    /// How one run of the tap phase ended, if not with an error.
+    enum Ending {
+        case finished(next: Phase)
+        case interrupted
+        case passedOver(WrongCard)
+        case needsPerson(PINQuestion)
+    }
+
+    package let request: Request
+    private var transaction: Transaction
     private var sessions: [any CardSession] = []
-    private var contact: Contact
-    /// Nil once this tap has been confirmed, or is over.
-    private var onConfirm: (() -> Void)?
-    private var hasUsedCard = false
+    private var isConfirmed = false
+    private var hasFinishedStep = false
 
     /// Lets a chain turn its steps' progress into its own.
     var scaleProgress: (Notifications.Progress) -> Notifications.Progress = { $0 }
-    /// What the last tap asked of the reader's grip, and whether the card outlasted it.
-    var gripChanges: [Grip.Change] = []
+    /// What the last run asked of the reader's grip, and whether the card outlasted it.
+    private(set) var gripChanges: [Grip.Change] = []
     private(set) var hasLostCard = false
 
-    init(call: Call, contact: Contact, isTracing: Bool) {
-        self.call = call
-        self.contact = contact
-        self.isTracing = isTracing
+    init(for request: Request, in transaction: Transaction) {
+        self.request = request
+        self.transaction = transaction
     }
 
-    var reader: String { contact.reader }
-    var atr: ATR { contact.card.atr }
-    var presentation: Presentation { contact.presentation }
+    package var reader: String { transaction.port.reader }
 
     /// The request's session of this type, which `open` makes on first use. It takes the card over from the others.
-    func session<Session: CardSession>(_ open: () -> Session) -> Session {
+    package func session<Session: CardSession>(_ open: () -> Session) -> Session {
         let existing = sessions.lazy.compactMap { $0 as? Session }.first
         let session = existing ?? open()
         if existing == nil { sessions.append(session) }
@@ -59,50 +52,56 @@ final class RequestTap: Tap, @unchecked Sendable {
     }
 
     /// Must precede commands that go round the sessions, or round all but `owner`.
-    func disturbSessions(except owner: (any CardSession)? = nil) {
+    package func disturbSessions(except owner: (any CardSession)? = nil) {
         for session in sessions where session !== owner { session.forgetSelection() }
     }
 
-    /// Says that a chain's step has finished on the card, which then cannot be swapped for another.
-    func finishStep() {
-        hasUsedCard = true
-        status.withLock { $0.endStep() }
-    }
+    /// Keeps the transaction open after the request, until the reader has been idle this long.
+    package func hold(whileIdleFor idle: Duration) { gripChanges.append(.hold(idle: idle)) }
 
-    /// Sessions refer to their tap, so this must end every request.
+    /// Says that a chain's step has finished on the card, which then cannot be swapped for another.
+    func finishStep() { hasFinishedStep = true }
+
+    /// Sessions refer to their line, so this must end every request.
     func close() { sessions = [] }
 
-    // MARK: One tap
+    // MARK: One run
 
-    /// Runs the step on this card: from its start, and only if it is the card that the request is bound to.
-    func attempt(_ step: Step, on contact: Contact, onConfirm: @escaping () -> Void) -> Verdict {
-        self.contact = contact
-        self.onConfirm = onConfirm
+    /// Runs `work` from its start, and only if this is the card that the request is bound to.
+    func attempt(_ work: (Conversation) throws -> Phase, in next: Transaction) throws -> Ending {
+        let isSameInsertion = next.card == transaction.card
+        transaction = next
+        isConfirmed = false
         hasLostCard = false
         gripChanges = []
-        defer { self.onConfirm = nil }
+        request.hasCard = true
+        defer { request.hasCard = false }
+
         let wasBound = isBound
         if !wasBound { sessions = [] }
+        guard wasBound || isSameInsertion || !isTiedToCard else { throw Self.unknownCardLeft }
         do {
             guard try recognisesCard() else { return .passedOver(.another) }
             if wasBound { confirmCard() }
-            return .finished(.success(try step(self)))
-        } catch ReaderError.cardRemoved where isBound || !isTiedToCard {
-            return .interrupted
+            return .finished(next: try work(self))
         } catch ReaderError.cardRemoved {
-            let reason = "Nothing had identified it, so it cannot be known again. Tap it and call again."
-            return .finished(.failure(FinalRemoval(reason: reason).rpcError))
+            guard isBound || !isTiedToCard else { throw Self.unknownCardLeft }
+            return .interrupted
         } catch let wrong as WrongCard where !wasBound && !isTiedToCard {
             sessions = []
             return .passedOver(wrong)
-        } catch {
-            return .finished(.failure(error is Cancelled ? cancellation : RPCError(mapping: error)))
+        } catch let need as Request.NeedsPerson {
+            return .needsPerson(need.question)
         }
     }
 
+    private static let unknownCardLeft = FinalRemoval(
+        reason: "Nothing had identified it, so it cannot be known again. Tap it and call again.")
+
+    /// Whether the request could tell its card from another.
     private var isBound: Bool { sessions.contains(where: \.isBound) }
-    private var isTiedToCard: Bool { hasUsedCard || status.read(\.mayHaveChangedCard) }
-    private var cancellation: RPCError { status.read(\.cancellation) ?? RPCError(.cancelled, "Cancelled.") }
+    /// Whether it has gone too far to start afresh on another card.
+    private var isTiedToCard: Bool { hasFinishedStep || request.status.read(\.mayHaveChangedCard) }
 
     private func recognisesCard() throws -> Bool {
         do {
@@ -117,40 +116,42 @@ final class RequestTap: Tap, @unchecked Sendable {
         }
     }
 
-    // MARK: Tap
+    // MARK: CardLine
 
-    func transmit(_ command: Transmission) throws -> Response {
-        guard !hasLostCard else { throw ReaderError.cardRemoved }
-        let start = Instant.now
-        try status.withLock { try $0.admit(command, at: start) }
-        let answer = Result { () throws(ReaderError) in try contact.port.transmit(command.bytes) }
-        status.withLock { $0.endCommand() }
-        if isTracing { Self.trace(command, answer, took: .now - start) }
-        if case .failure = answer { hasLostCard = true }
-        return try Response(parsing: answer.get())
+    package var atr: ATR { transaction.card.atr }
+    package var presentation: Presentation { transaction.port.presentation(of: transaction.card) }
+
+    package func transmit(_ command: Transmission) throws -> Response {
+        try Response(parsing: watching(command) { () throws(ReaderError) in try transaction.port.transmit(command) })
     }
 
-    /// For work between commands, which a cancel should stop too.
-    func checkCancellation() throws {
-        if status.read({ $0.cancellation != nil }) { throw Cancelled() }
+    package func reset() throws {
+        disturbSessions()
+        try watching(Transmission("RESET", [])) { () throws(ReaderError) in try transaction.port.reset() }
     }
 
-    func confirmCard() {
-        onConfirm?()
-        onConfirm = nil
+    package func confirmCard() {
+        if !isConfirmed { transaction.confirm() }
+        isConfirmed = true
     }
 
-    func report(done: Int, total: Int, _ activity: String) {
+    package func report(done: Int, total: Int, _ activity: String) {
         let progress = scaleProgress(.init(done: done, total: total, message: activity))
-        call.notify(Notifications.progress((call.id, progress)))
+        request.call.notify(Notifications.progress((request.call.id, progress)))
     }
 
-    func keepPowered(for duration: Duration?) { gripChanges.append(.power(duration)) }
+    package func keepPowered(for duration: Duration?) { gripChanges.append(.power(duration)) }
 
-    private static func trace(_ command: Transmission, _ answer: Result<[UInt8], ReaderError>, took time: Duration) {
-        let result = (try? Response(parsing: answer.get())).map { "\($0.status) in=\($0.data.count)" } ?? "no answer"
-        Log.write(
-            "apdu \(command.name) \(command.bytes.prefix(4).hex) out=\(command.bytes.count) -> \(result) "
-                + "\(time.microseconds)us")
+    /// Calls the reader, unless the request is cancelled, and has the desk time the call out if it never returns.
+    private func watching<Value>(_ command: Transmission, _ call: () throws(ReaderError) -> Value) throws -> Value {
+        guard !hasLostCard else { throw ReaderError.cardRemoved }
+        transaction.watch(try request.status.withLock { try $0.admit(command, at: .now) })
+        defer { request.status.withLock { $0.endCommand() } }
+        do {
+            return try call()
+        } catch {
+            hasLostCard = true
+            throw error
+        }
     }
 }

@@ -1,75 +1,48 @@
+import JSON
 import JSONRPC
 
-/// A method that can be called alone or as a step of a chain.
-final class Operation {
-    /// Checks the params and whatever else can be checked without a card, and returns the work that is left.
-    enum Preparation {
-        case host(changesHome: Bool = false, (Arguments) throws -> () throws -> JSON)
-        case card((Arguments) throws -> Step)
+/// A method that runs in phases, alone or as a step of a chain.
+package struct Operation {
+    /// What its phases need.
+    package enum Needs: Sendable {
+        /// A card. `application` is what that must have, if anything, as `WrongCard.foreign` names it.
+        case card(application: String?)
+        /// Only a thread of this queue, whose earlier requests it must come after.
+        case host(HostQueue)
     }
 
-    let declaration: Declaration
-    /// The application that the card must have, if any, as its `WrongCard.foreign` names it.
-    let application: String?
-    /// Adds the application's own members to an error.
-    let annotate: @Sendable (RPCError) -> RPCError
-    private let preparation: Preparation
+    /// Adds what an application or a chain knows to an error. Any thread may call it.
+    package typealias Annotation = @Sendable (RPCError) -> RPCError
 
-    init(
-        declaration: Declaration, application: String? = nil,
-        annotate: @escaping @Sendable (RPCError) -> RPCError = { $0 }, preparation: Preparation
+    package let declaration: Declaration
+    let needs: Needs
+    let annotate: Annotation
+    let check: (Arguments) throws -> Phase
+
+    /// `check` runs on the server's thread, so it reads the params and nothing else: no disk, no lock.
+    package init(
+        _ declaration: Declaration, needs: Needs, annotate: @escaping Annotation = { $0 },
+        check: @escaping (Arguments) throws -> Phase
     ) {
         self.declaration = declaration
-        self.application = application
+        self.needs = needs
         self.annotate = annotate
-        self.preparation = preparation
+        self.check = check
     }
 
-    var needsCard: Bool { if case .card = preparation { true } else { false } }
+    var needsCard: Bool { if case .card = needs { true } else { false } }
 
-    func step(with arguments: Arguments) throws -> Step {
-        switch preparation {
-        case .card(let prepare):
-            return try prepare(arguments)
-        case .host(let changesHome, let prepare):
-            let answer = try prepare(arguments)
-            return { tap in
-                if changesHome { tap.status.withLock { $0.noteChangeOfHome() } }
-                return try answer()
-            }
-        }
-    }
-
-    /// The operation as a request of its own.
-    func method(at desk: Desk) -> Method {
-        var declaration = declaration
-        declaration.extensions["x-step"] = true
-        return switch preparation {
-        case .host(_, let prepare):
-            Method(
-                declaration,
-                .immediate { [annotate] arguments in
-                    do { return try prepare(arguments)() } catch { throw annotate(RPCError(mapping: error)) }
-                })
-        case .card(let prepare):
-            Method(declaration, at: desk, annotate: annotate) { [application, annotate] in
-                CardTask(application: application, run: try prepare($0), annotate: annotate)
-            }
-        }
-    }
-}
-
-extension Method {
-    /// A method that needs a card. It gains the tap's params and errors.
-    init(
-        _ declaration: Declaration, at desk: Desk, annotate: @escaping (RPCError) -> RPCError = { $0 },
-        _ prepare: @escaping (Arguments) throws -> CardTask
-    ) {
-        self.init(
-            declaration.withTapOptions,
-            .deferred { arguments, call in
+    /// The operation as a request of its own. Unless `isStep` is false, it is declared fit for a chain.
+    package func method(at desk: Desk, isStep: Bool = true) -> Method {
+        var declaration = needsCard ? declaration.withWaitOptions : declaration
+        declaration.errors += [.cancelled, .busy]
+        if isStep { declaration.extensions["x-step"] = true }
+        return Method(
+            declaration,
+            .deferred { [needs, annotate, check] arguments, call in
                 do {
-                    try desk.submit(try prepare(arguments), TapOptions(arguments), for: call)
+                    let phase = try check(arguments)
+                    try desk.submit(Work(phase, needs: [needs], annotate: annotate), WaitOptions(arguments), for: call)
                 } catch {
                     throw annotate(RPCError(mapping: error))
                 }
@@ -77,11 +50,33 @@ extension Method {
     }
 }
 
-extension Declaration {
-    var withTapOptions: Declaration {
-        var declaration = self
-        declaration.params += TapOptions.params
-        declaration.errors += ErrorKind.ofWaiting
-        return declaration
+/// A request that has passed its check, as the desk takes it.
+struct Work {
+    let phase: Phase
+    let needsCard: Bool
+    /// What the card must have, if anything.
+    let application: String?
+    /// The queues whose earlier requests must be done before it gets its card.
+    let follows: [HostQueue]
+    let annotate: Operation.Annotation
+
+    /// `needs` has those of each step.
+    init(_ phase: Phase, needs: [Operation.Needs], annotate: @escaping Operation.Annotation) {
+        var applications: [String?] = []
+        var queues = Self.quickQueue
+        for need in needs {
+            switch need {
+            case .card(let application): applications.append(application)
+            case .host(let queue): if !queues.contains(queue) { queues.append(queue) }
+            }
+        }
+        self.phase = phase
+        self.annotate = annotate
+        needsCard = !applications.isEmpty
+        application = applications.first ?? nil
+        follows = queues
     }
+
+    /// Shared, so that a queued request pays for no array of its own.
+    private static let quickQueue = [HostQueue.quick]
 }

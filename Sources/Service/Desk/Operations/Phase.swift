@@ -1,13 +1,44 @@
-import JSONRPC
+import JSON
 
-/// One operation on a card. After a removal it is run again from its start, so it keeps its own notes.
-typealias Step = (RequestTap) throws -> JSON
+/// What is left of an operation once its params are checked. Each phase returns the next, and any may be left out.
+package enum Phase {
+    /// Gets ready on a host thread: disk, scrypt, trust files, asking for a PIN.
+    ///
+    /// A chain prepares its steps ahead of their turn, so no step may depend on what this does to another.
+    case prepare(on: HostQueue, (Request) throws -> Phase)
 
-/// What a request wants done with a card.
-struct CardTask {
-    /// The application that the card must have, if any, as its `WrongCard.foreign` names it.
-    let application: String?
-    let run: Step
-    /// Adds what the task knows to an error of its request. Any thread may call it.
-    let annotate: @Sendable (RPCError) -> RPCError
+    /// Talks to the card, on its reader's thread and in one transaction. After a removal it runs again from its start.
+    case tap((Conversation) throws -> Phase)
+
+    /// Works on a host thread once the card is let go: decrypting, verifying, storing. Without a card, this is the work.
+    case finish(on: HostQueue, (Request) throws -> Phase)
+
+    case done(JSON)
+}
+
+/// A thread for work that needs no card. It serves in order, and holds up no other.
+package struct HostQueue: Hashable, Sendable {
+    /// For look-ups and small changes in the home. A request for a card waits for those that were sent before it.
+    package static let quick = HostQueue("quick")
+
+    private let name: String
+
+    package init(_ name: String) { self.name = name }
+}
+
+/// Where a phase runs.
+enum Place: Equatable, Sendable {
+    case host(HostQueue)
+    case card
+}
+
+extension Phase {
+    /// Nil if nothing is left to run.
+    var place: Place? {
+        switch self {
+        case .prepare(let queue, _), .finish(let queue, _): .host(queue)
+        case .tap: .card
+        case .done: nil
+        }
+    }
 }

@@ -2,36 +2,58 @@ import JSONRPC
 import Posix
 import SmartCard
 
-/// What a request has sent to its card, and whether it may send more. The desk reads it to cancel and to time out.
-struct TapStatus {
+/// What a request has done, and whether it may do more. The thread that runs it shares this with the desk.
+///
+/// Checking for a cancel and noting a change are one step, so that the outcome `notDone` is never a lie.
+struct RequestStatus {
+    /// A command that its reader has not answered yet.
+    struct InFlight {
+        let patience: Duration
+        let deadline: Instant
+    }
+
     var cancellation: RPCError?
     private(set) var mayHaveChangedCard = false
+    private(set) var inFlight: InFlight?
     private var mayHaveChangedHome = false
-    /// When the command in flight was sent.
-    private(set) var sentAt: Instant?
-    /// Whether the command in flight, or the one after it, must not be kept from the card.
-    private(set) var isShielded = false
-    private var isBetweenPair = false
     private var advice: String?
 
-    /// Checks for a cancel and notes the command's effect in one step, so that `notDone` is never a lie.
-    mutating func admit(_ command: Transmission, at time: Instant) throws {
+    private var isCommitted = false
+    private var isBetweenPair = false
+    private var isInPair = false
+
+    /// Whether a cancel must wait: a change to the home is being made, or two commands that belong together are.
+    var isShielded: Bool { isCommitted || isInPair }
+
+    /// Lets a command go to the card, and returns when its answer is due.
+    mutating func admit(_ command: Transmission, at time: Instant) throws -> Instant {
         if command.effect != .continuation {
             guard cancellation == nil || isBetweenPair else { throw Cancelled() }
-            isShielded = isBetweenPair || command.effect == .firstOfPair
+            isInPair = isBetweenPair || command.effect == .firstOfPair
             isBetweenPair = command.effect == .firstOfPair
         }
         if command.effect == .lasting || command.effect == .firstOfPair { mayHaveChangedCard = true }
         advice = command.advice ?? advice
-        sentAt = time
+        inFlight = InFlight(patience: command.patience, deadline: time + command.patience)
+        return time + command.patience
     }
 
-    /// For a chain's step that is about to write to the home.
-    mutating func noteChangeOfHome() { mayHaveChangedHome = true }
-
     mutating func endCommand() {
-        sentAt = nil
-        isShielded = isBetweenPair
+        inFlight = nil
+        isInPair = isBetweenPair
+    }
+
+    /// Lets a change to the home or the TPM go ahead. No cancel counts from here to the end of the phase.
+    mutating func commit() throws {
+        guard cancellation == nil || isCommitted else { throw Cancelled() }
+        isCommitted = true
+        mayHaveChangedHome = true
+    }
+
+    /// Comes between two phases, where a cancel counts again.
+    mutating func endPhase() throws {
+        isCommitted = false
+        guard cancellation == nil else { throw Cancelled() }
     }
 
     /// A step that has finished leaves nothing for the user to find out.

@@ -1,17 +1,20 @@
+import JSON
 import JSONRPC
 import Posix
 import SmartCard
 
+/// What `card.wait` can wait for.
+package enum CardEvent: String, CaseIterable, Sendable {
+    case present
+    case absent
+    case next
+}
+
 /// Requests that only watch for a card to come or go. They touch no card, so they queue behind nothing.
 final class CardWaits: Sendable {
-    enum Event: String, CaseIterable {
-        case present
-        case absent
-        case next
-    }
 
     private struct Wait {
-        let event: Event
+        let event: CardEvent
         let reader: String?
         /// The watched readers when the wait began.
         let start: [Reader]
@@ -51,7 +54,7 @@ final class CardWaits: Sendable {
     }
 
     func add(
-        _ event: Event, _ options: TapOptions, for call: Call, encode: @escaping @Sendable (Reader) -> JSON
+        _ event: CardEvent, _ options: WaitOptions, for call: Call, encode: @escaping @Sendable (Reader) -> JSON
     ) throws(RPCError) {
         try state.withLock { state throws(RPCError) in
             let reader = try state.snapshot.resolve(options.reader)

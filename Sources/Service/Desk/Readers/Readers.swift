@@ -1,16 +1,18 @@
+import JSON
 import JSONRPC
 import SmartCard
 
 /// A reader system, and the three parts of the worker that follow it.
-struct Readers: Sendable {
-    let system: any ReaderSystem
-    let desk: Desk
-    let waits = CardWaits()
-    let events: ReaderEvents
+package struct Readers: Sendable {
+    package let desk: Desk
+    private let system: any ReaderSystem
+    private let waits = CardWaits()
+    private let events: ReaderEvents
 
-    init(system: any ReaderSystem, sink: any MessageSink, isTracing: Bool) {
+    package init(system: any ReaderSystem, sink: any MessageSink, askingForPINs mode: PINPrompt.Mode?, isTracing: Bool)
+    {
         self.system = system
-        desk = Desk(system: system, sink: sink, isTracing: isTracing)
+        desk = Desk(system: system, sink: sink, askingForPINs: mode, isTracing: isTracing)
         events = ReaderEvents(sink: sink)
         system.observe { [desk, waits, events] snapshot in
             // The desk comes first: a host that hears of a card may ask for it at once.
@@ -20,8 +22,29 @@ struct Readers: Sendable {
         }
     }
 
-    func list() throws(ReaderError) -> [Reader] {
+    package func list() throws(ReaderError) -> [Reader] {
         system.refresh()
         return try events.snapshot.get()
+    }
+
+    package func subscribe(_ call: Call) {
+        system.refresh()
+        events.subscribe(call)
+    }
+
+    package func unsubscribe() { events.unsubscribe() }
+
+    /// Answers `call` once a card has come or gone.
+    package func wait(
+        for event: CardEvent, _ options: WaitOptions, call: Call, encode: @escaping @Sendable (Reader) -> JSON
+    ) throws(RPCError) {
+        system.refresh()
+        try waits.add(event, options, for: call, encode: encode)
+    }
+
+    /// Cancels what waits for a person, now and from now on.
+    package func stopPrompting() {
+        desk.stopPrompting()
+        waits.cancelAll(with: .unattended)
     }
 }

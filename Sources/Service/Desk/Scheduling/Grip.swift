@@ -21,7 +21,11 @@ struct Grip {
     private var heldUntil: Instant?
     private var poweredUntil: Instant?
 
-    var level: Level { heldUntil != nil ? .transaction : poweredUntil != nil ? .connection : .none }
+    var level: Level {
+        if heldUntil != nil { return .transaction }
+        return poweredUntil != nil ? .connection : .none
+    }
+
     var nextLapse: Instant? { [heldUntil, poweredUntil].compactMap { $0 }.min() }
 
     /// Applies what a request asked for. Any request starts a hold's idle time again.

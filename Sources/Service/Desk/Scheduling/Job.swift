@@ -2,139 +2,108 @@ import JSONRPC
 import Posix
 import SmartCard
 
-/// A request for a card, from its arrival to its answer. The desk's lock guards all that can change here.
-final class Job: @unchecked Sendable {
-    /// How long a cancel waits for the command in flight before it answers regardless.
+/// A request as the schedule sees it, from its arrival to its answer. It lives under the desk's lock.
+final class Job {
+    /// How long a cancel lets the command in flight finish, in case that brings the result.
     private static let cancelPatience = Duration.milliseconds(200)
-    private static let commandPatience = Duration.seconds(30)
 
     let sequence: Int
     /// Nil if any reader may serve.
     let reader: String?
-    let task: CardTask
+    let application: String?
     let call: Call
-    private let timeout: Duration
+    private let annotate: Operation.Annotation
 
-    /// Made for the first tap, so that a queued job stays small.
-    var tap: RequestTap?
+    /// Where its next phase runs, or is running.
+    var place: Place
     var isRunning = false
     private(set) var isSettled = false
+    /// How many host queues still have work that was asked for before it, and that it must see the effect of.
+    var queuesToWaitFor = 0
+    var wait: CardWait
+
+    private enum Code {
+        case unstarted(Phase)
+        case started(Runner)
+    }
+
+    /// A runner is made for the first turn, so that a queued job stays small.
+    private var code: Code
     private var cancelledAt: Instant?
 
-    /// The insertion at which the card last left in mid-operation.
-    private(set) var interruptedAt: Int?
-    /// Insertions that were tried and are not this job's card.
-    var rejected: Set<Int> = []
-    /// The application that a card was last passed over for lacking.
-    var missingApplication: String?
-    /// The error to give, in place of waiting, when there is no other card to try.
-    var lastResort: RPCError?
-
-    /// The clock runs only while the job has no card to look forward to.
-    private(set) var deadline: Instant?
-    private var waitLeft: Duration
-    private var clockStoppedAt = Instant.now
-
-    private var isPrompting = false
-    private var promptedCards: Set<Int> = []
-
-    init(sequence: Int, reader: String?, timeout: Duration, task: CardTask, call: Call) {
+    init(sequence: Int, work: Work, at place: Place, reader: String?, timeout: Duration, call: Call, now: Instant) {
         self.sequence = sequence
         self.reader = reader
-        self.timeout = timeout
-        self.task = task
         self.call = call
-        waitLeft = timeout
+        self.place = place
+        application = work.application
+        annotate = work.annotate
+        code = .unstarted(work.phase)
+        wait = CardWait(timeout: timeout, now: now)
     }
 
-    // MARK: Waiting
+    /// Whether a card is all that it lacks.
+    var isReadyForCard: Bool { place == .card && !isRunning && queuesToWaitFor == 0 }
 
-    func runClock(since start: Instant) { deadline = deadline ?? max(start, clockStoppedAt) + waitLeft }
-
-    func stopClock(at now: Instant) {
-        if let deadline {
-            waitLeft = max(.zero, deadline - now)
-            self.deadline = nil
+    func runner(asking prompt: PINPrompt) -> Runner {
+        switch code {
+        case .started(let runner):
+            return runner
+        case .unstarted(let phase):
+            let runner = Runner(phase, call: call, prompt: prompt)
+            code = .started(runner)
+            return runner
         }
-        clockStoppedAt = now
     }
+
+    private var status: Monitor<RequestStatus>? { if case .started(let runner) = code { runner.status } else { nil } }
+
+    // MARK: Prompts
 
     /// Asks for a tap, once for each wait and once more for each wrong card.
-    func prompt(wrongCard: (reader: String, insertion: Int)? = nil) {
-        let isNewWrongCard = wrongCard.map { promptedCards.insert($0.insertion).inserted } ?? false
-        guard timeout > .zero, isNewWrongCard || !isPrompting else { return }
-        isPrompting = true
-        let reason: TapReason = isNewWrongCard ? .wrongCard : interruptedAt == nil ? .noCard : .removed
-        let reader = isNewWrongCard ? wrongCard?.reader : reader
+    func prompt(wrongCard: Outlook.Stranger? = nil) {
+        guard let reason = wait.reasonToPrompt(wrongCard: wrongCard?.insertion) else { return }
+        let reader = reason == .wrongCard ? wrongCard?.reader : reader
         call.notify(Notifications.tapRequested(.init(id: call.id, reason: reason, reader: reader)))
     }
 
     func confirmCard(on reader: String) {
-        if isPrompting { call.notify(Notifications.tapped((call.id, reader))) }
-        isPrompting = false
-    }
-
-    /// Starts a new wait. A card that fails again without having left does not, or the request would never end.
-    func interrupt(at insertion: Int, knownWrongCards: Set<Int>, now: Instant) {
-        if interruptedAt != insertion {
-            waitLeft = timeout
-            isPrompting = false
-        }
-        interruptedAt = insertion
-        lastResort = nil
-        clockStoppedAt = now
-        promptedCards.formUnion(knownWrongCards.union(rejected))
-        prompt()
-    }
-
-    /// The error for a wait that has run out.
-    func expiry(in outlook: Outlook) -> RPCError {
-        if interruptedAt != nil { return ReaderError.cardRemoved.rpcError }
-        switch outlook {
-        case .busy:
-            return ReaderError.cardBusy.rpcError
-        case .wrongCard(let reader, _):
-            let wanted = missingApplication ?? task.application ?? "card of the right kind"
-            return RPCError(.timeout, "The card on \(reader.quoted) is not a \(wanted), and no other came in time.")
-        case .noCard, .served:
-            return RPCError(.timeout, "No card came in time. Tap the card sooner, or raise timeoutMs.")
-        }
+        if wait.endPrompt() { call.notify(Notifications.tapped((call.id, reader))) }
     }
 
     // MARK: Ending
 
-    var cancellation: RPCError? { tap?.status.read(\.cancellation) }
+    var cancellation: RPCError? { status?.read(\.cancellation) }
 
-    /// A running job stops before its next command.
+    /// A job that is not running ends at once. A running one sends no further command, and makes no further change.
     func cancel(with error: RPCError, at now: Instant) {
         guard isRunning else { return settle(.failure(error)) }
-        tap?.status.withLock { $0.cancellation = $0.cancellation ?? error }
+        status?.withLock { $0.cancellation = $0.cancellation ?? error }
         cancelledAt = cancelledAt ?? now
     }
 
-    /// Answers for a running job whose reader is stuck. Returns when to look again.
-    func watchOverTap(_ now: Instant) -> Instant? {
-        guard !isSettled, let tap else { return nil }
-        let (verdict, next): (RPCError?, Instant?) = tap.status.withLock { status in
-            let giveUpAt = (status.sentAt ?? now) + Self.commandPatience
-            if giveUpAt <= now {
-                status.cancellation = RPCError(.timeout, "The reader did not answer in 30 s. Plug it in again.")
-                return (status.cancellation, nil)
-            }
-            guard let cancelledAt else { return (nil, giveUpAt) }
-            // Only a command in flight can be stuck; anything else soon reaches its next check.
-            let isOverdue = now - cancelledAt >= Self.cancelPatience && status.sentAt != nil && !status.isShielded
-            return isOverdue ? (status.cancellation, nil) : (nil, now + Self.cancelPatience)
+    /// Answers for a running job that is cancelled, or whose reader is stuck. Returns when to look again.
+    func watch(_ now: Instant) -> Instant? {
+        guard !isSettled, let status else { return nil }
+        let (inFlight, isShielded) = status.read { ($0.inFlight, $0.isShielded) }
+        if let inFlight, inFlight.deadline <= now {
+            let seconds = inFlight.patience.components.seconds
+            let stuck = RPCError(.timeout, "The reader did not answer in \(seconds) s. Plug it in again.")
+            status.withLock { $0.cancellation = stuck }
+            settle(.failure(stuck))
+            return nil
         }
-        if let verdict { settle(.failure(verdict)) }
-        return next
+        guard let cancelledAt, let cancellation else { return inFlight?.deadline }
+        guard !isShielded, place != .card || now - cancelledAt >= Self.cancelPatience else {
+            return now + Self.cancelPatience
+        }
+        settle(.failure(cancellation))
+        return nil
     }
 
     func settle(_ outcome: Outcome) {
-        if !isRunning { tap?.close() }
         guard !isSettled else { return }
         isSettled = true
-        call.settle(
-            outcome.mapError { error in task.annotate(tap?.status.read { $0.addingOutcome(to: error) } ?? error) })
+        call.settle(outcome.mapError { error in annotate(status?.read { $0.addingOutcome(to: error) } ?? error) })
     }
 }

@@ -1,33 +1,16 @@
 import JSONRPC
 import Posix
 
-/// What the jobs of one queue can expect at this moment.
-enum Outlook: Equatable {
-    /// A card is there, and at most the worker's own work stands in the way.
-    case served
-    case noCard
-    case wrongCard(reader: String, insertion: Int)
-    /// Another program has the card, and perhaps there is another reader to tap one on.
-    case busy(hasEmptyReader: Bool)
-
-    var needsPerson: Bool {
-        switch self {
-        case .noCard, .wrongCard: true
-        case .served, .busy: false
-        }
-    }
-}
-
 /// The jobs that want the same application on the same reader, in order. They wait, and are served, alike.
+///
+/// A job keeps its place from its arrival to its answer, also while a host thread prepares or finishes it.
 final class JobQueue {
     let reader: String?
     let application: String?
     /// Insertions whose card lacks the application.
     var foreign: Set<Int> = []
+    var lineup = Lineup()
 
-    private var jobs: [Int: Job] = [:]
-    /// Sequence numbers in order. Those of settled jobs are dropped on reaching the front, or when they abound.
-    private var order: ArraySlice<Int> = []
     private var outlook = Outlook.served
     /// Jobs whose clock and prompt do not reflect the outlook yet.
     private var uninformed: [Job] = []
@@ -39,30 +22,10 @@ final class JobQueue {
         self.application = application
     }
 
-    var first: Job? {
-        while let sequence = order.first {
-            if let job = jobs[sequence], !job.isSettled { return job }
-            jobs[order.removeFirst()] = nil
-        }
-        return nil
-    }
+    private var waiting: [Job] { lineup.jobs.filter(\.isReadyForCard) }
 
-    private var waiting: [Job] { order.compactMap { jobs[$0] }.filter { !$0.isSettled && !$0.isRunning } }
-
-    func append(_ job: Job) {
-        jobs[job.sequence] = job
-        order.append(job.sequence)
-        uninformed.append(job)
-    }
-
-    /// Takes back a job whose tap has ended without an answer.
-    func requeue(_ job: Job) { uninformed.append(job) }
-
-    /// Frees a settled job that is not at the front.
-    func forget(_ job: Job) {
-        jobs[job.sequence] = nil
-        if order.count > 2 * jobs.count + 64 { order = order.filter { jobs[$0] != nil }[...] }
-    }
+    /// Must be told of each job that has become ready for a card, for the first time or again.
+    func inform(_ job: Job) { uninformed.append(job) }
 
     func failWaiting(with error: RPCError) {
         for job in waiting { fail(job, with: error) }
@@ -77,17 +40,17 @@ final class JobQueue {
             earliestDeadline = nil
         }
         self.outlook = outlook
-        for job in uninformed where !job.isSettled && !job.isRunning {
-            if outlook == .served { job.stopClock(at: now) } else { job.runClock(since: start) }
-            guard let deadline = job.deadline else { continue }
+        for job in uninformed where !job.isSettled && job.isReadyForCard {
+            if outlook == .served { job.wait.stopClock(at: now) } else { job.wait.runClock(since: start) }
+            guard let deadline = job.wait.deadline else { continue }
             guard deadline > now else {
-                fail(job, with: job.expiry(in: outlook))
+                fail(job, with: job.wait.expiry(in: outlook, wanting: application))
                 continue
             }
             earliestDeadline = min(deadline, earliestDeadline ?? deadline)
             switch outlook {
             case .noCard, .busy(hasEmptyReader: true): job.prompt()
-            case .wrongCard(let reader, let insertion): job.prompt(wrongCard: (reader, insertion))
+            case .wrongCard(let stranger): job.prompt(wrongCard: stranger)
             case .served, .busy: break
             }
         }
@@ -96,6 +59,6 @@ final class JobQueue {
 
     private func fail(_ job: Job, with error: RPCError) {
         job.settle(.failure(error))
-        forget(job)
+        lineup.remove(job)
     }
 }

@@ -1,8 +1,8 @@
 import Posix
 import SmartCard
 
-/// One reader, with the thread that talks to it. The desk's lock guards all that can change here.
-final class Lane: @unchecked Sendable {
+/// One reader, with the thread that talks to it. It lives under the desk's lock.
+final class Lane {
     enum Activity {
         case idle
         /// Connecting and beginning a transaction, which blocks while another program has one.
@@ -27,24 +27,25 @@ final class Lane: @unchecked Sendable {
     private static let openingPatience = Duration.seconds(1)
 
     let name: String
-    let thread = SerialThread()
-    let port: CardPort
+    let thread: SerialThread<CardPort>
 
     var isAttached = true
     var activity = Activity.idle
     var obstacle: Obstacle?
     private(set) var card: Reader.Card?
-    private(set) var presentation = Presentation()
 
     /// How firmly the card should be kept, how firmly the port has it, and which card the port has.
     var grip = Grip()
     var portLevel = Grip.Level.none
     var portCard: Reader.Card?
 
-    init(name: String, system: any ReaderSystem) {
+    init(name: String, thread: SerialThread<CardPort>) {
         self.name = name
-        port = CardPort(system: system, reader: name)
+        self.thread = thread
     }
+
+    /// Whether a request that names this reader, or none, means this lane.
+    func answers(to reader: String?) -> Bool { reader == nil || reader == name }
 
     var isIdle: Bool { if case .idle = activity { true } else { false } }
     var job: Job? { if case .running(let job) = activity { job } else { nil } }
@@ -57,8 +58,8 @@ final class Lane: @unchecked Sendable {
 
     func show(_ card: Reader.Card?) {
         guard card != self.card else { return }
+        if portCard != nil, portCard == self.card { thread.run { $0.forgetCard() } }
         self.card = card
-        presentation = Presentation()
         grip = Grip()
         obstacle = nil
     }
@@ -73,7 +74,7 @@ final class Lane: @unchecked Sendable {
         case .opening(let since):
             return busySince(now) == nil ? since + Self.openingPatience : nil
         case .running(let job):
-            return job.watchOverTap(now)
+            return job.watch(now)
         case .loosening:
             return obstacle?.retryAt
         }

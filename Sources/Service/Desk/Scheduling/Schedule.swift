@@ -2,12 +2,15 @@ import JSONRPC
 import Posix
 import SmartCard
 
-/// Decides which job gets which card, and which must wait. It never blocks: what does is returned as a `Move`.
+/// Decides which job gets which thread and which card, and which must wait.
+///
+/// It never blocks and never reads the clock: it is told the time and what has happened, and returns `Move`s.
 struct Schedule {
-    /// Work for a lane's thread.
+    /// Work for another thread, which reports back when it is done.
     enum Move {
+        case runOnHost(Job, HostLane)
         case open(Lane)
-        case run(Job, on: Lane, Reader.Card)
+        case runOnCard(Job, Lane, Reader.Card)
         case loosen(Lane, to: Grip.Level)
         /// Answers a `card.release`, after the lane's earlier moves.
         case acknowledge(Call, after: Lane?)
@@ -24,56 +27,54 @@ struct Schedule {
         }
     }
 
-    private(set) var snapshot = ReaderSnapshot.success([])
-    private(set) var lanes: [Lane] = []
+    /// The first job of a queue, with the lanes that could serve it.
+    private struct Contender {
+        let queue: JobQueue
+        let job: Job
+        let usable: [Lane]
+
+        /// Whether it has a card or will get one, so that later jobs have something to wait for.
+        var isServed: Bool { !usable.isEmpty || (job.isRunning && job.place == .card) }
+    }
+
+    var snapshot = ReaderSnapshot.success([])
+    var lanes: [Lane] = []
+    var hostLanes: [HostLane] = []
+    var queues: [JobQueue] = []
     var releases: ArraySlice<Release> = []
     /// Once set, nobody is there to be asked for a tap.
     var isUnattended = false
-    private var queues: [JobQueue] = []
-    private var arrivals = 0
+    var arrivals = 0
 
-    mutating func nextSequence() -> Int {
-        arrivals += 1
-        return arrivals
-    }
-
-    mutating func show(_ snapshot: ReaderSnapshot, in system: any ReaderSystem) {
-        self.snapshot = snapshot
-        let readers = (try? snapshot.get()) ?? []
-        for reader in readers where !lanes.contains(where: { $0.name == reader.name }) {
-            lanes.append(Lane(name: reader.name, system: system))
-        }
-        for lane in lanes {
-            let reader = readers.first { $0.name == lane.name }
-            lane.isAttached = reader != nil
-            lane.show(reader?.card)
-        }
-    }
-
-    mutating func enqueue(_ job: Job) {
-        if queue(of: job) == nil { queues.append(JobQueue(reader: job.reader, application: job.task.application)) }
-        queue(of: job)?.append(job)
+    /// Whether no thread is at work, and no card is kept.
+    var isAtRest: Bool {
+        lanes.allSatisfy { $0.isIdle && $0.portLevel == .none } && hostLanes.allSatisfy { $0.running == nil }
     }
 
     func queue(of job: Job) -> JobQueue? {
-        queues.first { $0.reader == job.reader && $0.application == job.task.application }
+        queues.first { $0.reader == job.reader && $0.application == job.application }
+    }
+
+    func job(numbered sequence: Int) -> Job? {
+        queues.lazy.compactMap { $0.lineup[sequence] }.first ?? hostLanes.lazy.compactMap { $0.lineup[sequence] }.first
     }
 
     /// Brings everything up to date. Returns the work that this starts, and when to call again at the latest.
     mutating func advance(_ now: Instant) -> (moves: [Move], next: Instant?) {
-        var times = lanes.compactMap { $0.tick(now) }
-        let prospects = queues.compactMap { queue in review(queue, now).map { (queue: queue, job: $0, lanes: $1) } }
-            .sorted { $0.job.sequence < $1.job.sequence }
-        queues = prospects.map(\.queue)
+        var times = lanes.compactMap { $0.tick(now) } + hostLanes.compactMap { $0.running?.watch(now) }
+        var moves = hostLanes.compactMap(Self.startOnHost)
+        for lane in hostLanes { freeFollowers(of: lane, now) }
+
+        let contenders = queues.compactMap { review($0, now) }.sorted { $0.job.sequence < $1.job.sequence }
+        queues = contenders.map(\.queue)
         times += queues.compactMap(\.earliestDeadline)
 
-        var moves = release(after: prospects.filter { $0.job.isRunning || !$0.lanes.isEmpty }.map(\.job))
+        moves += release(after: contenders.filter(\.isServed).map(\.job))
         // Requests for the same reader, or for any reader, run one at a time and in order. Only a job that has
         // no card to use lets later ones by, and only those that want another application.
         var claimed: Set<String?> = []
-        for (queue, job, usable) in prospects where !claimed.contains(queue.reader) {
-            if job.isRunning || !usable.isEmpty { claimed.insert(queue.reader) }
-            if !job.isRunning, let move = start(job, on: usable, now) { moves.append(move) }
+        for contender in contenders where contender.isServed && claimed.insert(contender.queue.reader).inserted {
+            if contender.job.isReadyForCard, let move = Self.start(contender, now) { moves.append(move) }
         }
         moves += lanes.compactMap(Self.loosenIfDue)
         lanes.removeAll { !$0.isAttached && $0.isIdle }
@@ -82,52 +83,54 @@ struct Schedule {
         return (moves, times.min())
     }
 
-    /// Tells a queue's jobs what to expect. Returns its first job, if one is left, with the lanes that could serve it.
-    private func review(_ queue: JobQueue, _ now: Instant) -> (Job, [Lane])? {
-        while let job = queue.first {
-            let watched = lanes.filter { $0.isAttached && (queue.reader ?? $0.name) == $0.name }
-            let present = watched.filter { $0.card != nil }
-            let wrong = present.filter { $0.holdsCard(in: queue.foreign) || $0.holdsCard(in: job.rejected) }
-            let candidates = present.filter { lane in !wrong.contains { $0 === lane } }
-            let usable = candidates.filter { $0.obstacle == nil && $0.busySince(now) == nil }
-            let busySince = candidates.compactMap { $0.busySince(now) }.min()
-            let wrongCard = wrong.compactMap { lane in lane.card.map { (lane.name, $0.insertion) } }.max { $0.1 < $1.1 }
-            let outlook: Outlook =
-                job.isRunning || !usable.isEmpty
-                ? .served
-                : busySince != nil
-                    ? .busy(hasEmptyReader: present.count < watched.count) : wrongCard.map(Outlook.wrongCard) ?? .noCard
+    private static func startOnHost(_ lane: HostLane) -> Move? {
+        guard lane.running == nil, let job = lane.lineup.first()?.job else { return nil }
+        lane.running = job
+        job.isRunning = true
+        return .runOnHost(job, lane)
+    }
 
-            if outlook != .served, let error = job.lastResort {
-                job.settle(.failure(error))
-            } else if let error = obstruction(for: queue, candidates, outlook) {
+    private func freeFollowers(of lane: HostLane, _ now: Instant) {
+        while let sequence = lane.nextFreedFollower() {
+            guard let job = job(numbered: sequence) else { continue }
+            job.queuesToWaitFor -= 1
+            job.wait.stopClock(at: now)
+            queue(of: job)?.inform(job)
+        }
+    }
+
+    /// Ends those of a queue's jobs for which waiting is pointless, and tells the rest what to expect.
+    private func review(_ queue: JobQueue, _ now: Instant) -> Contender? {
+        while let job = queue.lineup.first()?.job {
+            let offer = Offer(to: job, of: queue, from: lanes, now: now)
+            // Behind the worker's own work no clock runs, and nobody is asked to hold a card still.
+            let outlook = job.isReadyForCard ? offer.outlook : .served
+
+            if outlook != .served, let wrongCard = job.wait.lastResort {
+                job.settle(.failure(wrongCard.rpcError))
+            } else if outlook.needsPerson, let error = whyNoTapCanHelp(queue, offer) {
                 queue.failWaiting(with: error)
             } else {
-                queue.follow(outlook, since: busySince ?? now, now: now)
+                queue.follow(outlook, since: offer.busySince ?? now, now: now)
             }
-            if !job.isSettled { return (job, usable) }
+            if !job.isSettled { return Contender(queue: queue, job: job, usable: offer.usable) }
         }
         return nil
     }
 
-    /// Why waiting would be pointless.
-    private func obstruction(for queue: JobQueue, _ candidates: [Lane], _ outlook: Outlook) -> RPCError? {
-        guard outlook.needsPerson else { return nil }
+    private func whyNoTapCanHelp(_ queue: JobQueue, _ offer: Offer) -> RPCError? {
         do { _ = try snapshot.resolve(queue.reader) } catch { return error }
-        if let error = candidates.lazy.compactMap(\.obstacle?.error).first(where: { $0 != .cardRemoved }) {
-            return error.rpcError
-        }
-        return isUnattended ? .unattended : nil
+        return offer.failure?.rpcError ?? (isUnattended ? .unattended : nil)
     }
 
-    private func start(_ job: Job, on usable: [Lane], _ now: Instant) -> Move? {
+    private static func start(_ contender: Contender, _ now: Instant) -> Move? {
         // A card that is held, or whose PIN has just been verified, is the one that the host means.
-        let gripped = usable.filter { $0.grip.level != .none }
-        let choices = gripped.isEmpty ? usable : gripped
+        let gripped = contender.usable.filter { $0.grip.level != .none }
+        let choices = gripped.isEmpty ? contender.usable : gripped
         if let lane = choices.first(where: \.isOpen), let card = lane.card {
-            lane.activity = .running(job)
-            job.isRunning = true
-            return .run(job, on: lane, card)
+            lane.activity = .running(contender.job)
+            contender.job.isRunning = true
+            return .runOnCard(contender.job, lane, card)
         }
         guard let lane = choices.first(where: { $0.job == nil }), lane.isIdle,
             lane.portLevel == .none || lane.portCard == lane.card
@@ -142,7 +145,7 @@ struct Schedule {
         while let release = releases.first, !served.contains(where: release.isBehind) {
             releases.removeFirst()
             guard !release.call.isSettled else { continue }
-            let gripped = lanes.filter { $0.grip.level != .none && (release.reader ?? $0.name) == $0.name }
+            let gripped = lanes.filter { $0.grip.level != .none && $0.answers(to: release.reader) }
             for lane in gripped { lane.grip = Grip() }
             moves += gripped.compactMap(Self.loosenIfDue)
             moves.append(.acknowledge(release.call, after: gripped.last { $0.job == nil }))
@@ -154,11 +157,5 @@ struct Schedule {
         guard lane.isIdle, lane.portLevel > lane.wantedLevel else { return nil }
         lane.activity = .loosening
         return .loosen(lane, to: lane.wantedLevel)
-    }
-}
-
-extension Lane {
-    fileprivate func holdsCard(in insertions: Set<Int>) -> Bool {
-        card.map { insertions.contains($0.insertion) } ?? false
     }
 }

@@ -1,3 +1,4 @@
+import JSON
 import JSONRPC
 import SmartCard
 
@@ -52,5 +53,16 @@ extension BadResponse: WireError {
             case .endless: "does not end"
             }
         return RPCError(.badResponse, "The card's answer \(problem). Tap it again, or try another reader.")
+    }
+}
+
+extension PINGuard.Refusal: WireError {
+    package var rpcError: RPCError {
+        let tries = triesLeft.map { JSON($0) }
+        return switch reason {
+        case _ where triesLeft == 0, .blocked: RPCError(.pinBlocked, message, ["triesLeft": 0])
+        case .wrong, .rejectedBefore: RPCError(.wrongPin, message, ["triesLeft": tries])
+        case .lastTry: RPCError(.refused, message, ["guard": "lastPinTry", "triesLeft": tries])
+        }
     }
 }

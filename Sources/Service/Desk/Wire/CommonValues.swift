@@ -1,24 +1,23 @@
 import Bytes
 import JSONRPC
-import Simulator
 import SmartCard
 
 extension ValueType<Duration> {
-    static func milliseconds(_ range: ClosedRange<Int>) -> Self {
+    package static func milliseconds(_ range: ClosedRange<Int>) -> Self {
         ValueType<Int>.integer(range).map { .milliseconds($0) }
     }
 }
 
 extension Shape<String> {
-    static let readerName = text(example: VirtualReader.name)
+    package static let readerName = text(example: Reader.simulatedName)
 }
 
 extension Shape<ATR> {
-    static let atr: Self = Shape<[UInt8]>.hex(example: ATR.simulated.bytes.hex).from(\.bytes)
+    package static let atr: Self = Shape<[UInt8]>.hex(example: ATR.simulated.bytes.hex).from(\.bytes)
 }
 
 extension Field {
-    static func simulated(_ atr: @escaping @Sendable (Owner) -> ATR?) -> Self {
+    package static func simulated(_ atr: @escaping @Sendable (Owner) -> ATR?) -> Self {
         .optional("simulated", .boolean(example: true), "True for a virtual card; absent for any other.") {
             atr($0) == .simulated ? true : nil
         }
@@ -27,7 +26,7 @@ extension Field {
 
 extension Shape<Response> {
     /// Closures, since a key path in a generic field is interpreted at every use, and this is used for every APDU.
-    static let response = object(
+    package static let response = object(
         Field("data", .hex(example: "")) { $0.data },
         Field("sw", .hex(bytes: 2, example: "9000"), "The status word.") { $0.status.bytes })
 }

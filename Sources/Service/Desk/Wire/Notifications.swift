@@ -1,3 +1,4 @@
+import JSON
 import JSONRPC
 import SmartCard
 
@@ -8,8 +9,8 @@ enum TapReason: String, CaseIterable {
     case wrongCard
 }
 
-/// Everything that the worker sends unasked.
-enum Notifications {
+/// What the desk sends unasked.
+package enum Notifications {
     struct TapRequest {
         let id: JSON
         let reason: TapReason
@@ -22,6 +23,12 @@ enum Notifications {
             case .wrongCard: "This is not the right card. Tap the right one."
             }
         }
+    }
+
+    struct PINRequest {
+        let id: JSON
+        let message: String
+        let triesLeft: Int?
     }
 
     struct Progress {
@@ -50,9 +57,13 @@ enum Notifications {
                 Field("done", .integer(example: 11), nil, \.done), Field("total", .integer(example: 44), nil, \.total),
                 Field("message", .text(example: "Writing the key"), nil, \.message)), nil, \.value))
 
-    static let presenceRequested = NotificationType<JSON>(
-        "vault.presenceRequested", "The worker is asking the user for a key's PIN.",
-        Field("id", requestID, "The request that waits.") { $0 })
+    static let pinRequested = NotificationType<PINRequest>(
+        "pin.requested", "With --ask-pin host: a request needs a PIN, and waits for pin.provide or a cancel.",
+        Field("id", requestID, "The request that waits.", \.id),
+        Field(
+            "message", .text(example: "Enter the PIN to sign with the key login."),
+            "A prompt to show, as plain text. It may have several lines.", \.message),
+        .optional("triesLeft", .integer(example: 3), "If the tries are counted and known.", \.triesLeft))
 
     static let readerAdded = aboutReader("reader.added", "A reader is there. Sent to subscribers.")
     static let readerRemoved = aboutReader("reader.removed", "A reader is gone, or pcscd is. Sent to subscribers.")
@@ -62,14 +73,14 @@ enum Notifications {
         "card.inserted", "A card is on a reader. Sent to subscribers.",
         Field("reader", .readerName, nil, \.reader), Field("atr", .atr, nil, \.atr))
 
-    static var descriptions: [JSON] {
+    package static var descriptions: [JSON] {
         [
             tapRequested.description, tapped.description, progress.description, readerAdded.description,
-            readerRemoved.description, cardInserted.description, cardRemoved.description, presenceRequested.description,
+            readerRemoved.description, cardInserted.description, cardRemoved.description, pinRequested.description,
         ]
     }
 
-    private static var requestID: Shape<JSON> { .json(["type": ["string", "number", "null"]], example: 1) }
+    package static var requestID: Shape<JSON> { .json(["type": ["string", "number", "null"]], example: 1) }
 
     private static func aboutReader(_ name: String, _ summary: String) -> NotificationType<String> {
         NotificationType(name, summary, Field("reader", .readerName) { $0 })

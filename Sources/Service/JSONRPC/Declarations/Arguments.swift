@@ -1,3 +1,5 @@
+import JSON
+
 /// A request's params by name. Every name is a declared one, and null has become absent.
 package struct Arguments: Sendable {
     package var values: JSONObject

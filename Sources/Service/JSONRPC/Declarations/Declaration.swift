@@ -1,3 +1,5 @@
+import JSON
+
 /// All that is said about a method. Param checks, discovery and the reference come from it.
 package struct Declaration: Sendable {
     package let name: String

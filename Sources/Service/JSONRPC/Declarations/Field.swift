@@ -1,3 +1,5 @@
+import JSON
+
 /// One member of an object in a result.
 package struct Field<Owner>: Sendable {
     let name: String

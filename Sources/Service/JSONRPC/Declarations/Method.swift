@@ -1,3 +1,5 @@
+import JSON
+
 /// A declaration, and the code behind it. The server's thread calls the handler.
 package struct Method {
     package enum Handler {

@@ -1,3 +1,5 @@
+import JSON
+
 /// A message to the host that expects no answer.
 package struct Notification: Sendable {
     package let method: String

@@ -1,10 +1,13 @@
+import JSON
+
 /// Describes a server in OpenRPC 1.3.
 package enum OpenRPC {
     /// OpenRPC has no place for a server's notifications or for error kinds, so they go into `x-` members.
-    package static func document(
-        info: JSON, methods: [Declaration], notifications: [JSON], errors: [ErrorKind]
-    ) -> JSON {
-        [
+    ///
+    /// The kinds are those that a method declares, and those that any message can get.
+    package static func document(info: JSON, methods: [Declaration], notifications: [JSON]) -> JSON {
+        let errors = distinct(ErrorKind.ofJSONRPC + methods.flatMap(\.errors).sorted { $0.code < $1.code })
+        return [
             "openrpc": "1.3.2",
             "info": info,
             "methods": .array(methods.map(describe)),
@@ -22,9 +25,7 @@ package enum OpenRPC {
             "name": "example", "params": .array(exampleParams),
             "result": ["name": "result", "value": method.resultExample],
         ]
-        let errors = ([.invalidParams] + method.errors).reduce(into: [ErrorKind]()) {
-            if !$0.contains($1) { $0.append($1) }
-        }
+        let errors = distinct([.invalidParams] + method.errors)
         let entry: JSONObject = [
             "name": .string(method.name),
             "summary": .string(method.summary),
@@ -35,6 +36,10 @@ package enum OpenRPC {
             "examples": [example],
         ]
         return .object(entry.merging(method.extensions))
+    }
+
+    private static func distinct(_ kinds: [ErrorKind]) -> [ErrorKind] {
+        kinds.reduce(into: []) { if !$0.contains($1) { $0.append($1) } }
     }
 
     private static func describe(_ param: ParamInfo) -> JSON {

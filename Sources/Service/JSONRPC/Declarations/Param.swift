@@ -1,3 +1,5 @@
+import JSON
+
 /// A param as the documents and the dispatcher see it, without its Swift type.
 package struct ParamInfo: Sendable {
     package let name: String

@@ -1,8 +1,9 @@
 import Bytes
+import JSON
 
 /// A kind of result: its schema, an example, and its one way from a Swift value to JSON.
 package struct Shape<Value>: Sendable {
-    package var schema: JSONObject
+    package let schema: JSONObject
     package let example: JSON
     package let encode: @Sendable (Value) -> JSON
 
@@ -37,6 +38,11 @@ package struct Shape<Value>: Sendable {
         Shape<[Value]>(schema: ["type": "array", "items": .object(schema)], example: [example]) { [encode] in
             .array($0.map(encode))
         }
+    }
+
+    /// Adds members to its schema.
+    package func marked(_ members: JSONObject) -> Self {
+        Self(schema: schema.merging(members), example: example, encode: encode)
     }
 
     package func withExample(_ example: JSON) -> Self { Self(schema: schema, example: example, encode: encode) }

@@ -1,4 +1,5 @@
 import Bytes
+import JSON
 
 /// Why a value does not fit its type.
 package struct InvalidValue: Error {
@@ -164,7 +165,7 @@ extension ValueType<[UInt8]> {
 }
 
 extension ValueType<JSON> {
-    static let requestID = Self("a string or a number", schema: ["type": ["string", "number"]]) {
+    package static let requestID = Self("a string or a number", schema: ["type": ["string", "number"]]) {
         json throws(InvalidValue) in
         switch json {
         case .string, .number: return json

@@ -1,4 +1,5 @@
 import Bytes
+import JSON
 
 /// How messages are delimited. The first line of input decides, for both directions.
 package enum Framing: Sendable {

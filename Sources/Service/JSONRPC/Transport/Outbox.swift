@@ -63,7 +63,7 @@ package final class Outbox: MessageSink {
                 state.queued = []
             } else {
                 state.hasWriter = true
-                writer.run(drain)
+                writer.run { self.drain() }
             }
         }
     }
@@ -82,7 +82,7 @@ package final class Outbox: MessageSink {
         return state.read(\.failure)
     }
 
-    @Sendable private func drain() {
+    private func drain() {
         while let bytes = state.withLock(Self.takeQueued) {
             do {
                 try output.write(bytes)

@@ -23,7 +23,7 @@ extension Server {
                 receive(frame)
             }
             outbox.flush()
-            // This buffer is never freed, which is when other memory gets wiped.
+            // Memory is wiped when it is freed. This buffer never is, and may hold a PIN.
             buffer.replaceSubrange(..<count, with: repeatElement(0, count: count))
         }
         if let frame = decoder.finish() { receive(frame) }

@@ -1,3 +1,4 @@
+import Desk
 import JSONRPC
 import SmartCard
 
@@ -19,12 +20,9 @@ enum ReaderMethods {
                 Declaration(
                     "reader.subscribe", "Starts reader and card notifications, with the present state. Needs no pcscd.",
                     returns: .nothing),
-                .deferred { _, call in
-                    readers.system.refresh()
-                    readers.events.subscribe(call)
-                }),
+                .deferred { _, call in readers.subscribe(call) }),
             Method("reader.unsubscribe", "Stops reader and card notifications.", returns: .nothing) {
-                readers.events.unsubscribe()
+                readers.unsubscribe()
             },
         ]
     }

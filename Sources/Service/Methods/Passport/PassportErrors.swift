@@ -1,3 +1,4 @@
+import Desk
 import JSONRPC
 import Passport
 

@@ -1,3 +1,4 @@
+import Desk
 import JSONRPC
 import Passport
 import SmartCard
@@ -8,6 +9,8 @@ struct PassportMethods {
 
     private static let chipErrors: [ErrorKind] = [.wrongCard, .wrongSecret, .cardError, .badResponse]
     private static let trustErrors: [ErrorKind] = [.corrupt, .notFound, .storage]
+
+    private static let queue = HostQueue("passport")
 
     let trust: TrustLoader
 
@@ -26,19 +29,24 @@ struct PassportMethods {
             "passport.read", "Reads a passport or ID card, and tells whether its data and its chip are authentic.",
             params: Params.access + infos(Params.dataGroups, Params.trust, Params.includesFiles), returns: result,
             errors: Self.chipErrors + Self.trustErrors)
-        return Operation(
-            declaration: declaration, application: Passport.name,
-            preparation: .card { arguments in
-                let password = try Params.password(in: arguments)
-                let groups = try Params.dataGroups.value(in: arguments)
-                let includesFiles = try Params.includesFiles.value(in: arguments)
-                let trust = try trust.load(Params.trust.value(in: arguments))
-                return { tap in
-                    let (document, access) = try tap.session { Passport(tap: tap) }
-                        .read(password: password, groups: groups, withCOM: includesFiles, trust: trust)
-                    return result.encode((tap.reader, document, access, includesFiles))
+        return Operation(declaration, needs: .card(application: Passport.name)) { arguments in
+            let password = try Params.password(in: arguments)
+            let groups = try Params.dataGroups.value(in: arguments)
+            let includesFiles = try Params.includesFiles.value(in: arguments)
+            let sources = try Params.trust.value(in: arguments)
+            return .prepare(on: Self.queue) { _ in
+                let trust = try trust.load(sources)
+                return .tap { card in
+                    let reader = card.reader
+                    let inspection = try card.session { Passport(line: card) }
+                        .read(password: password, groups: groups, withCOM: includesFiles)
+                    return .finish(on: Self.queue) { _ in
+                        let document = try inspection.conclusion(trust: trust)
+                        return .done(result.encode((reader, document, inspection.access, includesFiles)))
+                    }
                 }
-            })
+            }
+        }
     }
 
     private var verify: Operation {
@@ -54,28 +62,27 @@ struct PassportMethods {
         let declaration = Declaration(
             "passport.verify", "Decodes and verifies a document's files, without its chip, which stays unproven.",
             params: infos(files, Params.trust, Params.includesFiles), returns: result, errors: Self.trustErrors)
-        return Operation(
-            declaration: declaration,
-            preparation: .host { arguments in
-                let files = try files.value(in: arguments)
-                let includesFiles = try Params.includesFiles.value(in: arguments)
-                for file in [.sod, .dataGroup(1)] as [DocumentFile] where files[file] == nil {
-                    throw RPCError.invalidParam("files", "The param \"files\" needs \(file.name).")
+        return Operation(declaration, needs: .host(Self.queue)) { arguments in
+            let files = try files.value(in: arguments)
+            let includesFiles = try Params.includesFiles.value(in: arguments)
+            for file in [.sod, .dataGroup(1)] as [DocumentFile] where files[file] == nil {
+                throw RPCError.invalidParam("files", "The param \"files\" needs \(file.name).")
+            }
+            let sources = try Params.trust.value(in: arguments)
+            return .prepare(on: Self.queue) { _ in
+                let trust = try trust.load(sources)
+                return .finish(on: Self.queue) { _ in
+                    .done(result.encode((try Document(files: files, trust: trust), includesFiles)))
                 }
-                let trust = try trust.load(Params.trust.value(in: arguments))
-                return { result.encode((try Document(files: files, trust: trust), includesFiles)) }
-            })
+            }
+        }
     }
 
     private var parseMRZ: Operation {
         let result = Shape<MRZ>.object(Field("document", .document) { $0 })
-        return Operation(
-            declaration: Declaration(
-                "passport.parseMrz", "Checks and decodes an MRZ.", params: infos(Params.mrz), returns: result),
-            preparation: .host { arguments in
-                let mrz = try Params.mrz.value(in: arguments)
-                return { result.encode(mrz) }
-            })
+        let declaration = Declaration(
+            "passport.parseMrz", "Checks and decodes an MRZ.", params: infos(Params.mrz), returns: result)
+        return Operation(declaration, needs: .host(.quick)) { .done(result.encode(try Params.mrz.value(in: $0))) }
     }
 
     private var transmit: Operation {
@@ -84,14 +91,12 @@ struct PassportMethods {
         let declaration = Declaration(
             "passport.transmit", "Opens the chip, selects its application, and sends APDUs under secure messaging.",
             params: Params.access + infos(Params.apdus), returns: result, errors: Self.chipErrors)
-        return Operation(
-            declaration: declaration, application: Passport.name,
-            preparation: .card { arguments in
-                let password = try Params.password(in: arguments)
-                let apdus = try Params.apdus.value(in: arguments)
-                return { tap in
-                    result.encode(try tap.session { Passport(tap: tap) }.transmit(apdus, password: password))
-                }
-            })
+        return Operation(declaration, needs: .card(application: Passport.name)) { arguments in
+            let password = try Params.password(in: arguments)
+            let apdus = try Params.apdus.value(in: arguments)
+            return .tap { card in
+                .done(result.encode(try card.session { Passport(line: card) }.transmit(apdus, password: password)))
+            }
+        }
     }
 }

@@ -1,5 +1,7 @@
 import Bytes
 import Crypto
+import Desk
+import JSON
 import JSONRPC
 import Passport
 import Posix

@@ -1,33 +1,32 @@
+import JSON
 import JSONRPC
 import Posix
 import Simulator
 
 /// A virtual card that is on its way to pcscd, through vpcd.
 package struct PresentedCard {
-    /// What `sim.create` says of it; nil for a sample card.
-    package private(set) var papers: JSON?
-    private let card: VirtualCard?
+    /// What `sim.create` would say of it; nil for a sample card.
+    package let papers: JSON?
+    private let card: VirtualCard
 
-    /// The sample card of this kind or, with `options`, one that `sim.create` makes from them.
-    package init(_ kind: Configuration.Simulation, options: ((Declaration) throws -> JSONObject)?) throws {
-        guard let options else {
-            card = kind.card()
-            return
-        }
-        let reader = VirtualReader()
-        let host = LocalHost(Configuration(simulation: .empty), virtualReader: reader)
-        let base: JSONObject = ["kind": kind == .passport ? "passport" : "ton", "state": kind == .tonNew ? "new" : nil]
-        let params = base.merging(try options(host.declaration(of: "sim.create")))
-        let answer = host.call("sim.create", .object(params))
-        guard let name = answer["result"]?["card"]?.string else {
-            throw RPCError(.invalidParams, answer["error"]?["message"]?.string ?? "")
-        }
-        papers = answer["result"]
-        card = reader.take(name)
+    package init(_ sample: SampleCard) {
+        papers = nil
+        card = VirtualCard(deferring: sample.make)
+    }
+
+    /// A new card like the sample. `options` gives further params, once it knows those of `sim.create`.
+    package init(
+        like sample: SampleCard, of applications: [any Application.Type], options: (Declaration) throws -> JSONObject
+    ) throws {
+        let creation = CardCreation(for: applications)
+        let params = sample.likeness.merging(try options(creation.declaration))
+        let made = try creation.make(creation.declaration.arguments(from: .object(params)))
+        papers = CardCreation.result(name: "card-1", papers: made.papers)
+        card = made.card
     }
 
     /// Returns when vpcd hangs up.
     package func serve(port: UInt16?) throws(SystemError) {
-        if let card { try VPCDLink(port: port ?? VPCDLink.defaultPort).serve(card) }
+        try VPCDLink(port: port ?? VPCDLink.defaultPort).serve(card)
     }
 }

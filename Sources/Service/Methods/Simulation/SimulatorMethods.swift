@@ -1,13 +1,13 @@
+import Desk
 import JSONRPC
 import Simulator
 
-/// `sim.*`: the hand that makes, taps and lifts virtual cards.
+/// `sim.*`: the hand that taps and lifts virtual cards.
 enum SimulatorMethods {
     static func methods(_ reader: VirtualReader) -> [Method] {
         let card = Param("card", .text(bytes: 1...64), #"A name from sim.create, or "default"."#, example: "default")
         let latency = Param("latencyMs", ValueType.milliseconds(0...3_600_000), "The delay of each APDU.", example: 20)
         return [
-            CardCreation.method(reader),
             Method(
                 "sim.insert", "Puts a card on the reader, in place of the one that is there.", params: card,
                 returns: .nothing, errors: [.notFound]
@@ -37,7 +37,13 @@ enum SimulatorMethods {
             "sim.fault", "Lifts the card once, at an APDU of your choice. It replaces a pending fault.",
             params: answers, losesResponse.defaulting(to: false), tears.defaulting(to: false), returns: .nothing
         ) { answers, losesResponse, tears in
-            reader.schedule(.init(after: answers, tears ? .torn : losesResponse ? .executed : .undelivered))
+            let reach: VirtualReader.Fault.Reach =
+                switch (tears, losesResponse) {
+                case (true, _): .torn
+                case (false, true): .executed
+                case (false, false): .undelivered
+                }
+            reader.schedule(.init(after: answers, reach))
         }
     }
 }

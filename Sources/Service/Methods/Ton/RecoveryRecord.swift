@@ -1,5 +1,8 @@
 import Bytes
+import Desk
+import JSON
 import JSONRPC
+import TonCard
 import Vault
 
 /// What it takes to get a wallet back with nothing but its card and a password: JSON, in a binary age file.
@@ -8,6 +11,8 @@ struct RecoveryRecord {
     let surfPublicKey: [UInt8]
     let authenticationPassword: [UInt8]
     let commonSecret: [UInt8]
+
+    var macKey: MACKey { get throws { try MACKey(password: authenticationPassword, commonSecret: commonSecret) } }
 
     func sealed(password: String) throws -> [UInt8] {
         let record: JSON = [

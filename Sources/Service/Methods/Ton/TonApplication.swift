@@ -1,27 +1,62 @@
+import Desk
 import JSONRPC
 import Posix
 import Simulator
+import SmartCard
 import TonCard
 
-extension CardApplication {
-    static func ton(_ configuration: Configuration, readers: Readers) -> CardApplication {
-        CardApplication("ton", isPresent: TonCard.isPresent) {
-            let keyring = Keyring(store: configuration.home.map(TonRecordFiles.init) ?? MemoryRecordStore())
-            if configuration.simulation == .ton { keyring.adoptSampleKey() }
-            return TonMethods(keyring: keyring, readers: readers).operations
-        }
+/// The TON Labs NFC security card.
+struct TonApplication: Application {
+    static let name = "ton"
+    static let probe: (@Sendable (any CardLine) throws -> Bool)? = { try TonCard.isPresent(on: $0) }
+
+    static var samples: [SampleCard] {
+        [
+            SampleCard("ton", like: ["kind": "ton"]) { try TonFactory.sampleCard(.active) },
+            SampleCard("ton-new", like: ["kind": "ton", "state": "new"]) { try TonFactory.sampleCard(.new) },
+        ]
     }
+
+    static var virtualKind: VirtualKind? { .ton }
+
+    private let methods: TonMethods
+
+    init(_ environment: Environment) {
+        let keyring = Keyring(in: environment.home)
+        methods = TonMethods(
+            keyring: keyring, readers: environment.readers,
+            sampleKey: environment.sample == "ton" ? SampleKey(for: keyring) : nil)
+    }
+
+    var operations: [Operation] { methods.operations }
+    var homeProblem: String? { methods.keyring.problem }
 }
 
-extension Keyring {
+/// The MAC key of the sample card, which `--simulate ton` promises to know. The first `ton.*` operation stores it.
+final class SampleKey: Sendable {
+    private let keyring: Keyring
+    private let isPending = Monitor(true)
+
+    init(for keyring: Keyring) { self.keyring = keyring }
+
+    /// `phase`, with storing the key in front of it while that is still to do.
+    func storing(before phase: Phase, on queue: HostQueue) -> Phase {
+        guard isPending.read({ $0 }) else { return phase }
+        return .prepare(on: queue) { _ in
+            self.store()
+            return phase
+        }
+    }
+
     /// A home that cannot take the key stops nothing here: the requests that need it will say what is wrong.
-    fileprivate func adoptSampleKey() {
+    private func store() {
         let papers = TonCardPapers.sample
-        guard let serial = SerialNumber(papers.serialNumber) else { return }
+        guard isPending.read({ $0 }), let serial = SerialNumber(papers.serialNumber) else { return }
         do {
-            try adopt(MACKey(password: papers.password, commonSecret: papers.commonSecret), for: serial)
+            try keyring.adopt(MACKey(password: papers.password, commonSecret: papers.commonSecret), for: serial)
         } catch {
             Log.write(RPCError(mapping: error).message)
         }
+        isPending.withLock { $0 = false }
     }
 }

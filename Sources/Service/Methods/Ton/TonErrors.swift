@@ -1,5 +1,11 @@
+import Desk
+import JSON
 import JSONRPC
 import TonCard
+
+extension ErrorKind {
+    static let missingKey = ErrorKind("missingKey", 3004, "No usable MAC key is stored for the card.")
+}
 
 extension TonError: WireError {
     package var rpcError: RPCError {
@@ -22,8 +28,13 @@ extension TonError: WireError {
         case .notFound: wireKind = .notFound
         case .alreadyExists: wireKind = .alreadyExists
         case .corrupt: wireKind = .corrupt
-        case .refused(let name): (wireKind, data["guard"]) = (.refused, .string(name.rawValue))
-        case .wrongKeyLength: (wireKind, data["param"]) = (.invalidParams, "newKey")
+        case .storage: wireKind = .storage
+        case .refused(let name):
+            wireKind = .refused
+            data["guard"] = .string(name.rawValue)
+        case .wrongKeyLength:
+            wireKind = .invalidParams
+            data["param"] = "newKey"
         }
         return RPCError(wireKind, message, data)
     }

@@ -1,3 +1,4 @@
+import Desk
 import JSONRPC
 import Simulator
 import TonCard
@@ -19,9 +20,10 @@ extension TonMethods {
             host(
                 "createKeyForHmac", "Derives and stores the MAC key of a card that was activated elsewhere.",
                 params: Params.password(), Params.commonSecret, Params.serialNumber, returns: .done,
-                errors: [.refused, .corrupt, .storage], changesHome: true
-            ) { forced, password, secret, serial in
-                try keyring.create(MACKey(password: password, commonSecret: secret), for: serial, forcing: forced)
+                errors: [.refused, .corrupt, .storage]
+            ) { caller, password, secret, serial in
+                let key = try MACKey(password: password, commonSecret: secret)
+                try keyring.create(key, for: serial, forcing: caller.forced, requester: caller.request)
             },
             host(
                 "selectKeyForHmac", "Makes a serial number current. Keys are still chosen by the card that is tapped.",
@@ -33,8 +35,8 @@ extension TonMethods {
             ) { _, serial in try keyring.hasKey(for: serial) },
             host(
                 "deleteKeyForHmac", "Deletes a card's MAC key from the home.", params: Params.serialNumber,
-                returns: .done, errors: [.missingKey, .corrupt, .storage], changesHome: true
-            ) { _, serial in try keyring.deleteKey(for: serial) },
+                returns: .done, errors: [.missingKey, .corrupt, .storage]
+            ) { caller, serial in try keyring.deleteKey(for: serial, requester: caller.request) },
             host(
                 "getCurrentSerialNumber", "Tells whose MAC key this worker used or selected last.", returns: current,
                 errors: []

@@ -1,49 +1,74 @@
 import Bytes
+import Desk
 import JSONRPC
 import Simulator
 import TonCard
 
+/// Recovery data that is safe to leave where anyone can read it. Its scrypt takes a second, so no card is held for that.
 extension TonMethods {
-    /// Recovery data that is safe to leave where anyone can read it.
-    var recoveryRecord: [Operation] {
-        let address = String(repeating: "11", count: 32)
-        let key = String(repeating: "22", count: 32)
-        let record = Shape<RecoveryRecord>.envelope(
-            Field("multisigAddress", .hex(bytes: 32, example: address), nil, \.multisigAddress),
-            Field("surfPublicKey", .hex(bytes: 32, example: key), nil, \.surfPublicKey),
-            Field(
-                "authenticationPassword", .hex(bytes: 128, example: TonCardPapers.sample.password.hex), nil,
-                \.authenticationPassword),
-            Field("commonSecret", .hex(bytes: 32, example: TonCardPapers.sample.commonSecret.hex), nil, \.commonSecret))
-        return [
-            card(
-                "storeRecoveryRecord",
-                "Stores a wallet's address and the card's papers as recovery data, under a password.",
-                params: Param(
-                    "multisigAddress", .hex(bytes: 32), "The wallet's address, without its workchain.",
-                    example: .string(address)),
-                Param("surfPublicKey", .hex(bytes: 32), "The other custodian's public key.", example: .string(key)),
-                Params.password(), Params.commonSecret, VaultParams.password.newSecret, returns: .done,
-                errors: [.alreadyExists, .corrupt]
-            ) { card, address, key, authenticationPassword, secret, password in
-                let record = RecoveryRecord(
-                    multisigAddress: address, surfPublicKey: key, authenticationPassword: authenticationPassword,
-                    commonSecret: secret)
-                try card.addRecoveryData(card.operation.once { try record.sealed(password: password) })
-            },
-            card(
-                "readRecoveryRecord", "Reads the recovery record back, on any machine.",
-                params: VaultParams.password,
-                Param("restoreKey", .boolean, "Also store the card's MAC key.").defaulting(to: false),
-                returns: record, errors: [.notFound, .wrongSecret, .corrupt, .refused, .storage]
-            ) { card, password, restoresKey in
-                let record = try RecoveryRecord(sealed: card.recoveryData(), password: password)
-                if restoresKey {
-                    let key = try MACKey(password: record.authenticationPassword, commonSecret: record.commonSecret)
-                    try keyring.create(key, for: card.identify(), forcing: card.operation.forced)
+    private static let exampleAddress = String(repeating: "11", count: 32)
+    private static let exampleKey = String(repeating: "22", count: 32)
+
+    var recoveryRecord: [Operation] { [storeRecoveryRecord, readRecoveryRecord] }
+
+    private var storeRecoveryRecord: Operation {
+        let address = Param(
+            "multisigAddress", .hex(bytes: 32), "The wallet's address, without its workchain.",
+            example: .string(Self.exampleAddress))
+        let publicKey = Param(
+            "surfPublicKey", .hex(bytes: 32), "The other custodian's public key.", example: .string(Self.exampleKey))
+        return phased(
+            "storeRecoveryRecord",
+            "Checks the card's papers, and stores them with a wallet's address as recovery data, under a password.",
+            params: infos(address, publicKey, Params.password(), Params.commonSecret, VaultParams.password.newSecret),
+            returns: .done, errors: [.alreadyExists, .wrongSecret, .refused, .corrupt, .storage]
+        ) { arguments, call in
+            let record = RecoveryRecord(
+                multisigAddress: try address.value(in: arguments), surfPublicKey: try publicKey.value(in: arguments),
+                authenticationPassword: try Params.password().value(in: arguments),
+                commonSecret: try Params.commonSecret.value(in: arguments))
+            let password = try VaultParams.password.value(in: arguments)
+            return .prepare(on: Self.queue) { _ in
+                let key = try record.macKey
+                let sealed = try record.sealed(password: password)
+                return .tap { conversation in
+                    let card = call.card(in: conversation)
+                    try card.checkPapers(giving: key)
+                    try card.addRecoveryData(sealed)
+                    return .done(Shape.done.encode(()))
                 }
-                return record
-            },
-        ]
+            }
+        }
+    }
+
+    private var readRecoveryRecord: Operation {
+        let sample = TonCardPapers.sample
+        let restoresKey = Param("restoreKey", .boolean, "Also store the card's MAC key.").defaulting(to: false)
+        let result = Shape<RecoveryRecord>.envelope(
+            Field("multisigAddress", .hex(bytes: 32, example: Self.exampleAddress), nil, \.multisigAddress),
+            Field("surfPublicKey", .hex(bytes: 32, example: Self.exampleKey), nil, \.surfPublicKey),
+            Field(
+                "authenticationPassword", .hex(bytes: 128, example: sample.password.hex), nil, \.authenticationPassword),
+            Field("commonSecret", .hex(bytes: 32, example: sample.commonSecret.hex), nil, \.commonSecret))
+        return phased(
+            "readRecoveryRecord", "Reads the recovery record back, on any machine.",
+            params: infos(VaultParams.password, restoresKey), returns: result,
+            errors: [.notFound, .wrongSecret, .corrupt, .refused, .storage]
+        ) { [keyring] arguments, call in
+            let password = try VaultParams.password.value(in: arguments)
+            let restoresKey = try restoresKey.value(in: arguments)
+            return .tap { conversation in
+                let card = call.card(in: conversation)
+                let sealed = try card.recoveryData()
+                let owner = restoresKey ? try card.identify() : nil
+                return .finish(on: Self.queue) { request in
+                    let record = try RecoveryRecord(sealed: sealed, password: password)
+                    if let owner {
+                        try keyring.create(record.macKey, for: owner, forcing: call.forced, requester: request)
+                    }
+                    return .done(result.encode(record))
+                }
+            }
+        }
     }
 }

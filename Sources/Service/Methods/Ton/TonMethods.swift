@@ -1,3 +1,4 @@
+import Desk
 import JSONRPC
 import TonCard
 
@@ -9,27 +10,37 @@ struct TonMethods {
     static let macErrors: [ErrorKind] = [.missingKey, .refused, .corrupt, .storage]
     static let pinErrors = macErrors + [.wrongPin, .pinBlocked]
 
+    /// Where its card operations prepare and finish.
+    static let queue = HostQueue("ton")
+
     let keyring: Keyring
     let readers: Readers
+    let sampleKey: SampleKey?
 
     var operations: [Operation] { hostKeys + activation + coinManager + signing + keychain + recovery + recoveryRecord }
 
-    /// A method that needs no card. Its body also gets the guards to override.
+    /// The request that a method's body works for, and the guards that it overrides.
+    struct Caller {
+        let request: Request
+        let forced: Set<Guard>
+    }
+
+    /// A method that needs no card.
     func host<each Value, Result>(
         _ name: String, _ summary: String, params: repeat Param<each Value>, returns result: Shape<Result>,
-        errors: [ErrorKind] = [.corrupt, .storage], changesHome: Bool = false,
-        _ body: @escaping (Set<Guard>, repeat each Value) throws -> Result
+        errors: [ErrorKind] = [.corrupt, .storage], _ body: @escaping (Caller, repeat each Value) throws -> Result
     ) -> Operation {
         let declaration = Declaration(
             "ton.\(name)", summary, params: infos(repeat each params) + infos(Params.force), returns: result,
             errors: errors)
-        return Operation(
-            declaration: declaration, annotate: RPCError.inTonEnvelope,
-            preparation: .host(changesHome: changesHome) { arguments in
-                let values = Values(repeat try (each params).value(in: arguments))
-                let forced = try Params.force.value(in: arguments)
-                return { result.encode(try body(forced, repeat each values.all)) }
-            })
+        return Operation(declaration, needs: .host(.quick), annotate: RPCError.inTonEnvelope) { [sampleKey] arguments in
+            let values = Values(repeat try (each params).value(in: arguments))
+            let forced = try Params.force.value(in: arguments)
+            let work = Phase.finish(on: .quick) { request in
+                .done(result.encode(try body(Caller(request: request, forced: forced), repeat each values.all)))
+            }
+            return sampleKey?.storing(before: work, on: .quick) ?? work
+        }
     }
 
     /// How a card method takes the serial number that it holds the card against.
@@ -41,34 +52,53 @@ struct TonMethods {
         case guarded
     }
 
+    /// One call's way to its card.
+    struct CardCall {
+        let forced: Set<Guard>
+        fileprivate let operation: TonCard.Operation
+        fileprivate let keyring: Keyring
+
+        func card(in conversation: Conversation) -> TonCard {
+            let card = conversation.session { TonCard(line: conversation, keyring: keyring) }
+            card.begin(operation)
+            return card
+        }
+    }
+
+    /// A method that is all APDUs.
     func card<each Value, Result>(
         _ name: String, _ summary: String, naming: Naming = .optional, params: repeat Param<each Value>,
         returns result: Shape<Result>, errors: [ErrorKind] = [],
         _ body: @escaping (TonCard, repeat each Value) throws -> Result
     ) -> Operation {
+        phased(name, summary, naming: naming, params: infos(repeat each params), returns: result, errors: errors) {
+            arguments, call in
+            let values = Values(repeat try (each params).value(in: arguments))
+            return .tap { .done(result.encode(try body(call.card(in: $0), repeat each values.all))) }
+        }
+    }
+
+    /// A card method that spells its phases out.
+    func phased<Result>(
+        _ name: String, _ summary: String, naming: Naming = .optional, params own: [ParamInfo],
+        returns result: Shape<Result>, errors: [ErrorKind], check: @escaping (Arguments, CardCall) throws -> Phase
+    ) -> Operation {
         let serial = Params.expectedSerialNumber(inExample: naming == .guarded)
-        let own = infos(repeat each params)
         let all = naming == .required ? infos(Params.serialNumber) + own : own + infos(serial)
         let declaration = Declaration(
             "ton.\(name)", summary, params: all + infos(Params.force), returns: result,
             errors: [.cardError, .wrongCard, .wrongState, .badResponse] + (naming == .guarded ? [.refused] : [])
                 + errors)
-        return Operation(
-            declaration: declaration, application: TonCard.name, annotate: RPCError.inTonEnvelope,
-            preparation: .card { [keyring] arguments in
-                let named =
-                    try naming == .required ? Params.serialNumber.value(in: arguments) : serial.value(in: arguments)
-                let values = Values(repeat try (each params).value(in: arguments))
-                let forced = try Params.force.value(in: arguments)
-                if naming == .guarded, named == nil { try Guard.unnamedCard.refuse(unlessIn: forced) }
-
-                let operation = TonCard.Operation(serialNumber: named, forced: forced)
-                return { tap in
-                    let card = tap.session { TonCard(tap: tap, keyring: keyring) }
-                    card.begin(operation)
-                    return result.encode(try body(card, repeat each values.all))
-                }
-            })
+        return Operation(declaration, needs: .card(application: TonCard.name), annotate: RPCError.inTonEnvelope) {
+            [keyring, sampleKey] arguments in
+            let named = try naming == .required ? Params.serialNumber.value(in: arguments) : serial.value(in: arguments)
+            let forced = try Params.force.value(in: arguments)
+            let call = CardCall(
+                forced: forced, operation: TonCard.Operation(serialNumber: named, forced: forced), keyring: keyring)
+            let phase = try check(arguments, call)
+            if naming == .guarded, named == nil { try Guard.unnamedCard.refuse(unlessIn: forced) }
+            return sampleKey?.storing(before: phase, on: Self.queue) ?? phase
+        }
     }
 }
 

@@ -1,4 +1,5 @@
 import Bytes
+import JSON
 import JSONRPC
 import Simulator
 import TonCard
@@ -7,6 +8,7 @@ import TonCard
 extension Shape {
     static func envelope(_ fields: Field<Value>...) -> Self {
         .object(fields + [Field("status", .json(["const": "ok"], example: "ok")) { _ in "ok" }])
+            .marked(["x-envelope": true])
     }
 
     static func message(_ shape: Shape<Value>, _ summary: String? = nil) -> Self {

@@ -1,3 +1,5 @@
+import Desk
+import JSON
 import JSONRPC
 import Vault
 
@@ -9,18 +11,14 @@ extension VaultError: WireError {
         case .wrongPIN: wireKind = .wrongPin
         case .lockedOut: wireKind = .pinBlocked
         case .wrongPassword: wireKind = .wrongSecret
-        case .declined: wireKind = .declined
-        case .timeout: wireKind = .timeout
+        case .notFound: wireKind = .notFound
+        case .alreadyExists: wireKind = .alreadyExists
         case .corrupt: wireKind = .corrupt
         case .unavailable: wireKind = .unavailable
-        case .tooCostly: (wireKind, data["guard"]) = (.refused, "workFactor")
+        case .tooCostly:
+            wireKind = .refused
+            data["guard"] = "workFactor"
         }
         return RPCError(wireKind, message, data)
-    }
-}
-
-extension StorageError: WireError {
-    package var rpcError: RPCError {
-        RPCError(.storage, "\(self). Free some space, mend the permissions, or choose another --home.")
     }
 }

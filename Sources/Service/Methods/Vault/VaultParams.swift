@@ -1,5 +1,6 @@
 import Bytes
 import Crypto
+import JSON
 import JSONRPC
 import Vault
 
@@ -18,13 +19,14 @@ enum VaultParams {
         "backend", .anyCase, "The TPM if there is one, by default. A choice never falls back."
     )
     .optional.namedOnly
-    static let pin = Param("pin", .pin, "The key's PIN, if it has one.").optional.namedOnly
+    static let pin = Param("pin", .pin, "The key's PIN, if it has one. With --ask-pin, a missing one is asked for.")
+        .optional.namedOnly
     static let presence = Param(
-        "presence", .boolean, "Have the worker ask the user for the key's PIN, through pinentry."
+        "presence", .boolean, "Have the worker ask the user for the key's PIN, at each use."
     )
     .defaulting(to: false).namedOnly
     static let prompt = Param(
-        "prompt", .text(bytes: 0...512), "Shown with a presence key's PIN request, as plain text."
+        "prompt", .text(bytes: 0...512), "Shown as plain text when the user is asked for the PIN."
     ).optional.namedOnly
 
     static let message = Param(
@@ -45,10 +47,6 @@ enum VaultParams {
         "backup", .text(bytes: 0...Limits.messageBytes), "The text of the backup.", example: .string(sampleBackup))
     static let backupFormat = Param<BackupFormat>("format", .anyCase, "VivoPay's is weak: use it only for that wallet.")
         .defaulting(to: "age")
-
-    static func unlocking(in arguments: Arguments) throws(RPCError) -> DeviceKeys.Unlocking {
-        .init(pin: try pin.value(in: arguments), prompt: try prompt.value(in: arguments))
-    }
 
     static func digest(in arguments: Arguments) throws -> [UInt8] {
         try requireOne(of: "data", "digest", in: arguments)

@@ -1,9 +1,34 @@
+import JSON
 import JSONRPC
 import Worker
 
-/// What `--help` prints.
-enum Help {
-    static let overview = """
+/// `--help`.
+struct HelpCommand: Command {
+    private let text: String
+
+    init(_ invocation: Invocation, _ configuration: Configuration) throws {
+        guard invocation.words.first == CallCommand.name else {
+            text = Self.overview
+            return
+        }
+        let name = invocation.operands.first ?? ""
+        let methods = configuration.declarations.filter { $0.name.hasPrefix(name) }
+        if let method = methods.first(where: { $0.name == name }) {
+            text = Self.describe(method)
+        } else if methods.isEmpty {
+            let suggestion = name.suggestion(from: configuration.declarations.map(\.name))
+            throw UsageError("There is no method \(name.quoted).\(suggestion)")
+        } else {
+            text = methods.map { "\($0.name)\n    \($0.summary)" }.joined(separator: "\n")
+        }
+    }
+
+    func run() throws -> Int32 {
+        try writeLine(text)
+        return 0
+    }
+
+    private static let overview = """
         Smart cards for any language: JSON-RPC 2.0 on stdin and stdout, one message a line.
 
         Usage:
@@ -21,6 +46,7 @@ enum Help {
                             ton, ton-new, passport or none
           --home DIR        where keys live; else $CARDPIPE_HOME, else $XDG_DATA_HOME/cardpipe.
                             With --simulate and without --home, keys stay in memory
+          --ask-pin WHO     ask for a PIN that is needed and missing: through pinentry, or the host
           --trace           log each APDU's name, header, lengths, status and time to stderr
           --field NAME      with call: print only this member of the result
           -h, --help        print this text
@@ -35,14 +61,7 @@ enum Help {
           cardpipe call --simulate ton ton.verifyPinAndSign data=A456 hdIndex=65 pin=5555
         """
 
-    /// The methods whose names start with `prefix`, or nil if that is one whole name or fits none.
-    static func list(prefix: String) -> String? {
-        let methods = Worker.declarations.filter { $0.name.hasPrefix(prefix) }
-        guard !methods.isEmpty, !methods.contains(where: { $0.name == prefix }) else { return nil }
-        return methods.map { "\($0.name)\n    \($0.summary)" }.joined(separator: "\n")
-    }
-
-    static func describe(_ method: Declaration) -> String {
+    private static func describe(_ method: Declaration) -> String {
         let usage = "Usage: cardpipe call \(method.name) [name=value ...] [--field NAME]"
         let params = method.params.flatMap { param in
             [

@@ -1,3 +1,4 @@
+import JSON
 import JSONRPC
 import Posix
 
@@ -16,7 +17,7 @@ struct StatusLine {
         let params = notification["params"]
         if let prompt = params?["message"]?.string {
             clear()
-            Log.write(prompt)
+            for line in prompt.split(separator: "\n") { Log.write(String(line)) }
         } else if showsProgress, let value = params?["value"], let done = value["done"]?.integer,
             let total = value["total"]?.integer, total > 0
         {

@@ -1,21 +1,31 @@
+import JSON
 import JSONRPC
 import Posix
 import Worker
 
 /// `cardpipe call`: one request, for people and scripts.
-struct CallCommand {
-    let declaration: Declaration
+struct CallCommand: NamedCommand {
+    static let name = "call"
+    static let ownOptions = [Invocation.Option.field]
+
+    private let declaration: Declaration
+    private let words: [String]
+    private let field: String?
     private let host: LocalHost
     private let isTracing: Bool
 
-    init(method: String, configuration: Configuration) throws(UsageError) {
+    init(_ invocation: Invocation, _ configuration: Configuration) throws {
+        guard let method = invocation.operands.first else {
+            throw UsageError("call needs a method, such as reader.list. cardpipe call --help lists them all.")
+        }
+        words = Array(invocation.operands.dropFirst())
+        field = invocation.options[.field]
         host = LocalHost(configuration)
         isTracing = configuration.isTracing
         do { declaration = try host.declaration(of: method) } catch { throw UsageError(error.message) }
     }
 
-    /// Returns the exit status.
-    func run(_ words: [String], field: String?) throws -> Int32 {
+    func run() throws -> Int32 {
         let pointer = try field.map(pointer)
         var params = try CallArguments(words, for: declaration).params
         try Process.onTermination(orHangUpOf: .standardOutput) { [shutdown = host.shutdown] in
@@ -32,7 +42,10 @@ struct CallCommand {
         defer { host.shutdown.drain() }
         while true {
             var statusLine = StatusLine(isTracing: isTracing)
-            let answer = host.call(declaration.name, .object(params)) { statusLine.show($0) }
+            let answer = host.call(declaration.name, .object(params)) { notification in
+                statusLine.show(notification)
+                if notification["method"] == "pin.requested" { providePIN(to: notification["params"]?["id"]) }
+            }
             statusLine.clear()
             guard let error = answer["error"] else { return try print(answer["result"] ?? .null, at: pointer) }
             // Only the worker knows which secrets this call needs, and it says so before it touches a card.
@@ -43,11 +56,20 @@ struct CallCommand {
         }
     }
 
+    /// With `--ask-pin host`, this command is the host.
+    private func providePIN(to id: JSON?) {
+        if let pin = Terminal.readSecret(prompt: "pin: "), (1...256).contains(pin.utf8.count) {
+            host.notify("pin.provide", ["id": id, "pin": .string(pin)])
+        } else {
+            host.notify("$/cancelRequest", ["id": id])
+        }
+    }
+
     /// Checked before the call, so that a slip cannot lose the result of something that is done only once.
     private func pointer(to field: String) throws(UsageError) -> JSONPointer {
         let names = declaration.resultSchema["properties"]?.object?.keys
-        guard
-            let pointer = JSONPointer(field.hasPrefix("/") ? field : "/" + String(field.map { $0 == "." ? "/" : $0 })),
+        let dotted = "/" + field.split(separator: ".", omittingEmptySubsequences: false).joined(separator: "/")
+        guard let pointer = JSONPointer(field.hasPrefix("/") ? field : dotted),
             names?.contains(pointer.tokens[0]) ?? true
         else {
             throw UsageError(

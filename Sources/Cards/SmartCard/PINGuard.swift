@@ -1,0 +1,123 @@
+/// Stands before every command that can spend one of a card's PIN tries.
+///
+/// It asks the card itself how many are left, so it sees the tries that a phone or another program has spent. One guard
+/// serves one PIN for one request.
+package final class PINGuard {
+    /// Why a PIN was not sent, or not accepted.
+    package struct Refusal: Error {
+        package enum Reason: Sendable {
+            /// The card rejected it, with this error.
+            case wrong(any Error)
+            /// The card has rejected it before, so it was not sent.
+            case rejectedBefore
+            case lastTry
+            case blocked
+        }
+
+        package let reason: Reason
+        /// Nil if the card left before it could tell.
+        package let triesLeft: Int?
+    }
+
+    /// The PINs that a card has rejected since it was put on the reader.
+    private struct Rejections {
+        struct Entry: Hashable {
+            let pinName: String
+            let cardID: String?
+            let pin: [UInt8]
+        }
+
+        var entries: Set<Entry> = []
+    }
+
+    /// What tells the card from others, once it shows that. pcscd can miss a quick swap of two cards.
+    package var cardID: String?
+
+    private let line: any CardLine
+    private let pinName: String
+    private let readTries: () throws -> Int
+    /// The card has at least this many. Nil until it has been asked in this transaction.
+    private var knownTries: Int?
+
+    /// `pinName` tells this PIN from the card's others. `readTries` asks the card, and must spend no try.
+    package init(on line: any CardLine, pinName: String, readTries: @escaping () throws -> Int) {
+        self.line = line
+        self.pinName = pinName
+        self.readTries = readTries
+    }
+
+    /// Asks the card for its tries, unless they are known. Call it early if the question costs less there.
+    @discardableResult
+    package func learnTries() throws -> Int {
+        let tries = try knownTries ?? readTries()
+        knownTries = tries
+        return tries
+    }
+
+    /// Must follow a new transaction, and any command that this guard has not seen: either may have spent tries.
+    package func forgetTries() { knownTries = nil }
+
+    /// Must follow a change or a reset of the PIN, after which one that was wrong may be right.
+    package func forgetRejections() {
+        forgetTries()
+        rejections = rejections.filter { $0.pinName != pinName }
+    }
+
+    /// Throws the `Refusal` that `send` would, for a caller that has work to do before the PIN.
+    package func admit(_ pin: [UInt8], mayUseLastTry: Bool) throws {
+        let tries = try learnTries()
+        guard tries > 0 else { throw Refusal(reason: .blocked, triesLeft: 0) }
+        // What the card rejected before it showed its id is still wrong once it does.
+        guard rejections.isDisjoint(with: [entry(pin, of: cardID), entry(pin, of: nil)]) else {
+            throw Refusal(reason: .rejectedBefore, triesLeft: tries)
+        }
+        guard tries > 1 || mayUseLastTry else { throw Refusal(reason: .lastTry, triesLeft: 1) }
+    }
+
+    /// Runs `exchange`, which sends `pin` in a single command and throws unless the card accepts it.
+    ///
+    /// `isRejection` tells the errors that mean a wrong PIN from the rest.
+    package func send<Value>(
+        _ pin: [UInt8], mayUseLastTry: Bool, isRejection: (any Error) -> Bool, _ exchange: () throws -> Value
+    ) throws -> Value {
+        try admit(pin, mayUseLastTry: mayUseLastTry)
+        let triesBefore = try learnTries()
+        forgetTries()
+        do {
+            let value = try withoutResuming(
+                because: "A PIN whose answer was lost is never sent again unasked.", exchange)
+            // A right PIN takes no try away. How many it gives back only the card can say.
+            if triesBefore > 1 { knownTries = triesBefore }
+            return value
+        } catch {
+            guard isRejection(error) else { throw error }
+            rejections.insert(entry(pin, of: cardID))
+            // The wrong PIN is the news, even if the card leaves before it can say how many tries remain.
+            throw Refusal(reason: .wrong(error), triesLeft: try? learnTries())
+        }
+    }
+
+    private func entry(_ pin: [UInt8], of cardID: String?) -> Rejections.Entry {
+        Rejections.Entry(pinName: pinName, cardID: cardID, pin: pin)
+    }
+
+    private var rejections: Set<Rejections.Entry> {
+        get { line.presentation[Rejections.self]?.entries ?? [] }
+        set { line.presentation[Rejections.self] = Rejections(entries: newValue) }
+    }
+}
+
+extension PINGuard.Refusal {
+    /// What happened, for a user. An application adds how its own card is unblocked.
+    package var message: String {
+        let tries = triesLeft.map { " Tries left: \($0)." } ?? ""
+        return switch reason {
+        case _ where triesLeft == 0, .blocked: "The PIN is locked."
+        case .wrong: "The PIN is wrong." + tries
+        case .rejectedBefore:
+            "The card has rejected this PIN, so it is not sent again until the card is lifted." + tries
+        case .lastTry:
+            "The card has one PIN try left, so no PIN was sent. To go ahead anyway, pass force: [\"lastPinTry\"]."
+        }
+    }
+}

@@ -1,0 +1,101 @@
+import JSONRPC
+import Posix
+import SmartCard
+
+/// Takes one request through its phases, on whichever thread the schedule gives it.
+final class Runner: Sendable {
+    /// How one turn on a thread ended.
+    enum Verdict: Sendable {
+        case answered(Outcome)
+        case goesOn(Place)
+        /// The card left, and the request can go on when it returns.
+        case interrupted
+        /// The card is of no use, and the request has done nothing that ties it to this card.
+        case passedOver(WrongCard)
+    }
+
+    /// How a turn with a card ended, and what became of the card.
+    struct CardReport: Sendable {
+        var verdict: Verdict
+        var gripChanges: [Grip.Change] = []
+        var hasLostCard = false
+    }
+
+    private struct Progress {
+        var phase: Phase
+        let request: Request
+        var conversation: Conversation?
+    }
+
+    /// Where a person is waited for, on behalf of a request that had to let go of its card first.
+    private static let questions = HostQueue("questions")
+
+    let status = Monitor(RequestStatus())
+    /// Locked for the whole of a turn, and never by the desk.
+    private let progress: Monitor<Progress>
+
+    init(_ phase: Phase, call: Call, prompt: PINPrompt) {
+        progress = Monitor(Progress(phase: phase, request: Request(call: call, status: status, prompt: prompt)))
+    }
+
+    deinit { progress.read { $0.conversation?.close() } }
+
+    /// Runs phases for as long as they belong to this queue, so that no later request comes between them.
+    func run(on queue: HostQueue) -> Verdict {
+        progress.withLock { progress in
+            do {
+                while true {
+                    switch progress.phase {
+                    case .prepare(queue, let work), .finish(queue, let work):
+                        try progress.request.endPhase()
+                        progress.phase = try work(progress.request)
+                    default:
+                        return try Self.verdict(after: progress)
+                    }
+                }
+            } catch {
+                return .answered(.failure(progress.request.explain(error)))
+            }
+        }
+    }
+
+    /// Runs the tap phase, from its start, on the card of this transaction.
+    func run(in transaction: Conversation.Transaction) -> CardReport {
+        progress.withLock { progress in
+            let conversation = progress.conversation ?? Conversation(for: progress.request, in: transaction)
+            progress.conversation = conversation
+            let verdict = Self.tap(&progress, conversation, in: transaction)
+            return CardReport(
+                verdict: verdict, gripChanges: conversation.gripChanges, hasLostCard: conversation.hasLostCard)
+        }
+    }
+
+    private static func tap(
+        _ progress: inout Progress, _ conversation: Conversation, in transaction: Conversation.Transaction
+    ) -> Verdict {
+        let phase = progress.phase
+        do {
+            guard case .tap(let work) = phase else { return try verdict(after: progress) }
+            switch try conversation.attempt(work, in: transaction) {
+            case .finished(let next): progress.phase = next
+            case .interrupted: return .interrupted
+            case .passedOver(let wrong): return .passedOver(wrong)
+            case .needsPerson(let question):
+                progress.phase = .prepare(on: questions) { request in
+                    _ = try request.askForPIN(question)
+                    return phase
+                }
+            }
+            return try verdict(after: progress)
+        } catch {
+            return .answered(.failure(progress.request.explain(error)))
+        }
+    }
+
+    private static func verdict(after progress: Progress) throws -> Verdict {
+        // A result is given even if a cancel has come meanwhile, since the work is done.
+        if case .done(let result) = progress.phase { return .answered(.success(result)) }
+        try progress.request.endPhase()
+        return .goesOn(progress.phase.place ?? .card)
+    }
+}

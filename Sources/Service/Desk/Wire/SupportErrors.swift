@@ -1,0 +1,40 @@
+import JSONRPC
+import Pinentry
+import Store
+
+extension StoreError: WireError {
+    package var rpcError: RPCError {
+        switch self {
+        case .inaccessible: RPCError(.storage, message)
+        case .unreadable: RPCError(.corrupt, message)
+        }
+    }
+}
+
+extension Pinentry.Failure: WireError {
+    package var rpcError: RPCError {
+        switch self {
+        case .declined:
+            RPCError(.declined, "The user declined to enter the PIN.")
+        case .timeout:
+            RPCError(.timeout, "Nobody entered the PIN in \(Pinentry.patience) s. Call again when the user is there.")
+        case .notUTF8:
+            RPCError(.wrongPin, "The PIN that was entered is not UTF-8. No try was spent.")
+        case .cannotStart(let cause):
+            RPCError(
+                .unavailable, "pinentry cannot be started: \(cause). Install one, or name it in CARDPIPE_PINENTRY.")
+        case .nowhereToAsk:
+            RPCError(
+                .unavailable,
+                "pinentry has no terminal or display to ask on. Set GPG_TTY or DISPLAY, "
+                    + "or choose another in CARDPIPE_PINENTRY.")
+        }
+    }
+}
+
+extension RPCError {
+    package static let unattended = RPCError(
+        .cancelled,
+        "The input ended while the request waited for a person. Keep stdin open until the answer comes, "
+            + "or use `cardpipe call`, which waits for the tap.")
+}

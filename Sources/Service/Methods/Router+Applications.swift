@@ -1,0 +1,33 @@
+import Desk
+import JSONRPC
+
+/// The applications of a released worker. A new one takes a line here.
+package let standardApplications: [any Application.Type] = [
+    TonApplication.self,
+    PassportApplication.self,
+    VaultApplication.self,
+]
+
+extension Router {
+    /// Adds the applications' methods, and those that work with any reader, card or application.
+    package func add(_ applications: [any Application], servedBy readers: Readers) {
+        let desk = readers.desk
+        let cards = CardMethods(readers: readers, applications: applications.map { type(of: $0) })
+        let tables = applications.map(Table.init)
+        add("reader.") { ReaderMethods.methods(readers) }
+        add("card.") { cards.methods }
+        add("chain.") { [Chain.method(at: desk, operations: cards.steps + tables.flatMap(\.operations))] }
+        add("pin.") { [desk.pins.method] }
+        for table in tables {
+            add(type(of: table.application).name + ".") { table.operations.map { $0.method(at: desk) } }
+        }
+    }
+}
+
+/// An application's operations, which its own methods and `chain.run` share.
+private final class Table {
+    let application: any Application
+    lazy var operations = application.operations
+
+    init(_ application: any Application) { self.application = application }
+}

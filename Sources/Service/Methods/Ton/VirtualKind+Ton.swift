@@ -1,0 +1,27 @@
+import Bytes
+import JSONRPC
+import Simulator
+
+extension VirtualKind {
+    static var ton: VirtualKind {
+        let stage = Param<TonFactory.Stage>("state", .anyCase, "TON: its state.", example: "new").defaulting(
+            to: "active")
+        let seed = Param("seed", .boolean, "TON: whether it has a seed. All but an installed one do by default.")
+            .optional
+
+        let sample = TonCardPapers.sample
+        let note = "Of a TON card that is personalised."
+        let papers: [Field<TonCardPapers?>] = [
+            .optional("serialNumber", .text(example: sample.serialNumber), note) { $0?.serialNumber },
+            .optional("authenticationPassword", .hex(bytes: 128, example: sample.password.hex), note) { $0?.password },
+            .optional("commonSecret", .hex(bytes: 32, example: sample.commonSecret.hex), note) { $0?.commonSecret },
+            .optional("initialVector", .hex(bytes: 16, example: sample.initialVector.hex), note) { $0?.initialVector },
+        ]
+        return VirtualKind("ton", params: infos(stage, seed), papers: papers) { arguments in
+            let stage = try stage.value(in: arguments)
+            let papers = try TonCardPapers.random()
+            let hasSeed = try seed.value(in: arguments) ?? (stage != .installed)
+            return (try TonFactory.card(stage, papers: papers, hasSeed: hasSeed), stage == .installed ? nil : papers)
+        }
+    }
+}

@@ -1,0 +1,53 @@
+import Desk
+import JSON
+import JSONRPC
+import Vault
+
+/// Where a key's PIN comes from: the request, or the user.
+struct VaultPINs {
+    static let presenceRequested = NotificationType<JSON>(
+        "vault.presenceRequested", "The worker is asking the user for a presence key's PIN, through pinentry.",
+        Field("id", Notifications.requestID, "The request that waits.") { $0 })
+
+    private let given: String?
+    private let prompt: String?
+
+    init(_ arguments: Arguments) throws(RPCError) {
+        given = try VaultParams.pin.value(in: arguments)
+        prompt = try VaultParams.prompt.value(in: arguments)
+    }
+
+    /// The PIN of a presence key that is about to be made.
+    static func choose(forKeyNamed name: String, _ request: Request) throws -> String {
+        var question = PINQuestion(["Choose a PIN for the new key \(name)."])
+        question.confirmation = "Repeat the PIN for the new key \(name)."
+        return try request.askForPIN(ofPresence(question))
+    }
+
+    /// Nil for a key that has none. `purpose` tells the user what their PIN is for.
+    func pin(of key: StoredKey, in keys: DeviceKeys, to purpose: String, _ request: Request) throws -> String? {
+        switch (key.protection, given) {
+        case (.none, nil), (.pin, _?):
+            return given
+        case (.none, _?):
+            throw RPCError.invalidParam("pin", "The key \(key.name.quoted) has no PIN.")
+        case (.presence, _?):
+            throw RPCError.invalidParam("pin", "The key \(key.name.quoted) takes its PIN from the user alone.")
+        case (.pin, nil), (.presence, nil):
+            var question = PINQuestion(
+                ["Enter the PIN to \(purpose) with the key \(key.name)."] + [prompt].compactMap { $0 })
+            if key.protection == .presence { question = Self.ofPresence(question) }
+            try request.checkMayAsk(question)
+            try keys.checkAvailable(key.backend)
+            question.triesLeft = keys.triesLeft(for: key)
+            return try request.askForPIN(question)
+        }
+    }
+
+    private static func ofPresence(_ question: PINQuestion) -> PINQuestion {
+        var question = question
+        question.isForUserOnly = true
+        question.announcement = presenceRequested
+        return question
+    }
+}

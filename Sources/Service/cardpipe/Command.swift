@@ -1,0 +1,49 @@
+import JSONRPC
+import Worker
+
+/// One thing that the executable can be asked to do. Making one checks its command line, and does nothing yet.
+protocol Command {
+    /// Returns the exit status.
+    func run() throws -> Int32
+}
+
+/// A command that is asked for by its name.
+protocol NamedCommand: Command {
+    static var name: String { get }
+    /// The options that only it takes.
+    static var ownOptions: [Invocation.Option] { get }
+
+    init(_ invocation: Invocation, _ configuration: Configuration) throws
+}
+
+extension NamedCommand {
+    static var ownOptions: [Invocation.Option] { [] }
+
+    static func refuseOperands(of invocation: Invocation) throws(UsageError) {
+        guard invocation.operands.isEmpty else { throw UsageError("\(name) takes no arguments.") }
+    }
+}
+
+extension Invocation {
+    private static var namedCommands: [any NamedCommand.Type] {
+        [CallCommand.self, DoctorCommand.self, SchemaCommand.self, VirtualCardCommand.self]
+    }
+
+    func command() throws -> any Command {
+        let configuration = try configuration()
+        if switches.contains(.help) { return try HelpCommand(self, configuration) }
+        if switches.contains(.version) { return VersionCommand() }
+
+        for owner in Self.namedCommands where owner.name != words.first {
+            for option in owner.ownOptions where options[option] != nil {
+                throw UsageError("\(option.rawValue) belongs to \(owner.name).")
+            }
+        }
+        guard let name = words.first else { return ServeCommand(configuration: configuration) }
+        guard let command = Self.namedCommands.first(where: { $0.name == name }) else {
+            let names = Self.namedCommands.map { $0.name }
+            throw UsageError("There is no command \(name.quoted).\(name.suggestion(from: names))")
+        }
+        return try command.init(self, configuration)
+    }
+}

@@ -1,0 +1,18 @@
+import Worker
+
+/// `cardpipe schema`.
+struct SchemaCommand: NamedCommand {
+    static let name = "schema"
+
+    private let configuration: Configuration
+
+    init(_ invocation: Invocation, _ configuration: Configuration) throws {
+        try Self.refuseOperands(of: invocation)
+        self.configuration = configuration
+    }
+
+    func run() throws -> Int32 {
+        try writeLine(configuration.openRPC.indentedText)
+        return 0
+    }
+}

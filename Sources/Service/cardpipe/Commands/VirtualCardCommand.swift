@@ -1,0 +1,42 @@
+import JSONRPC
+import Posix
+import Worker
+
+/// `cardpipe virtual-card`.
+struct VirtualCardCommand: NamedCommand {
+    static let name = "virtual-card"
+    static let ownOptions = [Invocation.Option.port]
+
+    private let configuration: Configuration
+    private let kind: String
+    private let params: [String]
+    private let port: UInt16?
+
+    init(_ invocation: Invocation, _ configuration: Configuration) throws {
+        guard let kind = invocation.operands.first else { throw UsageError("virtual-card takes one kind of card.") }
+        try Invocation.require(kind, among: configuration.samples.map(\.name))
+        port = try invocation.options[.port].map { text in
+            guard let port = UInt16(text), port > 0 else { throw UsageError("--port needs a number from 1 to 65535.") }
+            return port
+        }
+        self.configuration = configuration
+        self.kind = kind
+        params = Array(invocation.operands.dropFirst())
+    }
+
+    func run() throws -> Int32 {
+        let card = try configuration.virtualCard(
+            kind, options: params.isEmpty ? nil : { try CallArguments(params, for: $0).params })
+        if let papers = card?.papers { try writeLine(papers.text) }
+        do {
+            try card?.serve(port: port)
+        } catch {
+            guard error.isClosedPipe else {
+                throw CommandError(
+                    description:
+                        "cannot reach vpcd on 127.0.0.1: \(error). Is pcscd running with vsmartcard-vpcd on this port?")
+            }
+        }
+        throw CommandError(description: "vpcd hung up, so the card is gone. Has pcscd stopped?")
+    }
+}

@@ -1,0 +1,138 @@
+import JSON
+import Posix
+import SmartCard
+
+@testable import Desk
+@testable import JSONRPC
+@testable import Worker
+
+/// A `Schedule` with a clock that only the test moves, and no threads: the test says how each move ends.
+final class FakeDesk {
+    var schedule = Schedule()
+    private(set) var now = Instant.now
+    /// When the schedule has asked to be woken.
+    private(set) var alarm: Instant?
+    private let inbox = LocalHost.Inbox()
+    private var moves: [String] = []
+    private var insertions = 0
+    private var readers: [Reader]
+
+    init(readers names: String...) {
+        readers = names.map { Reader(name: $0, card: nil) }
+        showReaders()
+    }
+
+    /// The moves, and then the messages to the host, since the last look.
+    func happenings() -> [String] {
+        let messages = inbox.messages.withLock { messages in
+            defer { messages = [] }
+            return messages
+        }
+        defer { moves = [] }
+        return moves + messages.map(Self.describe)
+    }
+
+    func pass(seconds: Double) {
+        now = now + .seconds(seconds)
+        advance()
+    }
+
+    func tap(_ reader: String, atr: ATR = .simulated) {
+        insertions += 1
+        put(Reader.Card(atr: atr, insertion: insertions), on: reader)
+    }
+
+    func lift(_ reader: String) { put(nil, on: reader) }
+
+    /// Its id is its sequence number, from 1.
+    func request(
+        _ needs: Operation.Needs = .card(application: "A"), at place: Place = .card, on reader: String? = nil,
+        seconds: Int = 60
+    ) {
+        let work = Work(.done([:]), needs: [needs]) { $0 }
+        _ = schedule.admit(work, at: place, reader: reader, timeout: .seconds(seconds), call: nextCall(), now: now)
+        advance()
+    }
+
+    func release() {
+        schedule.admitRelease(of: nil, for: nextCall())
+        advance()
+    }
+
+    func cancel(_ id: Int) {
+        schedule.cancel(id, with: RPCError(.cancelled, ""), now: now)
+        advance()
+    }
+
+    func opened(_ reader: String, failure: ReaderError? = nil) {
+        schedule.didOpen(reader, failure: failure, now: now)
+        advance()
+    }
+
+    func ran(on reader: String, _ verdict: Runner.Verdict = .answered(.success([:])), grip: [Grip.Change] = []) {
+        var report = Runner.CardReport(verdict: verdict, gripChanges: grip)
+        if case .interrupted = verdict { report.hasLostCard = true }
+        let level = schedule.didTalk(on: reader, report, now: now)
+        schedule.didRun(on: reader, verdict, keeping: level, now: now)
+        advance()
+    }
+
+    func ran(on queue: HostQueue, _ verdict: Runner.Verdict = .answered(.success([:]))) {
+        schedule.didRun(on: queue, verdict, now: now)
+        advance()
+    }
+
+    /// Plays the thread that runs a request.
+    func status(of id: Int, _ change: (inout RequestStatus) throws -> Void) rethrows {
+        try schedule.job(numbered: id)?.runner(asking: PINPrompt(mode: nil)).status.withLock(change)
+        advance()
+    }
+
+    private func nextCall() -> Call { Call(reply: .single(id: JSON(schedule.arrivals + 1)), sink: inbox) {} }
+
+    private func put(_ card: Reader.Card?, on name: String) {
+        readers = readers.map { $0.name == name ? Reader(name: name, card: card) : $0 }
+        showReaders()
+    }
+
+    private func showReaders() {
+        schedule.show(.success(readers)) { _ in
+            SerialThread { CardPort(reader: "", system: NoReaders(), isTracing: false) }
+        }
+        advance()
+    }
+
+    private func advance() {
+        let (made, next) = schedule.advance(now)
+        alarm = next
+        for move in made {
+            switch move {
+            case .open(let lane): moves.append("open \(lane.name)")
+            case .loosen(let lane, _): moves.append("loosen \(lane.name)")
+            case .acknowledge(let call, _): moves.append("released \(call.id.text)")
+            case .runOnCard(let job, let lane, _): start(job, "on \(lane.name)")
+            case .runOnHost(let job, _): start(job, "on host")
+            }
+        }
+    }
+
+    private func start(_ job: Job, _ place: String) {
+        _ = job.runner(asking: PINPrompt(mode: nil))
+        moves.append("run \(job.sequence) \(place)")
+    }
+
+    private static func describe(_ message: JSON) -> String {
+        if let params = message["params"] {
+            return "\(params["id"]?.text ?? "") \(params["reason"]?.string ?? "tapped")"
+        }
+        let error = message["error"]?["data"]
+        let words = [message["id"]?.text, error?["kind"]?.string ?? "done", error?["outcome"]?.string]
+        return words.compactMap { $0 }.joined(separator: " ")
+    }
+
+    private struct NoReaders: ReaderSystem {
+        func observe(_ observer: @escaping @Sendable (ReaderSnapshot) -> Void) {}
+        func refresh() {}
+        func connect(to reader: String) throws(ReaderError) -> any CardConnection { throw .noService }
+    }
+}

@@ -1,0 +1,37 @@
+"""The floors of Sources, as Sources/README.md draws them."""
+
+import re
+
+from host import ROOT
+
+SOURCES = ROOT / "Sources"
+APPLICATIONS = {path.name for path in (SOURCES / "Applications").iterdir()}
+SUPPORT = {"Bytes", "JSON", "Posix", "Crypto", "Store", "Pinentry"}
+# What each folder may import besides Support.
+IMPORTS = {
+    "Service/cardpipe": {"Worker", "JSONRPC", "CLinux"},
+    "Service/Worker": {"Methods", "Desk", "PCSC", "JSONRPC"},
+    "Service/Methods": {"Desk", "Simulator", "JSONRPC", "SmartCard", *APPLICATIONS},
+    "Service/Desk": {"SmartCard", "JSONRPC"},
+    "Service/JSONRPC": set(),
+    "Simulator": {"SmartCard", "Passport"},
+    "Applications/Vault/Keys/TPM": {"Glibc"},
+    "Applications": {"SmartCard"},
+    "Cards/SmartCard": set(),
+    "Cards/PCSC": {"SmartCard", "CPCSC"},
+    "Support/Posix": {"Glibc", "CLinux"},
+    "Support/Crypto": {"COpenSSL"},
+    "Support": set(),
+}
+FILES = {str(path.relative_to(SOURCES)): path.read_text() for path in SOURCES.rglob("*.swift")}
+
+
+def test_each_target_imports_only_what_its_floor_allows():
+    for name, text in FILES.items():
+        allowed = next(targets for folder, targets in IMPORTS.items() if name.startswith(folder))
+        assert set(re.findall(r"^[@\w ]*\bimport (\w+)", text, re.MULTILINE)) <= allowed | SUPPORT, name
+
+
+def test_the_compiler_is_overruled_about_threads_in_one_place():
+    overruled = [name for name, text in FILES.items() if re.search(r"@unchecked|nonisolated\(unsafe\)", text)]
+    assert overruled == ["Support/Posix/Monitor.swift"]

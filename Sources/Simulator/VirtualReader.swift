@@ -3,7 +3,7 @@ import SmartCard
 
 /// One in-process reader, with the cards that can be put on it and the faults that a hand can cause.
 package final class VirtualReader: ReaderSystem {
-    /// A removal that is waiting to happen.
+    /// A removal, or a failed exchange, that is waiting to happen.
     package struct Fault: Sendable {
         /// How far the first unanswered command gets.
         package enum Reach: Sendable {
@@ -14,8 +14,10 @@ package final class VirtualReader: ReaderSystem {
 
         var answersLeft: Int
         let reach: Reach
+        let cardStays: Bool
 
-        package init(after answers: Int, _ reach: Reach) {
+        package init(after answers: Int, _ reach: Reach, cardStays: Bool = false) {
+            self.cardStays = cardStays
             answersLeft = answers
             self.reach = reach
         }
@@ -38,13 +40,13 @@ package final class VirtualReader: ReaderSystem {
         }
 
         func card(of insertion: Int) throws(ReaderError) -> VirtualCard {
-            guard let present, insertion == self.insertion else { throw .cardRemoved }
+            guard let present, insertion == self.insertion else { throw VirtualReader.noCard }
             return present
         }
 
         func publish() {
             let card = present.map { _ in Reader.Card(atr: .simulated, insertion: insertion) }
-            observer?(.success([Reader(name: VirtualReader.name, card: card)]))
+            observer?(.success([Reader(name: VirtualReader.name, occupant: card)]))
         }
     }
 
@@ -55,6 +57,15 @@ package final class VirtualReader: ReaderSystem {
         init(reader: VirtualReader, insertion: Int) {
             self.reader = reader
             self.insertion = insertion
+        }
+
+        var vendor: String? { "cardpipe" }
+        var isT0: Bool { false }
+
+        /// It answers the request for its features, of which it has none.
+        func control(_ code: Int, _ data: [UInt8]) throws(ReaderError) -> [UInt8] {
+            guard code == ReaderFeatures.requestCode else { throw .unsupported }
+            return []
         }
 
         // No other program can reach this reader, so there is nobody to keep out.
@@ -71,6 +82,8 @@ package final class VirtualReader: ReaderSystem {
     }
 
     package static let name = Reader.simulatedName
+
+    private static let noCard = ReaderError.noAnswer("There is no card.")
 
     private let state = Monitor(State())
 
@@ -113,10 +126,16 @@ package final class VirtualReader: ReaderSystem {
     /// Every change reaches the observer as it happens, so it is never behind.
     package func refresh() {}
 
+    package func setWatched(_ isWatched: Bool) {}
+
+    package func hasLeft(_ card: Reader.Card, reader: String) -> Bool { state.read { $0.insertion != card.insertion } }
+
     package func connect(to reader: String) throws(ReaderError) -> any CardConnection {
-        guard let insertion = state.read({ $0.present == nil ? nil : $0.insertion }) else { throw .cardRemoved }
+        guard let insertion = state.read({ $0.present == nil ? nil : $0.insertion }) else { throw Self.noCard }
         return Connection(reader: self, insertion: insertion)
     }
+
+    package func connectDirectly(to reader: String) -> any ReaderConnection { Connection(reader: self, insertion: 0) }
 
     private func transmit(_ command: [UInt8], insertion: Int) throws(ReaderError) -> [UInt8] {
         let latency = state.read(\.latency)
@@ -134,8 +153,8 @@ package final class VirtualReader: ReaderSystem {
                 _ = card.answer(command, tearing: fault.reach == .torn)
             }
             state.fault = nil
-            state.present(nil)
-            throw .cardRemoved
+            if !fault.cardStays { state.present(nil) }
+            throw .noAnswer("The exchange failed, as sim.fault asked.")
         }
     }
 }

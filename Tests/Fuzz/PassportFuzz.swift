@@ -8,6 +8,7 @@ import SmartCard
 private final class MeddledPassport: CardLine {
     let atr = ATR.simulated
     let presentation = Presentation()
+    let carriesExtendedAPDUs = true
     private let card: VirtualCard
     private var input: ByteReader
 

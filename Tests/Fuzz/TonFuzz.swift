@@ -8,6 +8,7 @@ import TonCard
 final class DictatedCard: CardLine {
     let atr = ATR.simulated
     let presentation = Presentation()
+    let carriesExtendedAPDUs = true
     private var input: ByteReader
 
     init(_ bytes: [UInt8]) { input = ByteReader(bytes) }
@@ -15,7 +16,7 @@ final class DictatedCard: CardLine {
     func transmit(_ command: Transmission) throws -> Response {
         let wanted = (try? APDU(parsing: command.bytes))?.le ?? 0
         switch try input.byte() {
-        case 0: throw ReaderError.cardRemoved
+        case 0: throw Interruption.removal
         case 1...31: return try Response(parsing: input.bytes(Int(input.byte())))
         case 32...63: return try Response(parsing: input.bytes(2))
         case 64...127: return Response(try input.bytes(wanted))

@@ -180,7 +180,7 @@ private struct TurnstileApplication: Application {
 
     @Test mutating func itAsksForAMissingPINWithTheTriesThatTheCardTold() {
         #expect(LocalHost(configuration).outcome("turnstile.enter") == ["kind": "invalidParams", "param": "pin"])
-        configuration.pinMode = .host
+        configuration.desk.pinMode = .host
         let host = LocalHost(configuration)
         var tries: [JSON?] = []
         let answer = host.call("turnstile.enter") { notification in

@@ -1,5 +1,6 @@
 import JSON
 import Posix
+import Simulator
 import SmartCard
 
 @testable import Desk
@@ -18,7 +19,7 @@ final class FakeDesk {
     private var readers: [Reader]
 
     init(readers names: String...) {
-        readers = names.map { Reader(name: $0, card: nil) }
+        readers = names.map { Reader(name: $0, occupant: nil) }
         showReaders()
     }
 
@@ -55,7 +56,7 @@ final class FakeDesk {
     }
 
     func release() {
-        schedule.admitRelease(of: nil, for: nextCall())
+        _ = schedule.admit(.release(resets: false), reader: nil, timeout: .seconds(60), call: nextCall())
         advance()
     }
 
@@ -64,8 +65,13 @@ final class FakeDesk {
         advance()
     }
 
-    func opened(_ reader: String, failure: ReaderError? = nil) {
-        schedule.didOpen(reader, failure: failure, now: now)
+    func opened(_ reader: String, obstacle: CardPort.Obstacle? = nil) {
+        schedule.didOpen(reader, obstacle: obstacle, now: now)
+        advance()
+    }
+
+    func ranErrand(on reader: String) {
+        schedule.didRunErrand(on: reader, .success([:]))
         advance()
     }
 
@@ -91,13 +97,13 @@ final class FakeDesk {
     private func nextCall() -> Call { Call(reply: .single(id: JSON(schedule.arrivals + 1)), sink: inbox) {} }
 
     private func put(_ card: Reader.Card?, on name: String) {
-        readers = readers.map { $0.name == name ? Reader(name: name, card: card) : $0 }
+        readers = readers.map { $0.name == name ? Reader(name: name, occupant: card) : $0 }
         showReaders()
     }
 
     private func showReaders() {
         schedule.show(.success(readers)) { _ in
-            SerialThread { CardPort(reader: "", system: NoReaders(), isTracing: false) }
+            SerialThread { CardPort(reader: "", system: VirtualReader(), isTracing: false) }
         }
         advance()
     }
@@ -107,9 +113,9 @@ final class FakeDesk {
         alarm = next
         for move in made {
             switch move {
-            case .open(let lane): moves.append("open \(lane.name)")
+            case .open(let lane, _): moves.append("open \(lane.name)")
             case .loosen(let lane, _): moves.append("loosen \(lane.name)")
-            case .acknowledge(let call, _): moves.append("released \(call.id.text)")
+            case .runErrand(let errand, let lane): moves.append("errand \(errand.sequence) on \(lane.name)")
             case .runOnCard(let job, let lane, _): start(job, "on \(lane.name)")
             case .runOnHost(let job, _): start(job, "on host")
             }
@@ -130,9 +136,4 @@ final class FakeDesk {
         return words.compactMap { $0 }.joined(separator: " ")
     }
 
-    private struct NoReaders: ReaderSystem {
-        func observe(_ observer: @escaping @Sendable (ReaderSnapshot) -> Void) {}
-        func refresh() {}
-        func connect(to reader: String) throws(ReaderError) -> any CardConnection { throw .noService }
-    }
 }

@@ -19,7 +19,7 @@ import Testing
         // Walks that never got near the dangers would prove nothing. Cancels race, so more may be needed to meet all.
         let dangers = [
             "ok", "wrongPin", "wrongSecret", "missingKey", "cancelled", "cardRemoved", "restart", "swap", "resume",
-            "lastPinTry", "macFailures", "replaceKey", "second host",
+            "lastPinTry", "macFailures", "replaceKey", "second host", "readerError",
         ]
         var tally: [String: Int] = [:]
         for seed in 1...Self.walks + 100 where seed <= Self.walks || dangers.contains(where: { tally[$0] == nil }) {
@@ -68,7 +68,8 @@ private final class Walk {
 
         let reach =
             chance.oneIn(3) ? chance.pick([.undelivered, .executed, .torn] as [VirtualReader.Fault.Reach]) : nil
-        let reply = try run(actions, on: card, fault: reach.map { .init(after: chance.number(0...14), $0) })
+        let reply = try run(
+            actions, on: card, fault: reach.map { .init(after: chance.number(0...14), $0, cardStays: chance.oneIn(4)) })
         try judge(reply, to: actions, on: card)
 
         for (other, seed) in zip(cards, seeds) {

@@ -8,7 +8,7 @@ import Testing
 @Suite struct ScheduleTests {
     private let desk = FakeDesk(readers: "X")
     private let slow = HostQueue("slow")
-    private let foreign = Runner.Verdict.passedOver(.foreign(expected: "A", status: .notFound))
+    private let foreign = Runner.Verdict.passedOver(WrongCard.foreign(expected: "A", status: .notFound))
 
     /// A desk on whose reader request 1 is running.
     private func startFirstRequest() {
@@ -86,7 +86,7 @@ import Testing
     @Test func aCardThatCannotBeOpenedFailsAtOnce() {
         desk.tap("X")
         desk.request()
-        desk.opened("X", failure: .accessDenied)
+        desk.opened("X", obstacle: .service(.accessDenied))
         #expect(desk.happenings() == ["open X", "1 accessDenied notDone"])
     }
 
@@ -117,7 +117,43 @@ import Testing
         desk.release()
         #expect(desk.happenings() == [])
         desk.ran(on: "X", grip: [.hold(idle: .seconds(5))])
-        #expect(desk.happenings() == ["loosen X", "released 2", "1 done"])
+        desk.ranErrand(on: "X")
+        #expect(desk.happenings() == ["errand 2 on X", "1 done", "2 done"] && desk.schedule.isAtRest)
+    }
+
+    @Test func aRequestForAnyCardWaitsForTheOnePresentedLast() {
+        let desk = FakeDesk(readers: "key", "nfc")
+        desk.tap("key")
+        desk.tap("nfc")
+        desk.request(on: "nfc")
+        desk.opened("nfc")
+        desk.request(.card(application: nil))
+        #expect(desk.happenings() == ["open nfc", "run 1 on nfc"])
+        desk.ran(on: "nfc")
+        #expect(desk.happenings() == ["open nfc", "1 done"])
+    }
+
+    @Test func aForeignCardIsAWrongOneOnlyIfItCameAfterTheRequest() {
+        let desk = FakeDesk(readers: "key", "nfc")
+        desk.tap("key")
+        desk.request()
+        desk.opened("key")
+        desk.ran(on: "key", foreign)
+        #expect(desk.happenings().last == "1 noCard")
+        desk.tap("nfc")
+        desk.opened("nfc")
+        desk.ran(on: "nfc", foreign)
+        #expect(desk.happenings().last == "1 wrongCard")
+    }
+
+    @Test func aMuteCardIsTriedOnceForEachRequest() {
+        desk.tap("X", atr: ATR([]))
+        for id in 1...2 {
+            desk.request(seconds: 10)
+            desk.opened("X", obstacle: .mute)
+            desk.pass(seconds: 10)
+            #expect(desk.happenings() == ["open X", "\(id) noCard", "\(id) timeout notDone"])
+        }
     }
 
     @Test(arguments: [2, 30, 120])

@@ -3,8 +3,9 @@ import subprocess
 
 import pytest
 
-from host import SHARED, Host, eventually
+from host import ROOT, SHARED, Host, eventually
 from rig import Daemon
+from ton import SAMPLE, SERIAL
 
 
 @pytest.fixture(autouse=True)
@@ -62,6 +63,29 @@ def daemon(isolated, tmp_path):
 def pcscd(daemon):
     daemon.start()
     return daemon
+
+
+@pytest.fixture(scope="session")
+def driver(tmp_path_factory):
+    library = tmp_path_factory.mktemp("driver") / "scripted.so"
+    source = ROOT / "Tests/Wire/scripted_driver.c"
+    subprocess.run(["cc", "-shared", "-fPIC", "-Werror", "-I/usr/include/PCSC", source, "-o", library], check=True)
+    return library
+
+
+@pytest.fixture
+def desk(daemon, driver, spawn):
+    """Starts pcscd with these scripted readers, and returns a worker that has seen them and the sample card's key."""
+
+    def desk(*readers, flags=(), **options):
+        daemon.start(scripted=readers, driver=driver)
+        host = spawn(*flags, **options)
+        host.ton("createKeyForHmac", SAMPLE["authenticationPassword"], SAMPLE["commonSecret"], SERIAL)
+        cards = sum(len(reader.cards) for reader in readers)
+        eventually(lambda: sum(slot["cardPresent"] or "mute" in slot for slot in host.readers) == cards)
+        return host
+
+    return desk
 
 
 @pytest.fixture

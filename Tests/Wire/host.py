@@ -168,6 +168,10 @@ class Host:
         return id not in self.answers
 
     @property
+    def readers(self):
+        return self.call("reader.list")["readers"]
+
+    @property
     def apdus(self):
         return self.call("sim.stats")["apdus"]
 

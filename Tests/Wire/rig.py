@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import itertools
 import os
 import socket
 import subprocess
@@ -15,16 +16,27 @@ CONTACT_ATR = bytes.fromhex("3B021450")
 
 
 class Daemon:
+    sockets = itertools.count()
+    scripted = ()
+
     def __init__(self, folder):
         self.folder = folder
         self.process = None
 
-    def start(self, readers=True):
+    def start(self, readers=True, scripted=(), driver=None):
+        """With `scripted` readers (readers.py) and their `driver`, it has no vpcd."""
         assert os.environ.get("CARDPIPE_TEST_ISOLATED"), "vpcd must not listen outside a private network"
         entry = f'FRIENDLYNAME "Virtual PCD"\nDEVICENAME /dev/null:{PORT}\n'
         entry += "LIBPATH /usr/lib/pcsc/drivers/serial/libifdvpcd.so\n"
         self.folder.mkdir(exist_ok=True)
-        (self.folder / "vpcd").write_text(entry if readers else "")
+        (self.folder / "vpcd").write_text(entry if readers and not scripted else "")
+        entries = b""
+        for reader in scripted:
+            path = f"/run/reader{next(self.sockets)}"
+            reader.listen(path)
+            entries += b'FRIENDLYNAME "%s"\n' % reader.name + f"DEVICENAME {path}\nLIBPATH {driver}\n\n".encode()
+        (self.folder / "scripted").write_bytes(entries)
+        self.scripted = scripted
         self.process = subprocess.Popen(["pcscd", "-f", "-c", self.folder], stdout=subprocess.DEVNULL)
         eventually(self._answers)
 
@@ -37,6 +49,8 @@ class Daemon:
             self.process.kill()
             self.process.wait()
             self.process = None
+            for reader in self.scripted:
+                reader.close()
             for name in ("pcscd.comm", "pcscd.pid"):
                 with contextlib.suppress(FileNotFoundError):
                     os.remove(f"/run/pcscd/{name}")
@@ -45,7 +59,7 @@ class Daemon:
 class ScriptedCard:
     """Answers on a vpcd reader with `answer(apdu)`. An answer of None pulls the card."""
 
-    def __init__(self, answer, slot=0, on_reset=lambda: None, atr=CONTACT_ATR):
+    def __init__(self, answer, slot=0, on_reset=lambda: None, atr=None):
         self.answer, self.slot, self.on_reset, self.atr = answer, slot, on_reset, atr
         self.commands = []
         self.link = None
@@ -74,7 +88,7 @@ class ScriptedCard:
                     continue
                 if len(message) > 1:
                     self.commands.append(message)
-                if (reply := self.atr if len(message) == 1 else self.answer(message)) is None:
+                if (reply := (self.atr or CONTACT_ATR) if len(message) == 1 else self.answer(message)) is None:
                     return
                 link.sendall(len(reply).to_bytes(2) + reply)
 
@@ -112,9 +126,9 @@ class OtherProgram:
         arguments = [ctypes.c_ulong(value) if isinstance(value, int) else value for value in arguments]
         return getattr(self.library, "SCard" + name)(*arguments) & 0xFFFFFFFF
 
-    def connect(self, exclusive=False):
+    def connect(self, exclusive=False, reader=READERS[0]):
         card, protocol = ctypes.byref(self.card), ctypes.byref(self.protocol)
-        return self._call("Connect", self.context, READERS[0].encode(), 1 if exclusive else 2, 3, card, protocol)
+        return self._call("Connect", self.context, reader.encode(), 1 if exclusive else 2, 3, card, protocol)
 
     def begin(self):
         assert self._call("BeginTransaction", self.card) == 0

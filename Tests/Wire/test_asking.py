@@ -140,3 +140,11 @@ def test_a_card_that_nothing_has_identified_must_stay_during_a_question(host, is
         Card(host).retap()
     host.call("pin.provide", id, "1234")
     assert host.error(id)["kind"] == "cardRemoved" if is_lifted else len(host.result(id)["results"]) == 3
+
+
+def test_a_chain_that_is_done_with_its_card_keeps_nobody_from_it_while_it_asks(host):
+    host.call("card.hold")
+    id = host.send("chain.run", [step("ton.getSerialNumber"), step("vault.sign", params=["key", "01"])])
+    host.notification("pin.requested", id=id)
+    assert host.call("card.release") == {} and host.ton("getSerialNumber", timeoutMs=0) == SERIAL
+    host.call("pin.provide", id, "1234"), host.result(id)

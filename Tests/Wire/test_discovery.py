@@ -88,8 +88,8 @@ def test_ton_methods_have_the_card_apis_names_and_order(shared):
     } == expected
 
 
-# pin.provide has no request to answer here. test_asking.py gives it one.
-@pytest.mark.parametrize("name", [name for name in METHODS if name != "pin.provide"])
+# Here pin.provide has no request to answer, and reader.signal no reader that beeps. Each has tests of its own.
+@pytest.mark.parametrize("name", [name for name in METHODS if name not in ("pin.provide", "reader.signal")])
 def test_each_example_is_true(spawn, name):
     params, result = example(name)
     for param in METHODS[name]["params"]:

@@ -108,23 +108,44 @@ def test_a_pcscd_that_does_not_answer_is_no_service(pcscd, spawn):
     eventually(lambda: host.ton("checkIfNfcSupported"))
 
 
-@pytest.mark.parametrize(
-    ("code", "kind", "cause"), [(0x8010006A, "accessDenied", "polkit"), (0x80100001, "internal", "PC/SC failed")]
-)
-def test_a_refusal_by_pcscd_has_its_own_message(tmp_path, code, kind, cause):
-    """Debian 12's pcscd is built without polkit, so a stand-in refuses libpcsclite's greeting."""
+def refusing_pcscd(path, code, version=None):
+    """Debian 12's pcscd has no polkit and fits its library, so a stand-in refuses libpcsclite's greeting."""
+    greetings = []
 
-    def refuse(server):
+    def refuse():
         while True:
             with server.accept()[0] as client:
-                major, minor, _ = struct.unpack("iiI", client.recv(20, socket.MSG_WAITALL)[8:])
-                client.sendall(struct.pack("iiI", major, minor, code))
+                greetings.append(struct.unpack("ii", client.recv(20, socket.MSG_WAITALL)[8:16]))
+                client.sendall(struct.pack("iiI", *(version or greetings[-1]), code))
 
-    server = socket.create_server(str(tmp_path / "s"), family=socket.AF_UNIX)
-    threading.Thread(target=refuse, args=[server], daemon=True).start()
-    environment = {**os.environ, "PCSCLITE_CSOCK_NAME": str(tmp_path / "s")}
+    server = socket.create_server(str(path), family=socket.AF_UNIX)
+    threading.Thread(target=refuse, daemon=True).start()
+    return {**os.environ, "PCSCLITE_CSOCK_NAME": str(path)}, greetings
+
+
+@pytest.mark.parametrize(
+    ("code", "version", "kind", "cause"),
+    [
+        (0x8010006A, None, "accessDenied", "polkit"),
+        (0x8010001E, (4, 5), "noService", "version"),
+        (0x80100001, None, "internal", "PC/SC failed"),
+    ],
+)
+def test_a_refusal_by_pcscd_has_its_own_message(tmp_path, code, version, kind, cause):
+    environment, _ = refusing_pcscd(tmp_path / "s", code, version)
     (reply,) = converse(line(request("ton.getCsn")), "--trace", env=environment)
     assert reply["error"]["data"]["kind"] == kind and cause in reply["error"]["message"]
+
+
+@pytest.mark.parametrize("subscribes", [True, False])
+def test_a_denial_is_tried_again_for_a_request_and_not_meanwhile(tmp_path, spawn, subscribes):
+    environment, greetings = refusing_pcscd(tmp_path / "s", 0x8010006A)
+    host = spawn(env=environment)
+    host.call("reader.subscribe") if subscribes else host.fails("accessDenied", "reader.list")
+    time.sleep(1.2)
+    assert len(greetings) == 1
+    host.fails("accessDenied", "ton.getCsn")
+    assert len(greetings) == 2
 
 
 def test_a_card_that_is_there_at_start_needs_no_prompt(host, spawn):
@@ -230,12 +251,12 @@ def test_a_stuck_reader_times_out_and_stalls_no_other(host):
 def test_a_foreign_card_in_the_first_reader_is_passed_over(host, answers):
     foreign = tap(host, ScriptedCard(lambda apdu: bytes.fromhex(answers.get(apdu[1], "6D00"))))
     waiting = host.send("ton.changePin", "5555", "1234")
-    assert host.prompt(waiting) == "wrongCard"
+    assert host.prompt(waiting) == "noCard"
     tap(host, RelayedCard(slot=1))
     host.result(waiting)
     assert not any(apdu[1] == 0xCB for apdu in foreign.commands)
     assert host.ton("getMaxPinTries", timeoutMs=0) == 10
-    assert host.call("card.identify")["kind"] == "unknown"
+    assert host.call("card.identify", reader=READERS[0])["kind"] == "unknown"
     host.fails("wrongCard", "ton.getCsn", reader=READERS[0])
 
 
@@ -298,6 +319,7 @@ def test_the_rest_of_an_answer_is_fetched_on_the_same_logical_channel(host):
 
 @pytest.mark.parametrize("answer", ["90", "6101"], ids=["one byte", "endless"])
 def test_an_answer_that_breaks_the_transport_is_a_bad_response(host, answer):
+    host.call("reader.list")  # A card that came with its reader may be a modem's, and is waited past.
     tap(host, ScriptedCard(lambda apdu: bytes.fromhex(answer)))
     host.fails("badResponse", "card.transmit", "00B0000000")
     host.fails("badResponse", "ton.getSerialNumber")

@@ -43,6 +43,7 @@ def test_a_request_that_waits_for_the_homes_lock_with_its_card_can_be_cancelled(
     assert host.error(activation).items() >= {"kind": "cancelled", "outcome": "notDone"}.items()
     locked()
     assert host.ton("getTonAppletState") == "new" and host.ton("changePin", "5555", "7777") == "done"
+    assert list((tmp_path / "ton").iterdir()) == []
 
 
 def test_a_card_request_sees_the_quick_request_before_it(spawn, tmp_path, locked):
@@ -58,11 +59,13 @@ def test_a_card_request_sees_the_quick_request_before_it(spawn, tmp_path, locked
     assert [host.answers[id]["result"]["message"] for id in ids[:2]] == ["done", "true"]
 
 
-def test_a_request_sees_the_key_that_the_record_before_it_restores(host):
+@pytest.mark.parametrize("named", [{}, {"reader": "simulator"}], ids=["any reader", "a named one"])
+def test_a_request_sees_what_the_record_before_it_stores_or_restores(host, named):
     card = Card(host, state="active")
-    host.ton("storeRecoveryRecord", **card.record())
-    ids = [host.send("ton.readRecoveryRecord", "password", True), host.send("ton.getNumberOfKeys")]
-    assert host.result(ids[1])["value"] == 0 and ids[0] in host.answers
+    host.send("ton.storeRecoveryRecord", **card.record(), **named)
+    assert host.ton("isRecoveryDataSet")
+    reading = host.send("ton.readRecoveryRecord", password="password", restoreKey=True, **named)
+    assert host.ton("getNumberOfKeys") == 0 and reading in host.answers
 
 
 def test_scrypt_runs_with_the_card_let_go(pcscd, spawn):

@@ -113,7 +113,7 @@ SCENES = {
     "recovery reset": lambda host: recovery(host, "resetRecoveryData"),
     "chain": chain,
 }
-APDUS = dict(zip(SCENES, [12, 14, 8, 13, 9, 15, 25, 4, 6, 7, 3, 37], strict=True))
+APDUS = dict(zip(SCENES, [12, 14, 8, 13, 9, 15, 25, 4, 6, 7, 4, 37], strict=True))
 
 
 @pytest.mark.parametrize("manner", MANNERS)
@@ -136,6 +136,25 @@ def test_a_removal_at_every_apdu(host, name, manner):
             continue
         scene.check(host.result(id))
         assert host.take("card.tapped", id=id) and scene.card.mac_tries_left() == 20
+
+
+@pytest.mark.parametrize("manner", MANNERS)
+@pytest.mark.parametrize("name", SCENES)
+def test_a_failed_exchange_at_every_apdu_while_the_card_stays(host, name, manner):
+    for point in range(APDUS[name]):
+        scene = SCENES[name](host)
+        host.call("sim.fault", removeAfter=point, stays=True, **MANNERS[manner])
+        before = host.apdus
+        id = host.send(scene.method, **scene.params)
+        assert host.prompt(id) is None, point
+        if point in scene.pins:
+            assert host.error(id).items() >= {"kind": "readerError", "outcome": "unknown"}.items()
+            assert host.apdus - before <= point + 1, "nothing follows the PIN"
+        elif "activation" in name and "tear" in MANNERS[manner] and point == APDUS[name] - 1:
+            assert host.error(id)["guard"] == "zeroKey"
+        else:
+            scene.check(host.result(id))
+            assert scene.card.mac_tries_left() == 20
 
 
 @pytest.mark.parametrize("name", ["activation", "activation without a seed", "add", "change", "delete", "chain"])
@@ -202,9 +221,10 @@ def test_a_lost_refusal_is_not_taken_for_success(host, method):
         ("chain.run", [[step("card.transmit", params=[SELECT_WALLET]), step("ton.getSerialNumber")]], 2),
     ],
 )
-def test_what_must_not_be_repeated_fails_at_once(host, method, params, point):
-    host.call("sim.fault", removeAfter=point, loseResponse=True)
-    host.fails("cardRemoved", method, *params)
+@pytest.mark.parametrize("stays", [False, True])
+def test_what_must_not_be_repeated_fails_at_once(host, method, params, point, stays):
+    host.call("sim.fault", removeAfter=point, loseResponse=True, stays=stays)
+    host.fails("readerError" if stays else "cardRemoved", method, *params)
     assert host.notifications == []
 
 
@@ -259,7 +279,7 @@ def test_a_torn_reset_during_a_delete_is_finished_as_a_reset(host, is_mended):
 def test_a_torn_recovery_reset_says_to_repeat_it(host):
     card = Card(host)
     host.ton("addRecoveryData", "0102")
-    host.call("sim.fault", removeAfter=2, tear=True)
+    host.call("sim.fault", removeAfter=3, tear=True)
     assert "again" in host.fails("cardRemoved", "ton.resetRecoveryData", serialNumber=card.serial, timeoutMs=0)["text"]
     card.insert()
     assert host.ton("getRecoveryData") == "0000"
@@ -346,6 +366,15 @@ def test_keys_that_were_added_after_a_reset_whose_answer_was_lost_are_not_erased
     card.simulator.ton("addKeyIntoKeyChain", "01")
     card.insert()
     assert host.error(reset)["outcome"] == "unknown" and host.ton("getNumberOfKeys") == 1
+
+
+def test_recovery_data_that_was_added_after_a_reset_whose_answer_was_lost_is_not_erased(shared_card):
+    host, card, interrupt = shared_card
+    host.ton("addRecoveryData", "01")
+    reset = interrupt(0xD5, "ton.resetRecoveryData", serialNumber=SERIAL)
+    card.simulator.ton("addRecoveryData", "02")
+    card.insert()
+    assert host.error(reset)["outcome"] == "unknown" and host.ton("getRecoveryData") == "02"
 
 
 def test_a_delete_that_never_reached_the_card_is_made_on_its_return(host):

@@ -22,7 +22,8 @@ def type_of(schema: Json, is_param: bool = False) -> str:
         return "Uint8Array" if is_param else "Bytes"
     if "enum" in schema:
         return " | ".join(map(json.dumps, schema["enum"]))
-    return " | ".join(SCALARS.get(kind) or container(kind) for kind in kinds(schema)) or "unknown"
+    types = [SCALARS.get(kind) or container(kind) for kind in kinds(schema)]
+    return " | ".join([*types, *map(json.dumps, schema.get("x-words", []))]) or "unknown"
 
 
 def declare(method: Method, as_step: bool) -> list[str]:

@@ -29,7 +29,8 @@ class Types:
             return "bytes"
         if "enum" in schema:
             return f"Literal[{', '.join(map(json.dumps, schema['enum']))}]"
-        return " | ".join(SCALARS.get(kind) or self.container(kind, schema, name, is_param) for kind in kinds(schema))
+        types = [SCALARS.get(kind) or self.container(kind, schema, name, is_param) for kind in kinds(schema)]
+        return " | ".join(types + [f"Literal[{json.dumps(word)}]" for word in schema.get("x-words", [])])
 
     def container(self, kind: str, schema: Json, name: str, is_param: bool) -> str:
         if kind == "array":

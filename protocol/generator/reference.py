@@ -34,7 +34,8 @@ def type_name(schema: Json) -> str:
     if "contentEncoding" in schema:
         return "hex" if schema["contentEncoding"] == "base16" else "base64"
     if "minimum" in schema:
-        return f"integer, {span(schema['minimum'], schema['maximum'])}"
+        words = "".join(f", or `{json.dumps(word)}`" for word in schema.get("x-words", []))
+        return f"integer, {span(schema['minimum'], schema['maximum'])}{words}"
     if kind == "string" and "pattern" in schema:
         return f"string, `{schema['pattern']}`"
     if kind == "array" and "items" in schema:

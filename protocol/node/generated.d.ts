@@ -23,7 +23,7 @@ export interface Methods {
     /** Lists the readers, and the card on each. It sends nothing to a card. */
     list(params?: {
       [name: string]: never;
-    }, options?: CallOptions): Promise<{ readers: Array<{ name: string; cardPresent: boolean; atr?: Bytes; simulated?: boolean }> }>;
+    }, options?: CallOptions): Promise<{ readers: Array<{ name: string; cardPresent: boolean; atr?: Bytes; simulated?: boolean; mute?: boolean }> }>;
     /** Starts reader and card notifications, with the present state. Needs no pcscd. */
     subscribe(params?: {
       [name: string]: never;
@@ -31,6 +31,35 @@ export interface Methods {
     /** Stops reader and card notifications. */
     unsubscribe(params?: {
       [name: string]: never;
+    }, options?: CallOptions): Promise<void>;
+    /** Tells what a reader can do. */
+    info(params?: {
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<{ name: string; vendor?: string; maxApduBytes?: number; features: Array<"verifyPin" | "modifyPin" | "display" | "properties" | "escape" | "pace"> }>;
+    /** Sends a control code to a reader. It passes by every guard. */
+    control(params: {
+      /** An SCardControl code. */
+      code: number | "escape";
+      /** What to send. */
+      data?: Uint8Array;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<{ data: Bytes }>;
+    /** Has an ACS reader beep, or sets its LEDs. */
+    signal(params?: {
+      /** Beep once. */
+      beep?: boolean;
+      /** Which LEDs to light. */
+      led?: "green" | "red" | "both" | "off";
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
     }, options?: CallOptions): Promise<void>;
   };
   readonly card: {
@@ -49,7 +78,7 @@ export interface Methods {
       reader?: string;
       /** How long to wait for a card, each time; 0 never waits. */
       timeoutMs?: number;
-    }, options?: CallOptions): Promise<{ reader: string; atr: Bytes; kind: "ton" | "passport" | "unknown"; uid?: Bytes; simulated?: boolean }>;
+    }, options?: CallOptions): Promise<{ reader: string; atr: Bytes; kind: "ton" | "passport" | "tag" | "unknown"; applications: Array<"ton" | "passport">; uid?: Bytes; simulated?: boolean }>;
     /** Sends one APDU and returns any status. It selects nothing and passes by every guard. */
     transmit(params: {
       /** The command, sent as given. */
@@ -72,6 +101,8 @@ export interface Methods {
     }, options?: CallOptions): Promise<void>;
     /** Ends a hold, after the requests before it. It never waits for a card. */
     release(params?: {
+      /** Also reset the card, so that it forgets whatever was verified. */
+      reset?: boolean;
       /** A reader's name or a unique part of it. Without it, any reader serves. */
       reader?: string;
       /** How long to wait for a card, each time; 0 never waits. */
@@ -1060,7 +1091,7 @@ export interface Methods {
       /** Passport: the size to fill DG2 up to. */
       dg2Bytes?: number;
       /** Passport: how it misbehaves. */
-      quirks?: ReadonlyArray<"masterFileRefused" | "masterFileUnknown" | "cardAccessDeactivated" | "noShortFileIds" | "leRefused" | "paceOnly" | "paceBroken" | "wantsParameterId" | "severalPaceInfos" | "longNonce" | "bacWantsLeZero" | "leZeroRefused" | "noReadPastEnd" | "limit231" | "limit192" | "extendedRefused" | "bareStatus" | "shortAnswers" | "noChipAuthenticationInfo" | "twoChipKeys" | "longSignature" | "derSignature" | "cloned" | "indefiniteLengths" | "oldContentType" | "signerRenamed" | "mixedHashes" | "explicitCurve" | "faceLengthOff" | "packedDates">;
+      quirks?: ReadonlyArray<"masterFileRefused" | "masterFileUnknown" | "cardAccessDeactivated" | "noShortFileIds" | "leRefused" | "keepsSession" | "paceOnly" | "paceBroken" | "wantsParameterId" | "severalPaceInfos" | "longNonce" | "bacWantsLeZero" | "leZeroRefused" | "noReadPastEnd" | "limit231" | "limit192" | "extendedRefused" | "bareStatus" | "shortAnswers" | "noChipAuthenticationInfo" | "twoChipKeys" | "longSignature" | "derSignature" | "cloned" | "indefiniteLengths" | "oldContentType" | "signerRenamed" | "mixedHashes" | "explicitCurve" | "faceLengthOff" | "packedDates">;
       /** Passport: with a SOD, all its files; without, files to sign in place of generated ones. */
       files?: Record<string, Uint8Array>;
     }, options?: CallOptions): Promise<{ card: string; serialNumber?: string; authenticationPassword?: Bytes; commonSecret?: Bytes; initialVector?: Bytes; documentNumber?: string; dateOfBirth?: string; dateOfExpiry?: string; mrz?: string; can?: string; csca?: string }>;
@@ -1081,6 +1112,8 @@ export interface Methods {
       loseResponse?: boolean;
       /** The card loses power in the middle of the next one. */
       tear?: boolean;
+      /** The exchange fails, and the card stays on the reader. */
+      stays?: boolean;
     }, options?: CallOptions): Promise<void>;
     /** Slows the virtual reader down. */
     configure(params: {
@@ -1099,7 +1132,7 @@ export interface Steps {
     /** Tells what kind of card this is, with harmless commands only. */
     identify(params?: {
       [name: string]: never;
-    }): Step<{ reader: string; atr: Bytes; kind: "ton" | "passport" | "unknown"; uid?: Bytes; simulated?: boolean }>;
+    }): Step<{ reader: string; atr: Bytes; kind: "ton" | "passport" | "tag" | "unknown"; applications: Array<"ton" | "passport">; uid?: Bytes; simulated?: boolean }>;
     /** Sends one APDU and returns any status. It selects nothing and passes by every guard. */
     transmit(params: {
       /** The command, sent as given. */
@@ -1860,6 +1893,8 @@ export class CardBusyError extends CardpipeError {}
 export class CardRemovedError extends CardpipeError {}
 /** Too many requests are pending. */
 export class BusyError extends CardpipeError {}
+/** The card is still there, but its reader fails or cannot carry the command. */
+export class ReaderError extends CardpipeError {}
 /** The card refused a command. */
 export class CardError extends CardpipeError {}
 /** The card is of another kind, or not the one named. */
@@ -1886,7 +1921,7 @@ export class NotFoundError extends CardpipeError {}
 export class AlreadyExistsError extends CardpipeError {}
 /** Data on the card or on disk is damaged. */
 export class CorruptError extends CardpipeError {}
-/** The TPM, or pinentry, cannot be used. */
+/** The TPM, pinentry or a reader's feature cannot be used. */
 export class UnavailableError extends CardpipeError {}
 /** The home cannot be read or written. */
 export class StorageError extends CardpipeError {}

@@ -27,6 +27,8 @@ export class CardRemovedError extends CardpipeError {}
 CardpipeError.classes.set("cardRemoved", CardRemovedError);
 export class BusyError extends CardpipeError {}
 CardpipeError.classes.set("busy", BusyError);
+export class ReaderError extends CardpipeError {}
+CardpipeError.classes.set("readerError", ReaderError);
 export class CardError extends CardpipeError {}
 CardpipeError.classes.set("cardError", CardError);
 export class WrongCardError extends CardpipeError {}

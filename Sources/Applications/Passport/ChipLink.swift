@@ -16,8 +16,9 @@ final class ChipLink {
     let line: any CardLine
     let password: Password
     let entropy: Entropy
+    private let plain: PlainChannel
     private var reader = FileReader()
-    /// Set once a signature has been asked for with an extended length, which a reader may report as a removal.
+    /// Set once a signature has been asked for with an extended length, which a reader may fail over.
     var avoidsExtendedSignature = false
 
     /// What the chip showed before it was opened, and how it then was.
@@ -29,6 +30,7 @@ final class ChipLink {
 
     init(line: any CardLine, password: Password, entropy: Entropy) {
         self.line = line
+        plain = PlainChannel(on: line)
         self.password = password
         self.entropy = entropy
     }
@@ -45,7 +47,7 @@ final class ChipLink {
     func open() throws -> SecureChannel {
         while true {
             if let channel, channel.keys != nil { return channel }
-            do { return try authenticate() } catch { try forgive(error) }
+            do { return try plain.gettingOverStaleSession(authenticate) } catch { try forgive(error) }
         }
     }
 
@@ -103,7 +105,7 @@ final class ChipLink {
 
     private func authenticate() throws -> SecureChannel {
         reader.forgetSelection()
-        if survey != nil { try line.selectMasterFile() }
+        if survey != nil { try plain.selectMasterFile() }
         let infos = try survey?.infos ?? takeSurvey().infos
 
         guard let suite = infos.bestPACESuite else { return try openWithBAC() }
@@ -114,19 +116,21 @@ final class ChipLink {
             guard let failure = error as? PassportError, failure.kind != .wrongSecret, access?.suite == nil,
                 case .mrzInformation = password
             else { throw error }
-            do { return try openWithBAC() } catch { throw error.endsContact ? error : failure }
+            do { return try openWithBAC() } catch {
+                throw error.endsRun || error is PlainChannel.Restart ? error : failure
+            }
         }
     }
 
     private func takeSurvey() throws -> ChipSurvey {
-        let survey = try ChipSurvey(on: line)
+        let survey = try ChipSurvey(on: plain, atr: line.atr, readerCarriesExtendedAPDUs: line.carriesExtendedAPDUs)
         self.survey = survey
         reader.pieceSize.extendedAnswerSize = survey.extendedAnswerSize
         return survey
     }
 
     private func openWithPACE(_ suite: PACESuite, namesGroup: Bool) throws -> SecureChannel {
-        let (keys, proof) = try PACE(suite, on: line, entropy: entropy).run(password: password, namesGroup: namesGroup)
+        let (keys, proof) = try PACE(suite, on: plain, entropy: entropy).run(password: password, namesGroup: namesGroup)
         let channel = SecureChannel(over: line, keys: keys)
         if proof != nil { _ = try reader.readIfPossible(.cardSecurity, on: channel, cipher: keys.cipher) }
         try select(on: channel)
@@ -137,7 +141,7 @@ final class ChipLink {
     }
 
     private func openWithBAC() throws -> SecureChannel {
-        try select(on: line)
+        try select(on: plain)
         guard case .mrzInformation = password else {
             guard try Passport.isPresent(on: line) else {
                 throw WrongCard.foreign(expected: Passport.name, status: .unknownInstruction)
@@ -146,7 +150,7 @@ final class ChipLink {
                 kind: .wrongSecret, message: "This chip offers no PACE, so it takes no CAN. Give its MRZ instead.")
         }
         do {
-            let channel = SecureChannel(over: line, keys: try BAC.run(on: line, password: password, entropy: entropy))
+            let channel = SecureChannel(over: line, keys: try BAC.run(on: plain, password: password, entropy: entropy))
             self.channel = channel
             access = Access(suite: nil)
             return channel

@@ -8,7 +8,7 @@ struct ChipSurvey {
     /// The longest protected answer that it announces; nil for short ones only.
     let extendedAnswerSize: Int?
 
-    init(on line: any CardLine) throws {
+    init(on line: any CardChannel, atr: ATR, readerCarriesExtendedAPDUs: Bool) throws {
         func readCardAccess() throws -> [UInt8]? {
             var reader = FileReader()
             return try reader.readIfPossible(.cardAccess, on: line, cipher: nil)
@@ -21,11 +21,11 @@ struct ChipSurvey {
         }
         cardAccess = bytes
         infos = bytes.flatMap { try? SecurityInfos(DocumentFile.cardAccess.content(of: $0)) } ?? SecurityInfos()
-        extendedAnswerSize = try Self.announcedAnswerSize(on: line)
+        extendedAnswerSize = readerCarriesExtendedAPDUs ? try Self.announcedAnswerSize(on: line, atr: atr) : nil
     }
 
     /// From EF.ATR/INFO or the ATR (ISO 7816-4, 12.1.1.11 and 12.7.1). A chip that names no size is asked for 4 KB.
-    private static func announcedAnswerSize(on line: any CardLine) throws -> Int? {
+    private static func announcedAnswerSize(on line: any CardChannel, atr: ATR) throws -> Int? {
         var objects: [TLV] = []
         if try line.select(.capabilities) {
             var file = ByteReader(
@@ -35,7 +35,7 @@ struct ChipSurvey {
         if let size = try? objects.first(where: { $0.tag == 0x7F66 })?.children.dropFirst().first?.integer {
             return size > 300 ? min(size, 65_535) : nil
         }
-        let capabilities = objects[tag: 0x47] ?? line.atr.cardCapabilities
+        let capabilities = objects[tag: 0x47] ?? atr.cardCapabilities
         return capabilities?.dropFirst(2).first.flatMap { $0 & 0x40 == 0 ? nil : 4096 }
     }
 }

@@ -110,7 +110,7 @@ struct FileReader {
     /// A chip may drop the channel over a length that it does not like, and a reader may fail over a long answer.
     private mutating func learn(from failure: any Error, of read: Read) {
         let bareStatus = (failure as? SecureChannel.Broken)?.bareStatus
-        let mayBeTooLong = bareStatus != nil || (read.count > APDU.mostShortAnswer && failure is ReaderError)
+        let mayBeTooLong = bareStatus != nil || (read.count > APDU.mostShortAnswer && failure is Interruption)
         guard mayBeTooLong, read.count > pieceSize.largestGiven else { return }
         _ = pieceSize.reduce(from: read.count, after: bareStatus ?? .wrongLength, knowsFileSize: read.knowsFileSize)
     }

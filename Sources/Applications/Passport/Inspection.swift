@@ -99,7 +99,7 @@ package struct Inspection {
                 findings.hasChipProof = true
                 return
             } catch {
-                if error.endsContact { throw error }
+                if error.endsRun { throw error }
                 // There is no telling which keys the chip has now.
                 channel.keys = nil
             }
@@ -114,7 +114,7 @@ package struct Inspection {
         // Asked with a short Le, some chips cut a long signature off; others know only the short form, and use 61xx.
         let isLong = authentication.signatureSize > (link.access?.cipher ?? .aes128).capacity(ofAnswer: 256)
         let lengths =
-            switch (isLong, link.avoidsExtendedSignature) {
+            switch (isLong, link.avoidsExtendedSignature || !link.line.carriesExtendedAPDUs) {
             case (false, _): [256, 256]
             case (true, false): [65_536, 256]
             case (true, true): [256, 65_536]
@@ -130,7 +130,7 @@ package struct Inspection {
                 findings.hasChipProof = true
                 return
             } catch {
-                if error.endsContact { throw error }
+                if error.endsRun { throw error }
             }
         }
         findings.note(.activeAuthenticationFailed, "The chip does not have the private key of DG15: it may be a copy.")

@@ -11,10 +11,13 @@ package final class Passport: CardSession {
 
     /// Whether the card is a travel document, by harmless commands.
     package static func isPresent(on line: any CardLine) throws -> Bool {
-        let status = try line.selectApplication()
-        // A chip may want PACE before it shows its application; another card may accept any SELECT.
-        guard status == .success else { return status == 0x6982 }
-        return try !line.ask("GET_CHALLENGE", APDU(cla: 0, ins: 0x84, le: 8)).status.isUnknownCommand
+        let plain = PlainChannel(on: line)
+        return try plain.gettingOverStaleSession {
+            let status = try plain.selectApplication()
+            // A chip may want PACE before it shows its application; another card may accept any SELECT.
+            guard status == .success else { return status == 0x6982 }
+            return try !plain.ask("GET_CHALLENGE", APDU(cla: 0, ins: 0x84, le: 8)).status.isUnknownCommand
+        }
     }
 
     package var isBound: Bool { link?.access != nil }

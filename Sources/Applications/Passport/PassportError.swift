@@ -29,8 +29,3 @@ package struct PassportError: Error {
             message: "The chip's answer to \(command) makes no sense. Tap it again, or try another reader.")
     }
 }
-
-extension Error {
-    /// Whether it ends the present tap, so that no other way of asking the chip is worth trying.
-    var endsContact: Bool { self is ReaderError || self is Cancelled }
-}

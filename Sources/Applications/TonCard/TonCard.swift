@@ -1,4 +1,5 @@
 import SmartCard
+import Store
 
 /// One request's TON card: which card it is, and the operation that is running on it.
 ///
@@ -18,6 +19,8 @@ package final class TonCard: CardSession {
         var commitSault: [UInt8]?
         /// Where the key that is being deleted stood.
         var doomedPlace: KeyPlace?
+        /// The hash of the recovery data that is being erased.
+        var doomedRecoveryHash: [UInt8]?
 
         package init(serialNumber: SerialNumber? = nil, forced: Set<Guard> = []) {
             self.serialNumber = serialNumber
@@ -31,6 +34,8 @@ package final class TonCard: CardSession {
     let link: Link
     let keyring: Keyring
     let pinGuard: PINGuard
+    /// For what is noted in the home ahead of a command.
+    let bookkeeper: (any Requester)?
     private(set) var operation = Operation()
 
     /// What tells this card from others. A card without a seed shows only its chip id.
@@ -42,7 +47,8 @@ package final class TonCard: CardSession {
     /// The sault of the latest protected command.
     var lastSault: [UInt8]?
 
-    package init(line: any CardLine, keyring: Keyring) {
+    package init(line: any CardLine, keyring: Keyring, requester: (any Requester)? = nil) {
+        bookkeeper = requester?.bookkeeping
         link = Link(line: line)
         self.keyring = keyring
         pinGuard = PINGuard(on: line, pinName: "ton") { [link] in try link.send(CoinManager.triesLeft) }

@@ -7,7 +7,10 @@ final class Context {
 
     init() throws(ReaderError) {
         var handle: SCARDCONTEXT = 0
-        try check(SCardEstablishContext(DWORD(SCARD_SCOPE_SYSTEM), nil, nil, &handle))
+        let code = SCardEstablishContext(DWORD(SCARD_SCOPE_SYSTEM), nil, nil, &handle)
+        // This is pcscd's answer to a greeting in another version of its protocol.
+        guard code != SCARD_E_SERVICE_STOPPED else { throw .versionMismatch }
+        try check(code)
         self.handle = handle
     }
 
@@ -24,21 +27,25 @@ final class Context {
     }
 }
 
+/// For a call about the service or its readers.
 func check(_ code: LONG) throws(ReaderError) {
     switch code {
     case SCARD_S_SUCCESS:
         return
-    case SCARD_E_NO_SERVICE, SCARD_E_SERVICE_STOPPED, SCARD_F_COMM_ERROR:
+    case SCARD_E_NO_SERVICE, SCARD_E_SERVICE_STOPPED, SCARD_F_COMM_ERROR, SCARD_E_INVALID_HANDLE:
         throw .noService
     case SCARD_W_SECURITY_VIOLATION:
         throw .accessDenied
     case SCARD_E_SHARING_VIOLATION:
         throw .cardBusy
-    case SCARD_W_REMOVED_CARD, SCARD_E_NO_SMARTCARD, SCARD_E_NOT_TRANSACTED, SCARD_W_RESET_CARD,
-        SCARD_W_UNPOWERED_CARD, SCARD_W_UNRESPONSIVE_CARD, SCARD_E_PROTO_MISMATCH, SCARD_E_READER_UNAVAILABLE,
-        SCARD_E_UNKNOWN_READER, SCARD_E_INVALID_HANDLE:
-        throw .cardRemoved
     default:
         throw .failed(String(cString: pcsc_stringify_error(code)))
     }
+}
+
+/// For a call about a card. Drivers differ too much for the code to say whether the card has left.
+func checkAnswer(_ code: LONG) throws(ReaderError) {
+    // The handle of a reader that has been unplugged.
+    guard code != SCARD_E_INVALID_HANDLE else { throw .noAnswer("The reader is gone.") }
+    do { try check(code) } catch .failed(let words) { throw .noAnswer(words) }
 }

@@ -1,48 +1,75 @@
 import CPCSC
 import SmartCard
 
-/// A card behind pcscd, on a context of its own: one that has outlived its pcscd never works again.
+/// A reader or its card behind pcscd, on a context of its own: one that has outlived its pcscd never works again.
 final class PCSCConnection: CardConnection {
-    /// `MAX_BUFFER_SIZE_EXTENDED`, which Swift does not import.
+    /// `MAX_BUFFER_SIZE_EXTENDED` and `SCARD_ATTR_VENDOR_NAME`, which Swift does not import.
     private static let longestAnswer = 65_548
+    private static let vendorName: DWORD = 0x1_0100
+    private static let anyProtocol = DWORD(SCARD_PROTOCOL_T0 | SCARD_PROTOCOL_T1)
 
-    private let context: Context
+    let context: Context
     private let handle: SCARDHANDLE
-    private var protocolHeader: SCARD_IO_REQUEST
+    private var protocolHeader = SCARD_IO_REQUEST(dwProtocol: 0, cbPciLength: UInt(MemoryLayout<SCARD_IO_REQUEST>.size))
     private var answer = [UInt8](repeating: 0, count: longestAnswer)
 
-    init(reader: String) throws(ReaderError) {
+    /// A direct connection is to the reader, and needs no card.
+    init(reader: [CChar], isDirect: Bool) throws(ReaderError) {
         let context = try Context()
         var handle: SCARDHANDLE = 0
         var activeProtocol: DWORD = 0
-        try check(
-            SCardConnect(
-                context.handle, reader, DWORD(SCARD_SHARE_SHARED), DWORD(SCARD_PROTOCOL_T0 | SCARD_PROTOCOL_T1),
-                &handle, &activeProtocol))
+        let mode = DWORD(isDirect ? SCARD_SHARE_DIRECT : SCARD_SHARE_SHARED)
+        try checkAnswer(
+            SCardConnect(context.handle, reader, mode, isDirect ? 0 : Self.anyProtocol, &handle, &activeProtocol))
         self.context = context
         self.handle = handle
-        protocolHeader = SCARD_IO_REQUEST(
-            dwProtocol: activeProtocol, cbPciLength: UInt(MemoryLayout<SCARD_IO_REQUEST>.size))
+        protocolHeader.dwProtocol = activeProtocol
     }
 
     deinit { SCardDisconnect(handle, DWORD(SCARD_LEAVE_CARD)) }
 
-    func beginTransaction() throws(ReaderError) { try check(SCardBeginTransaction(handle)) }
+    var isT0: Bool { protocolHeader.dwProtocol == SCARD_PROTOCOL_T0 }
+
+    var vendor: String? {
+        // pcscd refuses a buffer larger than its own `MAX_BUFFER_SIZE`.
+        var name = [UInt8](repeating: 0, count: 264)
+        var size = DWORD(name.count)
+        guard SCardGetAttrib(handle, Self.vendorName, &name, &size) == SCARD_S_SUCCESS else { return nil }
+        let text = name.prefix(Int(size)).prefix { $0 != 0 }
+        return text.isEmpty ? nil : String(decoding: text, as: UTF8.self)
+    }
+
+    func beginTransaction() throws(ReaderError) { try checkAnswer(SCardBeginTransaction(handle)) }
 
     func endTransaction() { SCardEndTransaction(handle, DWORD(SCARD_LEAVE_CARD)) }
 
     func reset() throws(ReaderError) {
-        try check(
-            SCardReconnect(
-                handle, DWORD(SCARD_SHARE_SHARED), DWORD(SCARD_PROTOCOL_T0 | SCARD_PROTOCOL_T1),
-                DWORD(SCARD_RESET_CARD), &protocolHeader.dwProtocol))
+        func reconnect(_ how: Int32) -> LONG {
+            SCardReconnect(handle, DWORD(SCARD_SHARE_SHARED), Self.anyProtocol, DWORD(how), &protocolHeader.dwProtocol)
+        }
+        let code = reconnect(SCARD_RESET_CARD)
+        // A card that ignores a warm reset may still come back after its power has been cut.
+        try checkAnswer(code == SCARD_W_UNRESPONSIVE_CARD ? reconnect(SCARD_UNPOWER_CARD) : code)
     }
 
     func transmit(_ command: [UInt8]) throws(ReaderError) -> [UInt8] {
         var size = DWORD(answer.count)
-        try check(SCardTransmit(handle, &protocolHeader, command, DWORD(command.count), nil, &answer, &size))
-        // vpcd reports a card that is pulled during the exchange as a success without bytes.
-        guard size > 0 else { throw .cardRemoved }
+        try checkAnswer(SCardTransmit(handle, &protocolHeader, command, DWORD(command.count), nil, &answer, &size))
+        // vpcd says so of a card that is pulled, and an ACR122U of a command that it cannot pass on (pyscard issue 18).
+        guard size > 0 else { throw .noAnswer("The answer was empty.") }
+        return takeAnswer(size)
+    }
+
+    func control(_ code: Int, _ data: [UInt8]) throws(ReaderError) -> [UInt8] {
+        var size: DWORD = 0
+        let status = SCardControl(handle, DWORD(code), data, DWORD(data.count), &answer, DWORD(answer.count), &size)
+        guard status != SCARD_E_UNSUPPORTED_FEATURE else { throw .unsupported }
+        try checkAnswer(status)
+        return takeAnswer(size)
+    }
+
+    /// The buffer is kept, and so is wiped here and not when it is freed.
+    private func takeAnswer(_ size: DWORD) -> [UInt8] {
         let received = answer.indices.prefix(Int(size))
         defer { answer.replaceSubrange(received, with: repeatElement(0, count: received.count)) }
         return Array(answer[received])

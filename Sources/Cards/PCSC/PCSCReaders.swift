@@ -9,16 +9,23 @@ package final class PCSCReaders: ReaderSystem {
     private struct State {
         var observer: (@Sendable (ReaderSnapshot) -> Void)?
         var latest: ReaderSnapshot?
+        var rawNames: [String: [CChar]] = [:]
         var hasThread = false
+        var isWatched = false
         /// Set by `refresh`, and cleared by the first look at pcscd that starts after it.
         var isLookWanted = false
         var isLooking = false
+
+        func reader(named name: String) -> Reader? { (try? latest?.get())?.first { $0.name == name } }
     }
 
-    private static let retryInterval = Duration.milliseconds(500)
     private static let patience = Duration.seconds(5)
+    /// pcscd asks a reader that cannot tell it by itself every 400 ms.
+    private static let timeToNoticeRemoval = Duration.milliseconds(600)
 
     private let state = Monitor(State())
+    /// Locked from a look to its publication, so that snapshots come in order. `state` nests inside it.
+    private let roster = Monitor(Roster())
 
     package init() {}
 
@@ -42,33 +49,72 @@ package final class PCSCReaders: ReaderSystem {
         }
     }
 
+    package func setWatched(_ isWatched: Bool) { state.withLock { $0.isWatched = isWatched } }
+
+    /// Trying the card instead would be quicker. But a reset that finds no card marks the reader empty behind the back
+    /// of pcscd's own watch, which then misses a card that is back before its next look.
+    package func hasLeft(_ card: Reader.Card, reader: String) -> Bool {
+        state.wait(until: .now + Self.timeToNoticeRemoval) { state in
+            guard let occupant = state.reader(named: reader)?.occupant else { return true }
+            return occupant != card && !occupant.isMute && !card.isMute
+        }
+    }
+
     package func connect(to reader: String) throws(ReaderError) -> any CardConnection {
-        try PCSCConnection(reader: reader)
+        let connection = try PCSCConnection(reader: rawName(of: reader), isDirect: false)
+        // pcscd tells nobody when connecting has powered a mute card up.
+        if state.read({ $0.reader(named: reader)?.isMute == true }) { try look(through: connection.context) }
+        return connection
+    }
+
+    package func connectDirectly(to reader: String) throws(ReaderError) -> any ReaderConnection {
+        try PCSCConnection(reader: rawName(of: reader), isDirect: true)
+    }
+
+    private func rawName(of reader: String) -> [CChar] {
+        state.read { $0.rawNames[reader] } ?? Array(reader.utf8CString)
     }
 
     @Sendable private func follow() {
-        var insertions = 0
         while true {
-            state.withLock {
-                $0.isLookWanted = false
-                $0.isLooking = true
+            state.withLock { state in
+                state.isLookWanted = false
+                state.isLooking = true
             }
             do {
-                var poller = try ReaderPoller()
-                while true { finishLook(.success(try poller.next(numbering: &insertions))) }
+                let context = try Context()
+                while true { try context.waitForChange(from: look(through: context)) }
             } catch {
-                finishLook(.failure(error))
+                roster.withLock { $0.forget() }
+                state.withLock { finishLook(.failure(error), in: &$0) }
+                waitToTryAgain(after: error)
             }
-            state.wait(until: .now + Self.retryInterval, for: \.isLookWanted)
         }
     }
 
-    private func finishLook(_ snapshot: ReaderSnapshot) {
-        state.withLock { state in
-            state.isLooking = false
-            if case .success = snapshot { state.isLookWanted = false }
-            publish(snapshot, in: &state)
+    /// Unasked, only a subscriber is worth another try. pcscd logs each denial as critical, so those are tried seldom.
+    private func waitToTryAgain(after failure: ReaderError) {
+        state.wait { $0.isLookWanted || $0.isWatched }
+        let pause: Duration = failure == .noService ? .milliseconds(500) : .seconds(30)
+        state.wait(until: .now + pause, for: \.isLookWanted)
+    }
+
+    @discardableResult
+    private func look(through context: Context) throws(ReaderError) -> [Roster.Entry] {
+        try roster.withLock { roster throws(ReaderError) in
+            let readers = try roster.look(through: context)
+            state.withLock { state in
+                state.rawNames = Dictionary(roster.entries.map { ($0.name, $0.rawName) }) { first, _ in first }
+                finishLook(.success(readers), in: &state)
+            }
+            return roster.entries
         }
+    }
+
+    private func finishLook(_ snapshot: ReaderSnapshot, in state: inout State) {
+        state.isLooking = false
+        if case .success = snapshot { state.isLookWanted = false }
+        publish(snapshot, in: &state)
     }
 
     private func publish(_ snapshot: ReaderSnapshot, in state: inout State) {

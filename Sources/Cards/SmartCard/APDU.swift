@@ -4,6 +4,8 @@ import Bytes
 package struct APDU: Equatable, Sendable {
     package static let mostShortData = 255
     package static let mostShortAnswer = 256
+    /// A header, Lc, the data and Le.
+    package static let longestShortForm = 261
     /// In the class byte, it says that more pieces of this command follow.
     package static let chainingBit: UInt8 = 0x10
 

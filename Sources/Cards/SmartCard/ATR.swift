@@ -25,14 +25,22 @@ package struct ATR: Equatable, Sendable {
         return nil
     }
 
+    /// Whether a reader has made it up for a tag that has only memory, such as an NTAG sticker (PC/SC part 3).
+    package var isStorageTag: Bool {
+        isContactless && bytes.dropFirst(4).starts(with: [0x80, 0x4F, 0x0C, 0xA0, 0x00, 0x00, 0x03, 0x06])
+    }
+
     package var isContactless: Bool {
         bytes.count > 4 && bytes[0] == 0x3B && bytes[1] & 0xF0 == 0x80 && bytes[2] == 0x80 && bytes[3] == 0x01
     }
 }
 
 extension APDU {
+    /// The class of the commands that a reader answers itself (PC/SC part 3).
+    package static let readerClass: UInt8 = 0xFF
+
     /// Asks a contactless reader, not the card, for the card's UID (PC/SC part 3).
-    package static let getUID = APDU(cla: 0xFF, ins: 0xCA, le: 256)
+    package static let getUID = APDU(cla: readerClass, ins: 0xCA, le: 256)
 }
 
 extension CardLine {

@@ -13,6 +13,14 @@ package struct Transmission: Sendable {
         case continuation
     }
 
+    package enum Origin: Sendable {
+        case application
+        /// The host wrote it, and nothing is known of what it does.
+        case host
+        /// As `host`, and not a byte of it may be changed to suit the reader.
+        case hostVerbatim
+    }
+
     package var name: String
     package var bytes: [UInt8]
     package var effect: Effect
@@ -24,6 +32,8 @@ package struct Transmission: Sendable {
     /// The instruction that fetches the rest of an answer that ends with 61xx: GET RESPONSE, unless the application
     /// has one of its own.
     package var fetchInstruction: UInt8 = 0xC0
+
+    package var origin = Origin.application
 
     package init(_ name: String, _ bytes: [UInt8], effect: Effect = .none, advice: String? = nil) {
         self.name = name
@@ -51,13 +61,23 @@ extension CardChannel {
         let mostRounds = 1024
         let mostBytes = 1 << 20
         var response = try correctingLength ? transmitCorrectingLength(command) : transmit(command)
+        guard response.status.sw1 == 0x61 else { return response }
         var rounds = 0
+        var classes = command.fetchClasses[...]
+        func fetch(_ length: Int) throws -> Response {
+            while true {
+                let apdu = APDU(cla: classes[classes.startIndex], ins: command.fetchInstruction, le: length)
+                var fetch = Transmission("GET_RESPONSE", apdu.encoded, effect: .continuation)
+                fetch.origin = command.origin
+                let piece = try transmitCorrectingLength(fetch)
+                guard piece.status == .unknownClass, classes.count > 1 else { return piece }
+                classes.removeFirst()
+            }
+        }
         while response.status.sw1 == 0x61 {
             rounds += 1
             guard rounds <= mostRounds, response.data.count <= mostBytes else { throw BadResponse.endless }
-            let fetch = APDU(
-                cla: command.plainClass, ins: command.fetchInstruction, le: response.status.announcedLength)
-            let piece = try transmitCorrectingLength(Transmission("GET_RESPONSE", fetch.encoded, effect: .continuation))
+            let piece = try fetch(response.status.announcedLength)
             response.data += piece.data
             response.status = piece.status
         }
@@ -86,7 +106,8 @@ extension CardChannel {
 
     /// Sends a command of the host's own, of which nothing is known but that it may last. A raw one gets no follow-up.
     package func relay(_ bytes: [UInt8], isRaw: Bool = false) throws -> Response {
-        let command = Transmission("TRANSMIT", bytes, effect: .lasting)
+        var command = Transmission("TRANSMIT", bytes, effect: .lasting)
+        command.origin = isRaw ? .hostVerbatim : .host
         return try withoutResuming(because: "A raw APDU is never repeated: it may have been carried out.") {
             try isRaw ? transmit(command) : exchange(command)
         }
@@ -106,10 +127,15 @@ extension CardChannel {
 }
 
 extension Transmission {
-    /// The interindustry class byte of the same logical channel.
-    fileprivate var plainClass: UInt8 {
-        guard let cla = bytes.first, cla != 0xFF else { return 0 }
-        return cla & 0x40 == 0 ? cla & 0x03 : cla & 0x4F
+    /// The class bytes with which the rest of its answer can be asked for, the likeliest first.
+    ///
+    /// ISO 7816-4 has the interindustry class of the same logical channel. Some cards want the command's own, above all
+    /// after A0 or C0, and answer 6E00 to any other (pcsc-sharp issue 97).
+    fileprivate var fetchClasses: [UInt8] {
+        guard let own = bytes.first, own != APDU.readerClass else { return [0x00] }
+        if own == 0xA0 || own == 0xC0 { return [own, 0x00] }
+        let interindustry = own & 0x40 == 0 ? own & 0x03 : own & 0x4F
+        return own < 0x80 ? [interindustry] : [interindustry, own]
     }
 }
 

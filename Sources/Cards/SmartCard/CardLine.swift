@@ -5,6 +5,9 @@ package protocol CardLine: CardChannel {
     /// What is remembered of this card, across requests, until it leaves the reader.
     var presentation: Presentation { get }
 
+    /// False if the reader says that it takes only short APDUs, or has failed over an extended one.
+    var carriesExtendedAPDUs: Bool { get }
+
     /// Says that the card is the one the request was waiting for.
     func confirmCard()
 
@@ -22,7 +25,7 @@ package protocol CardSession: AnyObject {
     /// Whether it could tell its card from another.
     var isBound: Bool { get }
 
-    /// Starts afresh on a card that was just presented, and throws `WrongCard` unless it is the session's own.
+    /// Starts afresh on a card that was just presented or reset, and throws `WrongCard` unless it is the session's own.
     func resume() throws
 
     /// Says that someone else has sent commands, which may have changed the selection or the card's state.
@@ -33,29 +36,18 @@ package protocol CardSession: AnyObject {
 package enum WrongCard: Error {
     /// It lacks the application.
     case foreign(expected: String, status: StatusWord)
+    /// It has no applications at all.
+    case storageTag
     /// It has the application, but the request is for another card.
     case another
 }
 
-/// A removal that the request must not get over by starting again.
-package struct FinalRemoval: Error {
-    /// Why not, as a sentence for the user.
-    package let reason: String
-
-    package init(reason: String) { self.reason = reason }
-}
-
-/// Runs `body` so that a removal ends the request, where it would otherwise wait for the card to come back.
-package func withoutResuming<Value>(because reason: String, _ body: () throws -> Value) throws -> Value {
-    do {
-        return try body()
-    } catch ReaderError.cardRemoved {
-        throw FinalRemoval(reason: reason)
-    }
-}
-
 /// Notes that applications keep on a card for as long as it stays on the reader, one for each type.
 package final class Presentation {
+    /// Whether the card may remember a verified PIN. If so, it is reset when the worker lets go of it.
+    ///
+    /// Its power is no help: pcscd leaves that on for as long as any program has a connection.
+    package var mayBeVerified = false
     private var notes: [ObjectIdentifier: Any] = [:]
 
     package init() {}

@@ -83,6 +83,8 @@ package final class PINGuard {
         try admit(pin, mayUseLastTry: mayUseLastTry)
         let triesBefore = try learnTries()
         forgetTries()
+        let wasVerified = line.presentation.mayBeVerified
+        line.presentation.mayBeVerified = true
         do {
             let value = try withoutResuming(
                 because: "A PIN whose answer was lost is never sent again unasked.", exchange)
@@ -91,11 +93,15 @@ package final class PINGuard {
             return value
         } catch {
             guard isRejection(error) else { throw error }
+            line.presentation.mayBeVerified = wasVerified
             rejections.insert(entry(pin, of: cardID))
             // The wrong PIN is the news, even if the card leaves before it can say how many tries remain.
             throw Refusal(reason: .wrong(error), triesLeft: try? learnTries())
         }
     }
+
+    /// Says that the card has used the verification up, or has been logged out, so that it needs no reset.
+    package func endVerification() { line.presentation.mayBeVerified = false }
 
     private func entry(_ pin: [UInt8], of cardID: String?) -> Rejections.Entry {
         Rejections.Entry(pinName: pinName, cardID: cardID, pin: pin)

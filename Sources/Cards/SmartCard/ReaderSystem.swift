@@ -1,37 +1,52 @@
 /// A reader, and the card on it.
 package struct Reader: Equatable, Sendable {
     package struct Card: Equatable, Sendable {
+        /// Empty for a card that does not answer.
         package let atr: ATR
-        /// Differs each time that any card is presented to any reader.
+        /// Grows each time that any card is presented to any reader.
         package let insertion: Int
+        /// Whether it may be part of its reader, as a modem's SIM is: a contact card that nobody was seen to put there.
+        package let mayBeFixed: Bool
 
-        package init(atr: ATR, insertion: Int) {
+        package init(atr: ATR, insertion: Int, mayBeFixed: Bool = false) {
             self.atr = atr
             self.insertion = insertion
+            self.mayBeFixed = mayBeFixed
         }
+
+        package var isMute: Bool { atr.bytes.isEmpty }
     }
 
     /// The name of the worker's own virtual reader.
     package static let simulatedName = "cardpipe simulator"
 
     package let name: String
-    package let card: Card?
+    /// What the reader says is there. An empty SAM slot, or a card that is upside down, shows as a mute card.
+    package let occupant: Card?
 
-    package init(name: String, card: Card?) {
+    package init(name: String, occupant: Card?) {
         self.name = name
-        self.card = card
+        self.occupant = occupant
     }
+
+    /// The card, if one is there and answers.
+    package var card: Card? { isMute ? nil : occupant }
+    package var isMute: Bool { occupant?.isMute ?? false }
 }
 
 package enum ReaderError: Error, Equatable {
     case noService
     /// The service exists and does not answer.
     case serviceStuck
+    /// The service and its client library speak different protocols.
+    case versionMismatch
     case accessDenied
     /// Another program has the card to itself.
     case cardBusy
-    /// The card or its reader is gone, or the card was reset or does not answer: its volatile state is lost.
-    case cardRemoved
+    /// A call for a card failed, in the service's own words. A lifted card and a failing reader look alike here.
+    case noAnswer(String)
+    /// The reader or its driver does not know a control code.
+    case unsupported
     /// Any other failure, in the service's own words.
     case failed(String)
 }
@@ -44,15 +59,37 @@ package protocol ReaderSystem: Sendable {
     /// Names the one observer of changes. It is called in order, from any thread, and must not call back.
     func observe(_ observer: @escaping @Sendable (ReaderSnapshot) -> Void)
 
-    /// Returns once the observer knows the present state. From the first call on, it hears of every change.
+    /// Returns once the observer knows the present state. It then hears of every change, until the service fails.
     func refresh()
 
-    /// Blocks while another program holds a transaction, and must not be called inside one's own.
+    /// Says whether someone waits to hear of readers, so that a service that has failed is worth trying again.
+    func setWatched(_ isWatched: Bool)
+
+    /// Whether the card has left this reader. It waits as long as the reader may take to notice.
+    func hasLeft(_ card: Reader.Card, reader: String) -> Bool
+
+    /// Connects to the card, powering it up if need be.
+    ///
+    /// It blocks while another program holds a transaction, and must not be called inside one's own.
     func connect(to reader: String) throws(ReaderError) -> any CardConnection
+
+    /// As `connect`, but to the reader itself, with or without a card.
+    func connectDirectly(to reader: String) throws(ReaderError) -> any ReaderConnection
 }
 
-/// A shared connection to one card, used by one thread. Releasing it disconnects.
-package protocol CardConnection: AnyObject {
+/// A connection to a reader, used by one thread. Releasing it disconnects.
+package protocol ReaderConnection: AnyObject {
+    /// Nil if the driver does not tell.
+    var vendor: String? { get }
+
+    func control(_ code: Int, _ data: [UInt8]) throws(ReaderError) -> [UInt8]
+}
+
+/// A shared connection to the card on a reader.
+package protocol CardConnection: ReaderConnection {
+    /// Whether the card speaks T=0, which cannot carry data both ways in one exchange (ISO 7816-3, 12.2).
+    var isT0: Bool { get }
+
     func beginTransaction() throws(ReaderError)
     func endTransaction()
     func transmit(_ command: [UInt8]) throws(ReaderError) -> [UInt8]

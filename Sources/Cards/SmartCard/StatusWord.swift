@@ -20,6 +20,9 @@ package struct StatusWord: Hashable, Sendable, ExpressibleByIntegerLiteral, Cust
 
     package init(integerLiteral value: UInt16) { self.init(UInt8(value >> 8), UInt8(value & 0xFF)) }
 
+    /// Whether it ends an answer as ISO 7816-3 allows: 6x or 9x, but not 60, nor 61 which only promises one.
+    package var isWellFormed: Bool { (0x62...0x6F).contains(sw1) || sw1 & 0xF0 == 0x90 }
+
     package var isUnknownCommand: Bool { self == .unknownInstruction || self == .unknownClass }
 
     package var bytes: [UInt8] { [sw1, sw2] }

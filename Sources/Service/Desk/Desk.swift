@@ -1,3 +1,4 @@
+import JSON
 import JSONRPC
 import Posix
 import SmartCard
@@ -11,17 +12,28 @@ package final class Desk: Sendable {
     private let alarm = Alarm()
     private let system: any ReaderSystem
     private let sink: any MessageSink
-    private let isTracing: Bool
+    private let settings: Settings
 
-    init(system: any ReaderSystem, sink: any MessageSink, askingForPINs mode: PINPrompt.Mode?, isTracing: Bool) {
+    /// What the command line chooses.
+    package struct Settings: Sendable {
+        /// For requests that name none.
+        package var reader: String?
+        /// Nil if a PIN that is needed must come with its request.
+        package var pinMode: PINPrompt.Mode?
+        package var isTracing = false
+
+        package init() {}
+    }
+
+    init(system: any ReaderSystem, sink: any MessageSink, settings: Settings) {
         self.system = system
         self.sink = sink
-        self.isTracing = isTracing
-        pins = PINPrompt(mode: mode)
+        self.settings = settings
+        pins = PINPrompt(mode: settings.pinMode)
     }
 
     func show(_ snapshot: ReaderSnapshot) {
-        update { [system, isTracing] schedule, _ in
+        update { [system, isTracing = settings.isTracing] schedule, _ in
             schedule.show(snapshot) { reader in
                 SerialThread { CardPort(reader: reader, system: system, isTracing: isTracing) }
             }
@@ -40,10 +52,29 @@ package final class Desk: Sendable {
     }
 
     /// Lets go of held cards, once the requests before this one have had them.
-    package func release(reader wanted: String?, for call: Call) throws(RPCError) {
-        let reader = wanted == nil ? nil : try resolve(wanted)
-        call.onCancel { call.settle(.failure($0)) }
-        update { schedule, _ in schedule.admitRelease(of: reader, for: call) }
+    package func release(_ options: WaitOptions, resets: Bool, for call: Call) throws(RPCError) {
+        let isNamed = options.reader != nil || (resets && settings.reader != nil)
+        if resets { system.refresh() }
+        submit(.release(resets: resets), reader: isNamed ? try resolve(options.reader) : nil, options, for: call)
+    }
+
+    /// Runs `work` on a reader's thread, with or without a card, once the requests before this one have had theirs.
+    package func useReader(
+        _ options: WaitOptions, isLasting: Bool, for call: Call,
+        _ work: @escaping @Sendable (ReaderHandle) throws -> JSON
+    ) throws(RPCError) {
+        let reader =
+            if let named = try resolve(options.reader) { named } else { try schedule.read(\.snapshot).onlyReader() }
+        submit(.reader(isLasting: isLasting, work), reader: reader, options, for: call)
+    }
+
+    private func submit(_ purpose: Errand.Purpose, reader: String?, _ options: WaitOptions, for call: Call) {
+        update { schedule, _ in
+            let sequence = schedule.admit(purpose, reader: reader, timeout: options.timeout, call: call)
+            call.onCancel { error in
+                self.update { schedule, _ in schedule.cancelErrand(sequence, of: call, with: error) }
+            }
+        }
     }
 
     /// From now on a request that would wait for a person is cancelled.
@@ -64,7 +95,7 @@ package final class Desk: Sendable {
 
     private func resolve(_ reader: String?) throws(RPCError) -> String? {
         system.refresh()
-        return try schedule.read(\.snapshot).resolve(reader)
+        return try schedule.read(\.snapshot).resolve(reader ?? settings.reader)
     }
 
     private func update(_ change: (inout Schedule, _ now: Instant) -> Void) {
@@ -85,8 +116,8 @@ package final class Desk: Sendable {
         switch move {
         case .runOnHost(let job, let lane):
             lane.thread.run { [runner = job.runner(asking: pins), queue = lane.queue] in self.run(runner, on: queue) }
-        case .open(let lane):
-            lane.thread.run { self.open($0) }
+        case .open(let lane, let card):
+            lane.thread.run { self.open(card, on: $0) }
         case .runOnCard(let job, let lane, let card):
             lane.thread.run { [runner = job.runner(asking: pins)] in self.run(runner, with: card, on: $0) }
         case .loosen(let lane, let level):
@@ -94,17 +125,29 @@ package final class Desk: Sendable {
                 port.loosen(to: level)
                 self.update { schedule, _ in schedule.didLoosen(port.reader, to: level) }
             }
-        case .acknowledge(let call, let lane?):
-            lane.thread.run { _ in call.settle(.success([:])) }
-        case .acknowledge(let call, nil):
-            call.settle(.success([:]))
+        case .runErrand(let errand, let lane):
+            lane.thread.run { [purpose = errand.purpose, card = lane.card] port in
+                let outcome = Result { try Self.run(purpose, with: card, on: port) }.mapError(RPCError.init(mapping:))
+                self.update { schedule, _ in schedule.didRunErrand(on: port.reader, outcome) }
+            }
         }
     }
 
-    private func open(_ port: CardPort) {
-        var failure: ReaderError?
-        do { try port.open() } catch { failure = error }
-        update { $0.didOpen(port.reader, failure: failure, now: $1) }
+    private func open(_ card: Reader.Card, on port: CardPort) {
+        var obstacle: CardPort.Obstacle?
+        do { try port.open(card) } catch { obstacle = error }
+        update { $0.didOpen(port.reader, obstacle: obstacle, now: $1) }
+    }
+
+    private static func run(_ errand: Errand.Purpose, with card: Reader.Card?, on port: CardPort) throws -> JSON {
+        switch errand {
+        case .reader(_, let work):
+            return try work(ReaderHandle(port: port))
+        case .release(let resets):
+            defer { port.loosen(to: .none) }
+            if resets, let card { try port.resetIfThere(card) }
+            return [:]
+        }
     }
 
     private func run(_ runner: Runner, on queue: HostQueue) {

@@ -13,9 +13,7 @@ package struct Configuration: Sendable {
     /// Nil for the machine's own readers.
     package var simulation: Simulation?
     package var homePath: String?
-    /// Nil if a PIN that is needed must come with its request.
-    package var pinMode: PINMode?
-    package var isTracing = false
+    package var desk = Desk.Settings()
     private(set) var machine = Machine()
 
     package init() {}

@@ -27,15 +27,25 @@ package struct Diagnosis {
             .fail, "readers",
             "None is connected. Plug one in and install libccid. "
                 + "If the kernel's pn533 driver claims an NFC reader, unload it.")
-        return [service] + (readers.isEmpty ? [none] : readers.map(card))
+        guard !readers.isEmpty else { return [service, none] }
+        // A laptop's modem lists its SIM as a reader that never works. That is no fault while another card answers.
+        let cards = readers.map(card)
+        guard zip(readers, cards).contains(where: { $0["cardPresent"] == true && $1.level == .ok }) else {
+            return [service] + cards
+        }
+        return [service] + cards.map { $0.level == .ok ? $0 : Finding(.note, $0.subject, $0.text) }
     }
 
     private func card(on reader: JSON) -> Finding {
         let name = reader["name"]?.string ?? ""
+        guard reader["mute"] != true else {
+            return Finding(.ok, name, "no card, or one that does not answer: an empty SAM slot, or a card upside down")
+        }
         guard reader["cardPresent"] == true else { return Finding(.ok, name, "no card") }
         let answer = host.call("card.identify", ["reader": .string(name), "timeoutMs": 1000])
         guard let kind = answer["result"]?["kind"]?.string else { return failure(name, answer) }
-        return Finding(.ok, name, "\(kind) card, ATR \(reader["atr"]?.string ?? "")")
+        return Finding(
+            .ok, name, "\(kind == "tag" ? "storage tag" : "\(kind) card"), ATR \(reader["atr"]?.string ?? "")")
     }
 
     private var home: Finding {

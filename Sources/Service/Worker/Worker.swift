@@ -15,8 +15,7 @@ package struct Worker {
     init(_ configuration: Configuration, sink: any MessageSink) {
         let simulation = configuration.simulation
         let readers = Readers(
-            system: simulation?.start() ?? PCSCReaders(), sink: sink, askingForPINs: configuration.pinMode,
-            isTracing: configuration.isTracing)
+            system: simulation?.start() ?? PCSCReaders(), sink: sink, settings: configuration.desk)
         let environment = Environment(
             home: configuration.home, readers: readers, sample: simulation?.sample?.name, machine: configuration.machine
         )

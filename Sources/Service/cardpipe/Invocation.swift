@@ -1,4 +1,5 @@
 import JSONRPC
+import Posix
 import Worker
 
 /// The command line, cut into options and other words. Each `Command` takes from it what is its own.
@@ -7,6 +8,7 @@ struct Invocation {
     enum Option: String, CaseIterable {
         case simulate = "--simulate"
         case home = "--home"
+        case reader = "--reader"
         case askPIN = "--ask-pin"
         case port = "--port"
         case field = "--field"
@@ -58,10 +60,11 @@ struct Invocation {
         }
         if let mode = options[.askPIN] {
             try Self.require(mode, among: Configuration.PINMode.allCases.map(\.rawValue))
-            configuration.pinMode = Configuration.PINMode(rawValue: mode)
+            configuration.desk.pinMode = Configuration.PINMode(rawValue: mode)
         }
         configuration.homePath = options[.home]
-        configuration.isTracing = switches.contains(.trace)
+        configuration.desk.reader = options[.reader] ?? Process.environment("CARDPIPE_READER")
+        configuration.desk.isTracing = switches.contains(.trace)
         configuration.findTPM()
         return configuration
     }

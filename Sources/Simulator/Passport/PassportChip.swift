@@ -45,6 +45,7 @@ package final class PassportChip: Chip {
     }
 
     package func process(_ command: APDU, tearing: Bool) throws -> Response {
+        try require(!(options.has(.keepsSession) && session != nil && command.cla & 0x0C != 0x0C), else: 0x6987)
         // Whatever goes wrong from here on ends the session, and so does a command without protection.
         let open = session
         session = nil

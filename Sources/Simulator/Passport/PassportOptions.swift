@@ -15,7 +15,7 @@ package struct PassportOptions {
 
     /// What real chips and issuers have been seen to do. The manual describes each.
     package enum Quirk: String, CaseIterable, Sendable {
-        case masterFileRefused, masterFileUnknown, cardAccessDeactivated, noShortFileIds, leRefused
+        case masterFileRefused, masterFileUnknown, cardAccessDeactivated, noShortFileIds, leRefused, keepsSession
         case paceOnly, paceBroken, wantsParameterId, severalPaceInfos, longNonce, bacWantsLeZero
         case leZeroRefused, noReadPastEnd, limit231, limit192, extendedRefused, bareStatus, shortAnswers
         case noChipAuthenticationInfo, twoChipKeys, longSignature, derSignature, cloned

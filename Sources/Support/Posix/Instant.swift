@@ -29,3 +29,9 @@ package func sleep(for duration: Duration) {
     var end = (Instant.now + duration).timespec
     while clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, nil) == EINTR {}
 }
+
+/// The earlier of two deadlines, either of which may not exist.
+package func earliest(_ first: Instant?, _ second: Instant?) -> Instant? {
+    guard let first, let second else { return first ?? second }
+    return min(first, second)
+}

@@ -6,3 +6,15 @@ package protocol Requester {
     /// The last chance to throw. It must precede a lasting change, after which a cancel comes too late.
     func commit() throws
 }
+
+extension Requester {
+    /// For a change that only prepares the requested one: a cancel stops it, and may still come after it.
+    package var bookkeeping: any Requester { Bookkeeping(requester: self) }
+}
+
+private struct Bookkeeping: Requester {
+    let requester: any Requester
+
+    func checkCancellation() throws { try requester.checkCancellation() }
+    func commit() throws { try requester.checkCancellation() }
+}

@@ -2,7 +2,7 @@
 
 from ._failures import CardpipeError, WorkerExitedError
 
-__all__ = ["AccessDeniedError", "AlreadyExistsError", "BadResponseError", "BusyError", "CardBusyError", "CardError", "CardRemovedError", "CardTimeoutError", "CardpipeError", "CorruptError", "DeclinedError", "ExpectationFailedError", "InvalidParamsError", "InvalidRequestError", "MethodNotFoundError", "MissingKeyError", "NoReaderError", "NoServiceError", "NotFoundError", "ParseError", "PinBlockedError", "RefusedError", "RequestCancelledError", "StorageError", "UnavailableError", "WorkerExitedError", "WorkerInternalError", "WrongCardError", "WrongPinError", "WrongSecretError", "WrongStateError"]
+__all__ = ["AccessDeniedError", "AlreadyExistsError", "BadResponseError", "BusyError", "CardBusyError", "CardError", "CardRemovedError", "CardTimeoutError", "CardpipeError", "CorruptError", "DeclinedError", "ExpectationFailedError", "InvalidParamsError", "InvalidRequestError", "MethodNotFoundError", "MissingKeyError", "NoReaderError", "NoServiceError", "NotFoundError", "ParseError", "PinBlockedError", "ReaderError", "RefusedError", "RequestCancelledError", "StorageError", "UnavailableError", "WorkerExitedError", "WorkerInternalError", "WrongCardError", "WrongPinError", "WrongSecretError", "WrongStateError"]
 
 
 class ParseError(CardpipeError, kind="parseError"):
@@ -55,6 +55,10 @@ class CardRemovedError(CardpipeError, kind="cardRemoved"):
 
 class BusyError(CardpipeError, kind="busy"):
     """Too many requests are pending."""
+
+
+class ReaderError(CardpipeError, kind="readerError"):
+    """The card is still there, but its reader fails or cannot carry the command."""
 
 
 class CardError(CardpipeError, kind="cardError"):
@@ -110,7 +114,7 @@ class CorruptError(CardpipeError, kind="corrupt"):
 
 
 class UnavailableError(CardpipeError, kind="unavailable"):
-    """The TPM, or pinentry, cannot be used."""
+    """The TPM, pinentry or a reader's feature cannot be used."""
 
 
 class StorageError(CardpipeError, kind="storage"):

@@ -24,10 +24,22 @@ class Reader(TypedDict):
     cardPresent: bool
     atr: NotRequired[bytes]
     simulated: NotRequired[bool]
+    mute: NotRequired[bool]
 
 
 class ReaderListResult(TypedDict):
     readers: list[Reader]
+
+
+class ReaderInfoResult(TypedDict):
+    name: str
+    vendor: NotRequired[str]
+    maxApduBytes: NotRequired[int]
+    features: list[Literal["verifyPin", "modifyPin", "display", "properties", "escape", "pace"]]
+
+
+class ReaderControlResult(TypedDict):
+    data: bytes
 
 
 class CardWaitResult(TypedDict):
@@ -38,7 +50,8 @@ class CardWaitResult(TypedDict):
 class CardIdentifyResult(TypedDict):
     reader: str
     atr: bytes
-    kind: Literal["ton", "passport", "unknown"]
+    kind: Literal["ton", "passport", "tag", "unknown"]
+    applications: list[Literal["ton", "passport"]]
     uid: NotRequired[bytes]
     simulated: NotRequired[bool]
 

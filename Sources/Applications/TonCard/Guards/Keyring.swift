@@ -47,7 +47,7 @@ package final class Keyring: Sendable {
     }
 
     func put(
-        _ new: CardRecord.Key, for serial: SerialNumber, forcing forced: Set<Guard>, requester: (any Requester)? = nil
+        _ new: CardRecord.Key, for serial: SerialNumber, forcing forced: Set<Guard>, requester: (any Requester)?
     ) throws {
         try store.update(serial, for: requester) { record in
             if let old = record.key, old.isKnownToFit {
@@ -67,8 +67,8 @@ package final class Keyring: Sendable {
     // MARK: Counting MACs
 
     /// Counts a MAC before it is sent, since its answer may never come.
-    func count(for serial: SerialNumber, forcing forced: Set<Guard>) throws {
-        try store.update(serial) { record in
+    func count(for serial: SerialNumber, forcing forced: Set<Guard>, requester: (any Requester)?) throws {
+        try store.update(serial, for: requester) { record in
             if record.unprovenMACs >= Self.mostUnprovenMACs { try Guard.macFailures.refuse(unlessIn: forced) }
             record.unprovenMACs += 1
         }

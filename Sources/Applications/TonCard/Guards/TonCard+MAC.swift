@@ -60,7 +60,9 @@ extension TonCard {
             try keyring.book(verdict, on: credential.stored, for: credential.serial, wasCounted: !credential.isProven)
         }
 
-        if !credential.isProven { try keyring.count(for: credential.serial, forcing: operation.forced) }
+        if !credential.isProven {
+            try keyring.count(for: credential.serial, forcing: operation.forced, requester: bookkeeper)
+        }
         return try guardingPIN(of: command) {
             let exchange: (sent: APDU, answer: Response)
             do {

@@ -57,7 +57,8 @@ extension TonCard {
         try match(Wallet.passwordHash, password.hashOfEncrypted(password.bytes), "password", code: "40011")
 
         let key = try MACKey(password: password.bytes, commonSecret: commonSecret)
-        try keyring.put(CardRecord.Key(key, trust: .activated), for: identify(), forcing: operation.forced)
+        try keyring.put(
+            CardRecord.Key(key, trust: .activated), for: identify(), forcing: operation.forced, requester: bookkeeper)
         if hadSeed { try replaceSeed() }
         // The factory PIN needs no guard here: a reset in this same transaction has set it, with all its tries.
         if pin != .factory { try link.send(CoinManager.changePIN(from: .factory, to: pin)) }
@@ -103,7 +104,7 @@ extension TonCard {
         try link.selectWallet()
         knownState = nil
         let serial = try identify()
-        try keyring.store.update(serial) { $0.mayBeTorn = true }
+        try keyring.store.update(serial, for: bookkeeper) { $0.mayBeTorn = true }
         try committing { try send(Wallet.verifyPassword(password)) }
         knownState = .active
         // The card is active whether or not this can be noted.

@@ -68,6 +68,6 @@ extension TonCard {
     }
 
     private func inOneTap<Value>(_ body: () throws -> Value) throws -> Value {
-        try withoutResuming(because: "A CoinManager command is not repeated: tap the card and call again.", body)
+        try withoutResuming(because: "A CoinManager command is not repeated unasked. Call again.", body)
     }
 }

@@ -47,8 +47,9 @@ extension TonCard {
         try send(Wallet.keyCount) == 0 ? eraseKeychain() : closeGap()
     }
 
-    private static let mayHaveBeenRefilled = FinalRemoval(
-        reason: "Another program has used it since, and may have stored what it holds now, so nothing more was erased.")
+    static let mayHaveBeenRefilled = FinalInterruption(
+        .removal,
+        reason: "Another program may have used it since, and stored what it holds now, so nothing more was erased.")
 
     /// Opens the wallet, and finds out whether an erasing command whose answer was lost ever arrived.
     ///

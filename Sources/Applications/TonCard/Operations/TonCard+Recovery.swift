@@ -7,7 +7,17 @@ extension TonCard {
     package func hasRecoveryData() throws -> Bool { try askWallet(Wallet.hasRecoveryData) }
     package func recoveryDataHash() throws -> [UInt8] { try askWallet(Wallet.recoveryHash) }
     package func recoveryDataLength() throws -> Int { try askWallet(Wallet.recoveryLength) }
-    package func resetRecoveryData() throws { try askWallet(Wallet.resetRecoveryData) }
+
+    /// After a removal it erases only what it was sent to erase, or the zeros that a torn reset leaves of that.
+    package func resetRecoveryData() throws {
+        let hash = try sealedHash()
+        if operation.mayHaveCommitted, let hash, hash != operation.doomedRecoveryHash {
+            let zeros = [UInt8](repeating: 0, count: try recoveryDataLength())
+            guard try hash == Hash.sha256.digest(zeros) else { throw Self.mayHaveBeenRefilled }
+        }
+        operation.doomedRecoveryHash = hash
+        try committing { try send(Wallet.resetRecoveryData) }
+    }
 
     package func addRecoveryData(_ data: [UInt8]) throws {
         try openWallet()
@@ -25,6 +35,10 @@ extension TonCard {
             throw TonError(.corrupt, "The recovery data does not match its hash. Lift the card and read it again.")
         }
         return data
+    }
+
+    private func sealedHash() throws -> [UInt8]? {
+        do { return try recoveryDataHash() } catch  where error.cardStatus == .noRecoveryData { return nil }
     }
 
     private func askWallet<Reply>(_ command: Command<Reply>) throws -> Reply {

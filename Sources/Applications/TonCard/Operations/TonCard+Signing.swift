@@ -21,7 +21,7 @@ extension TonCard {
 
     /// Signs on the strength of an earlier `verify`.
     package func sign(_ message: [UInt8], index: Int?) throws -> [UInt8] {
-        try withoutResuming(because: "The PIN's verification left with it. ton.verifyPinAndSign gets over a removal.") {
+        try withoutResuming(because: "It has forgotten its PIN. ton.verifyPinAndSign gets over that.") {
             try openWallet()
             return try signVerified(message, index: index)
         }
@@ -29,6 +29,8 @@ extension TonCard {
 
     private func signVerified(_ message: [UInt8], index: Int?) throws -> [UInt8] {
         link.line.keepPowered(for: nil)
-        return try send(Wallet.sign(message, index: index))
+        let signature = try send(Wallet.sign(message, index: index))
+        pinGuard.endVerification()
+        return signature
     }
 }

@@ -19,21 +19,29 @@ package final class Conversation: CardLine {
     enum Ending {
         case finished(next: Phase)
         case interrupted
-        case passedOver(WrongCard)
+        case passedOver(any Error)
         case needsPerson(PINQuestion)
     }
+
+    /// How often one request gets over a failed exchange. Each costs a reset, and the work since its last start.
+    private static let mostFaults = 3
 
     package let request: Request
     private var transaction: Transaction
     private var sessions: [any CardSession] = []
     private var isConfirmed = false
     private var hasFinishedStep = false
+    private var faults = 0
+    /// Whether the card in hand has given this request a well-formed answer.
+    private var hasAnswered = false
+    /// What has ended this run. Code that catches it and goes on gets it again.
+    private var ending: (any Error)?
 
     /// Lets a chain turn its steps' progress into its own.
     var scaleProgress: (Notifications.Progress) -> Notifications.Progress = { $0 }
     /// What the last run asked of the reader's grip, and whether the card outlasted it.
     private(set) var gripChanges: [Grip.Change] = []
-    private(set) var hasLostCard = false
+    var hasLostCard: Bool { ending as? Interruption == .removal }
 
     init(for request: Request, in transaction: Transaction) {
         self.request = request
@@ -72,32 +80,69 @@ package final class Conversation: CardLine {
         let isSameInsertion = next.card == transaction.card
         transaction = next
         isConfirmed = false
-        hasLostCard = false
+        hasAnswered = false
         gripChanges = []
         request.hasCard = true
         defer { request.hasCard = false }
+        guard isSameInsertion || mayStartAgain else { throw Self.unknownCard(after: .removal) }
 
-        let wasBound = isBound
-        if !wasBound { sessions = [] }
-        guard wasBound || isSameInsertion || !isTiedToCard else { throw Self.unknownCardLeft }
+        let isUnknown = !isBound
         do {
-            guard try recognisesCard() else { return .passedOver(.another) }
-            if wasBound { confirmCard() }
-            return .finished(next: try work(self))
-        } catch ReaderError.cardRemoved {
-            guard isBound || !isTiedToCard else { throw Self.unknownCardLeft }
+            return try runGettingOverFaults(work)
+        } catch Interruption.removal {
+            guard mayStartAgain else { throw Self.unknownCard(after: .removal) }
             return .interrupted
-        } catch let wrong as WrongCard where !wasBound && !isTiedToCard {
-            sessions = []
-            return .passedOver(wrong)
         } catch let need as Request.NeedsPerson {
             return .needsPerson(need.question)
+        } catch let wrong as WrongCard where isUnknown && !isTiedToCard {
+            sessions = []
+            return .passedOver(wrong)
+        } catch  where error.isOfTransport && !hasAnswered && !(isUnknown && isTiedToCard) {
+            // It may be no card of the user's at all, as a modem's SIM is. The schedule knows whether there are others.
+            guard isUnknown || next.card.mayBeFixed else { throw error }
+            return .passedOver(error)
         }
     }
 
-    private static let unknownCardLeft = FinalRemoval(
-        reason: "Nothing had identified it, so it cannot be known again. Tap it and call again.")
+    private func runGettingOverFaults(_ work: (Conversation) throws -> Phase) throws -> Ending {
+        var faultsHere = 0
+        while true {
+            ending = nil
+            do {
+                let result = try run(work)
+                // It never left, so no tap can bring the right one.
+                if case .passedOver = result, faultsHere > 0 {
+                    throw FinalInterruption(
+                        .fault("After a reset it answers as another card would."), reason: "Call again.")
+                }
+                return result
+            } catch Interruption.fault(let words) {
+                guard mayStartAgain else { throw Self.unknownCard(after: .fault(words)) }
+                // A card that never answers is given up sooner, and does not count against the request's own.
+                faultsHere += 1
+                if hasAnswered { faults += 1 }
+                guard hasAnswered ? faults <= Self.mostFaults : faultsHere < Self.mostFaults else {
+                    throw Interruption.fault(words)
+                }
+            }
+        }
+    }
 
+    private func run(_ work: (Conversation) throws -> Phase) throws -> Ending {
+        if isBound {
+            guard try recognisesCard() else { return .passedOver(WrongCard.another) }
+            confirmCard()
+        } else {
+            sessions = []
+        }
+        return .finished(next: try work(self))
+    }
+
+    private static func unknownCard(after cause: Interruption) -> FinalInterruption {
+        FinalInterruption(cause, reason: "Nothing had identified the card, so the request cannot go on. Call again.")
+    }
+
+    private var mayStartAgain: Bool { isBound || !isTiedToCard }
     /// Whether the request could tell its card from another.
     private var isBound: Bool { sessions.contains(where: \.isBound) }
     /// Whether it has gone too far to start afresh on another card.
@@ -110,7 +155,7 @@ package final class Conversation: CardLine {
                 try session.resume()
             }
             return true
-        } catch  where !(error is ReaderError || error is Cancelled) {
+        } catch  where !error.endsRun {
             // Whatever a stranger's card answers, it must not end the wait for the right one.
             return false
         }
@@ -119,15 +164,22 @@ package final class Conversation: CardLine {
     // MARK: CardLine
 
     package var atr: ATR { transaction.card.atr }
-    package var presentation: Presentation { transaction.port.presentation(of: transaction.card) }
+    package var presentation: Presentation { transaction.port.presentation }
+    package var carriesExtendedAPDUs: Bool { transaction.port.carriesExtendedAPDUs }
 
     package func transmit(_ command: Transmission) throws -> Response {
-        try Response(parsing: watching(command) { () throws(ReaderError) in try transaction.port.transmit(command) })
+        try transaction.port.checkDeliverable(command)
+        let response = try Response(parsing: watching(command) { try transaction.port.transmit(command) })
+        if response.status.isWellFormed { hasAnswered = true }
+        return response
     }
 
     package func reset() throws {
         disturbSessions()
-        try watching(Transmission("RESET", [])) { () throws(ReaderError) in try transaction.port.reset() }
+        let port = transaction.port
+        try watching(Transmission("RESET", [])) {
+            do throws(ReaderError) { try port.reset() } catch { throw port.diagnose(error, sending: []) }
+        }
     }
 
     package func confirmCard() {
@@ -143,15 +195,26 @@ package final class Conversation: CardLine {
     package func keepPowered(for duration: Duration?) { gripChanges.append(.power(duration)) }
 
     /// Calls the reader, unless the request is cancelled, and has the desk time the call out if it never returns.
-    private func watching<Value>(_ command: Transmission, _ call: () throws(ReaderError) -> Value) throws -> Value {
-        guard !hasLostCard else { throw ReaderError.cardRemoved }
+    private func watching<Value>(_ command: Transmission, _ call: () throws -> Value) throws -> Value {
+        if let ending { throw ending }
         transaction.watch(try request.status.withLock { try $0.admit(command, at: .now) })
         defer { request.status.withLock { $0.endCommand() } }
         do {
             return try call()
         } catch {
-            hasLostCard = true
+            ending = error
             throw error
+        }
+    }
+}
+
+extension Error {
+    /// Whether the card or its reader failed below the level of any application.
+    fileprivate var isOfTransport: Bool {
+        switch self as any Error {
+        case is BadResponse, Interruption.fault, ReaderError.noAnswer: true
+        case let final as FinalInterruption: final.cause != .removal
+        default: false
         }
     }
 }

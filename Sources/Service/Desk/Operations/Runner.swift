@@ -10,8 +10,8 @@ final class Runner: Sendable {
         case goesOn(Place)
         /// The card left, and the request can go on when it returns.
         case interrupted
-        /// The card is of no use, and the request has done nothing that ties it to this card.
-        case passedOver(WrongCard)
+        /// The card is the wrong one or does not work, and the request has done nothing that ties it to this card.
+        case passedOver(any Error)
     }
 
     /// How a turn with a card ended, and what became of the card.
@@ -79,7 +79,7 @@ final class Runner: Sendable {
             switch try conversation.attempt(work, in: transaction) {
             case .finished(let next): progress.phase = next
             case .interrupted: return .interrupted
-            case .passedOver(let wrong): return .passedOver(wrong)
+            case .passedOver(let reason): return .passedOver(reason)
             case .needsPerson(let question):
                 progress.phase = .prepare(on: questions) { request in
                     _ = try request.askForPIN(question)

@@ -34,7 +34,7 @@ final class CardWaits: Sendable {
                 // Readers that were empty all along do not count, unless all were.
                 let occupied = start.filter { $0.card != nil }
                 let emptied = occupied.isEmpty ? start.first : occupied.first { !watched.contains($0) }
-                return emptied.map { Reader(name: $0.name, card: nil) }
+                return emptied.map { Reader(name: $0.name, occupant: nil) }
             }
         }
     }
@@ -54,13 +54,14 @@ final class CardWaits: Sendable {
     }
 
     func add(
-        _ event: CardEvent, _ options: WaitOptions, for call: Call, encode: @escaping @Sendable (Reader) -> JSON
+        _ event: CardEvent, on wanted: String?, timeout: Duration, for call: Call,
+        encode: @escaping @Sendable (Reader) -> JSON
     ) throws(RPCError) {
         try state.withLock { state throws(RPCError) in
-            let reader = try state.snapshot.resolve(options.reader)
+            let reader = try state.snapshot.resolve(wanted)
             let start = ((try? state.snapshot.get()) ?? []).filter { (reader ?? $0.name) == $0.name }
             let wait = Wait(
-                event: event, reader: reader, start: start, deadline: .now + options.timeout, call: call, encode: encode
+                event: event, reader: reader, start: start, deadline: .now + timeout, call: call, encode: encode
             )
             if let outcome = outcome(of: wait, in: state.snapshot) { return call.settle(outcome) }
 

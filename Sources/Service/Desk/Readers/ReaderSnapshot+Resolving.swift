@@ -14,7 +14,6 @@ extension ReaderSnapshot {
             let name = Array(name.lowercased().utf8)
             return name.indices.contains { name[$0...].starts(with: part) }
         }
-        func list(_ names: [String]) -> String { names.map { JSON.string($0).text }.joined(separator: ", ") }
         guard let match = matches.first else {
             throw RPCError(.noReader, "No reader's name contains \(wanted.quoted). Connected: \(list(names)).")
         }
@@ -23,4 +22,13 @@ extension ReaderSnapshot {
         }
         return match
     }
+
+    /// For a request that is about one reader, and names none.
+    func onlyReader() throws(RPCError) -> String {
+        let names = try mapError(\.rpcError).get().map(\.name)
+        guard names.count == 1 else { throw .invalidParam("reader", "Name one of the readers: \(list(names)).") }
+        return names[0]
+    }
+
+    private func list(_ names: [String]) -> String { names.map { JSON.string($0).text }.joined(separator: ", ") }
 }

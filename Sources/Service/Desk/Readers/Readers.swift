@@ -8,11 +8,12 @@ package struct Readers: Sendable {
     private let system: any ReaderSystem
     private let waits = CardWaits()
     private let events: ReaderEvents
+    private let defaultReader: String?
 
-    package init(system: any ReaderSystem, sink: any MessageSink, askingForPINs mode: PINPrompt.Mode?, isTracing: Bool)
-    {
+    package init(system: any ReaderSystem, sink: any MessageSink, settings: Desk.Settings) {
         self.system = system
-        desk = Desk(system: system, sink: sink, askingForPINs: mode, isTracing: isTracing)
+        defaultReader = settings.reader
+        desk = Desk(system: system, sink: sink, settings: settings)
         events = ReaderEvents(sink: sink)
         system.observe { [desk, waits, events] snapshot in
             // The desk comes first: a host that hears of a card may ask for it at once.
@@ -28,18 +29,22 @@ package struct Readers: Sendable {
     }
 
     package func subscribe(_ call: Call) {
+        system.setWatched(true)
         system.refresh()
         events.subscribe(call)
     }
 
-    package func unsubscribe() { events.unsubscribe() }
+    package func unsubscribe() {
+        system.setWatched(false)
+        events.unsubscribe()
+    }
 
     /// Answers `call` once a card has come or gone.
     package func wait(
         for event: CardEvent, _ options: WaitOptions, call: Call, encode: @escaping @Sendable (Reader) -> JSON
     ) throws(RPCError) {
         system.refresh()
-        try waits.add(event, options, for: call, encode: encode)
+        try waits.add(event, on: options.reader ?? defaultReader, timeout: options.timeout, for: call, encode: encode)
     }
 
     /// Cancels what waits for a person, now and from now on.

@@ -8,11 +8,15 @@ struct CardWait {
     var rejected: Set<Int> = []
     /// The application that a card was last passed over for lacking.
     var missingApplication: String?
-    /// The card to give an error about, in place of waiting, when there is no other to try.
-    var lastResort: WrongCard?
+    /// The error of a card that was passed over, to give in place of waiting when there is no other to try.
+    var lastResort: RPCError?
+    /// Whether that card may be part of its reader, so that an empty reader is still worth waiting at.
+    var isLastResortFixed = false
+    /// Cards up to this insertion were there before the job, so nobody has tapped them for it.
+    var insertionsAtArrival = 0
 
-    /// Whether the job has had its card, and so waits for that one however many others come.
-    var hasHadCard = false
+    /// Whether the job has got somewhere with a card, and so waits for that one however many others come.
+    var isForItsOwnCard = false
     /// The insertion at which the card last left in mid-operation.
     private(set) var interruptedAt: Int?
     /// Nil while the clock is stopped. It runs only while the job has no card to look forward to.
@@ -53,14 +57,14 @@ struct CardWait {
         return isPrompting
     }
 
-    /// Starts a new wait. A card that fails again without having left does not, or the request would never end.
+    /// Starts a new wait. A card that pcscd reports gone, again and again, does not, or the request would never end.
     mutating func interrupt(at insertion: Int, knownWrongCards: Set<Int>, now: Instant) {
         if interruptedAt != insertion {
             timeLeft = timeout
             isPrompting = false
         }
         interruptedAt = insertion
-        hasHadCard = true
+        isForItsOwnCard = true
         lastResort = nil
         clockStoppedAt = now
         // The user is to hear that their card left, not that some card on another reader is the wrong one.
@@ -69,14 +73,22 @@ struct CardWait {
 
     /// The error for a wait that has run out.
     func expiry(in outlook: Outlook, wanting application: String?) -> RPCError {
-        if interruptedAt != nil { return ReaderError.cardRemoved.rpcError }
+        if interruptedAt != nil { return Interruption.removal.rpcError }
+        if let lastResort {
+            return RPCError(.timeout, "No card came in time, and one that was there failed. \(lastResort.message)")
+        }
         switch outlook {
         case .busy:
             return ReaderError.cardBusy.rpcError
-        case .wrongCard(let stranger):
+        case .wrongCard(let stranger, _):
             let wanted = missingApplication ?? application ?? "card of the right kind"
             return RPCError(
                 .timeout, "The card on \(stranger.reader.quoted) is not a \(wanted), and no other came in time.")
+        case .noCard(let muteReader?):
+            return RPCError(
+                .timeout,
+                "No card came in time. A card on \(muteReader.quoted) does not answer: "
+                    + "it may be upside down, or that may be an empty SAM slot.")
         case .noCard, .served:
             return RPCError(.timeout, "No card came in time. Tap the card sooner, or raise timeoutMs.")
         }

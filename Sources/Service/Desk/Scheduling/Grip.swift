@@ -26,7 +26,7 @@ struct Grip {
         return poweredUntil != nil ? .connection : .none
     }
 
-    var nextLapse: Instant? { [heldUntil, poweredUntil].compactMap { $0 }.min() }
+    var nextLapse: Instant? { earliest(heldUntil, poweredUntil) }
 
     /// Applies what a request asked for. Any request starts a hold's idle time again.
     mutating func apply(_ changes: [Change], at now: Instant) {

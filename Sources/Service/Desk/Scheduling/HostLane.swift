@@ -14,6 +14,8 @@ final class HostLane {
 
     init(queue: HostQueue) { self.queue = queue }
 
+    var isEmpty: Bool { running == nil && lineup.isEmpty && followers.isEmpty }
+
     /// Has `job` wait for all that is in the queue now.
     func holdBack(_ job: Job) {
         guard lineup.first() != nil else { return }

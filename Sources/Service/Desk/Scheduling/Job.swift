@@ -12,6 +12,8 @@ final class Job {
     let reader: String?
     let application: String?
     let call: Call
+    /// The queues of its steps that need no card.
+    let hostQueues: [HostQueue]
     private let annotate: Operation.Annotation
 
     /// Where its next phase runs, or is running.
@@ -38,6 +40,7 @@ final class Job {
         self.place = place
         application = work.application
         annotate = work.annotate
+        hostQueues = work.follows
         code = .unstarted(work.phase)
         wait = CardWait(timeout: timeout, now: now)
     }

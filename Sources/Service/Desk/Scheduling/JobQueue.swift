@@ -40,6 +40,7 @@ final class JobQueue {
             earliestDeadline = nil
         }
         self.outlook = outlook
+        guard !uninformed.isEmpty else { return }
         for job in uninformed where !job.isSettled && job.isReadyForCard {
             if outlook == .served { job.wait.stopClock(at: now) } else { job.wait.runClock(since: start) }
             guard let deadline = job.wait.deadline else { continue }
@@ -50,7 +51,10 @@ final class JobQueue {
             earliestDeadline = min(deadline, earliestDeadline ?? deadline)
             switch outlook {
             case .noCard, .busy(hasEmptyReader: true): job.prompt()
-            case .wrongCard(let stranger): job.prompt(wrongCard: stranger)
+            case .wrongCard(let stranger, let hasEmptyReader):
+                // A security key that is plugged in is no wrong card to someone who has not tapped anything yet.
+                let isBystander = hasEmptyReader && stranger.insertion <= job.wait.insertionsAtArrival
+                job.prompt(wrongCard: isBystander ? nil : stranger)
             case .served, .busy: break
             }
         }

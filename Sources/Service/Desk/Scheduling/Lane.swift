@@ -1,3 +1,4 @@
+import JSONRPC
 import Posix
 import SmartCard
 
@@ -5,34 +6,27 @@ import SmartCard
 final class Lane {
     enum Activity {
         case idle
-        /// Connecting and beginning a transaction, which blocks while another program has one.
-        case opening(since: Instant)
+        /// Connecting, resetting or letting go, each of which blocks while another program has a transaction.
+        case calling(since: Instant)
         case running(Job)
-        case loosening
-    }
-
-    /// Why the card that seems to be there cannot be used for now.
-    struct Obstacle {
-        let error: ReaderError
-        let retryAt: Instant
-
-        init(_ error: ReaderError, at now: Instant) {
-            self.error = error
-            // pcscd takes up to 400 ms to notice a removal, and never notices a card that is back by then.
-            retryAt = now + .milliseconds(error == .cardRemoved ? 500 : 100)
-        }
     }
 
     /// Powering a card up takes a real reader a good part of this. Any longer, and another program is in the way.
-    private static let openingPatience = Duration.seconds(1)
+    private static let callPatience = Duration.seconds(1)
+    private static let retryInterval = Duration.milliseconds(100)
 
     let name: String
     let thread: SerialThread<CardPort>
 
     var isAttached = true
     var activity = Activity.idle
-    var obstacle: Obstacle?
+    /// Even a mute one.
     private(set) var card: Reader.Card?
+    /// Why that card cannot be used for now.
+    private(set) var obstacle: CardPort.Obstacle?
+    private var retryAt: Instant?
+    /// The first may be under way. Each has waited for this lane since the time given.
+    var errands: [(errand: Errand, since: Instant)] = []
 
     /// How firmly the card should be kept, how firmly the port has it, and which card the port has.
     var grip = Grip()
@@ -51,7 +45,7 @@ final class Lane {
     var job: Job? { if case .running(let job) = activity { job } else { nil } }
 
     /// Whether a job could start at this moment.
-    var isOpen: Bool { isIdle && portLevel == .transaction && portCard == card }
+    var isOpen: Bool { isIdle && portLevel == .transaction && portCard == card && card?.isMute == false }
 
     /// How firmly the port should have its card while no job runs.
     var wantedLevel: Grip.Level { portCard == card ? grip.level : .none }
@@ -64,26 +58,49 @@ final class Lane {
         obstacle = nil
     }
 
+    /// A mute card is left alone until the next request comes. Anything else may soon pass.
+    func meet(_ obstacle: CardPort.Obstacle, now: Instant) {
+        self.obstacle = obstacle
+        retryAt = obstacle == .mute ? nil : now + Self.retryInterval
+        grip = Grip()
+    }
+
+    func giveMuteCardAnotherTry() { if obstacle == .mute { obstacle = nil } }
+
     /// Lets time pass, and returns when that next matters.
     func tick(_ now: Instant) -> Instant? {
-        if let obstacle, obstacle.retryAt <= now { self.obstacle = nil }
+        if let retryAt, retryAt <= now {
+            obstacle = nil
+            self.retryAt = nil
+        }
         switch activity {
         case .idle:
             grip.lapse(at: now)
-            return [grip.nextLapse, obstacle?.retryAt].compactMap { $0 }.min()
-        case .opening(let since):
-            return busySince(now) == nil ? since + Self.openingPatience : nil
+            return earliest(grip.nextLapse, retryAt)
+        case .calling(let since):
+            return busySince(now) == nil ? since + Self.callPatience : expireErrands(now)
         case .running(let job):
-            return job.watch(now)
-        case .loosening:
-            return obstacle?.retryAt
+            return earliest(job.watch(now), job.isSettled ? expireErrands(now) : nil)
         }
     }
 
     /// Since when something other than the worker's own work has kept the card from it.
     func busySince(_ now: Instant) -> Instant? {
-        if case .opening(let since) = activity, now - since >= Self.openingPatience { return since }
-        if obstacle?.error == .cardBusy || job?.isSettled == true { return now }
+        if case .calling(let since) = activity, now - since >= Self.callPatience { return since }
+        if obstacle == .service(.cardBusy) || job?.isSettled == true { return now }
         return nil
+    }
+
+    private func expireErrands(_ now: Instant) -> Instant? {
+        var next: Instant?
+        for (errand, since) in errands where !errand.call.isSettled {
+            let deadline = since + errand.timeout
+            if deadline > now {
+                next = earliest(next, deadline)
+            } else {
+                errand.settle(.failure(ReaderError.cardBusy.rpcError))
+            }
+        }
+        return next
     }
 }

@@ -6,6 +6,7 @@ struct Lineup {
     /// Sequence numbers in order. Those of jobs that have left are dropped on reaching the front, or when they abound.
     private var order: ArraySlice<Int> = []
 
+    var isEmpty: Bool { tickets.isEmpty }
     var jobs: [Job] { order.compactMap { tickets[$0]?.job }.filter { !$0.isSettled } }
 
     subscript(sequence: Int) -> Job? { tickets[sequence]?.job }

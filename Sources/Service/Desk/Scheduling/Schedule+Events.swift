@@ -15,7 +15,7 @@ extension Schedule {
         for lane in lanes {
             let reader = readers.first { $0.name == lane.name }
             lane.isAttached = reader != nil
-            lane.show(reader?.card)
+            lane.show(reader?.occupant)
         }
     }
 
@@ -30,6 +30,10 @@ extension Schedule {
         arrivals += 1
         let job = Job(sequence: arrivals, work: work, at: place, reader: reader, timeout: timeout, call: call, now: now)
         if work.needsCard {
+            for lane in lanes {
+                lane.giveMuteCardAnotherTry()
+                job.wait.insertionsAtArrival = max(job.wait.insertionsAtArrival, lane.card?.insertion ?? 0)
+            }
             if queue(of: job) == nil { queues.append(JobQueue(reader: reader, application: job.application)) }
             queue(of: job)?.lineup.append(job)
             for lane in hostLanes where work.follows.contains(lane.queue) { lane.holdBack(job) }
@@ -38,9 +42,10 @@ extension Schedule {
         return job.sequence
     }
 
-    mutating func admitRelease(of reader: String?, for call: Call) {
+    mutating func admit(_ purpose: Errand.Purpose, reader: String?, timeout: Duration, call: Call) -> Int {
         arrivals += 1
-        releases.append(Release(sequence: arrivals, reader: reader, call: call))
+        errands.append(Errand(sequence: arrivals, reader: reader, purpose: purpose, timeout: timeout, call: call))
+        return arrivals
     }
 
     func cancel(_ sequence: Int, with error: RPCError, now: Instant) {
@@ -49,15 +54,30 @@ extension Schedule {
         if job.isSettled { forget(job) }
     }
 
+    /// An errand that is with no lane yet has done nothing.
+    func cancelErrand(_ sequence: Int, of call: Call, with error: RPCError) {
+        let errand = lanes.lazy.compactMap(\.errands.first?.errand).first { $0.sequence == sequence }
+        if let errand { errand.settle(.failure(error)) } else { call.settle(.failure(error)) }
+    }
+
     // MARK: Moves
 
-    func didOpen(_ reader: String, failure: ReaderError?, now: Instant) {
+    func didOpen(_ reader: String, obstacle: CardPort.Obstacle?, now: Instant) {
         guard let lane = lane(named: reader) else { return }
         lane.activity = .idle
-        lane.portLevel = failure == nil ? .transaction : .none
-        guard let failure else { return }
-        lane.grip = Grip()
-        if lane.portCard == lane.card { lane.obstacle = .init(failure, at: now) }
+        lane.portLevel = obstacle == nil ? .transaction : .none
+        // A card that has powered up has been shown anew by now. One that still shows as mute is of no use.
+        let obstacle = obstacle ?? (lane.card?.isMute == true ? .mute : nil)
+        if let obstacle, lane.portCard == lane.card { lane.meet(obstacle, now: now) }
+    }
+
+    func didRunErrand(on reader: String, _ outcome: Outcome) {
+        guard let lane = lane(named: reader), !lane.errands.isEmpty else { return }
+        let errand = lane.errands.removeFirst().errand
+        lane.activity = .idle
+        if case .release = errand.purpose { lane.portLevel = .none }
+        errand.lanesLeft -= 1
+        if errand.lanesLeft == 0 || (try? outcome.get()) == nil { errand.settle(outcome) }
     }
 
     func didLoosen(_ reader: String, to level: Grip.Level) {
@@ -76,43 +96,47 @@ extension Schedule {
     func didTalk(on reader: String, _ report: Runner.CardReport, now: Instant) -> Grip.Level {
         guard let lane = lane(named: reader), lane.portCard == lane.card else { return .none }
         lane.grip.apply(report.gripChanges, at: now)
-        if report.hasLostCard {
-            lane.grip = Grip()
-            lane.obstacle = .init(.cardRemoved, at: now)
-        }
+        if report.hasLostCard { lane.meet(.cardLeft, now: now) }
         return lane.wantedLevel
     }
 
     /// Follows `didTalk`, once the port has let go as far as `level`.
     mutating func didRun(on reader: String, _ verdict: Runner.Verdict, keeping level: Grip.Level, now: Instant) {
-        guard let lane = lane(named: reader), let job = lane.job, let insertion = lane.portCard?.insertion else {
-            return
-        }
+        guard let lane = lane(named: reader), let job = lane.job, let card = lane.portCard else { return }
         didLoosen(reader, to: level)
         switch verdict {
         case .answered(let outcome):
             if outcome.cameFromCard { job.confirmCard(on: reader) }
+            lastUsedCard = card
         case .goesOn:
             job.confirmCard(on: reader)
-            job.wait.hasHadCard = true
             job.wait.lastResort = nil
+            job.wait.isForItsOwnCard = true
+            lastUsedCard = card
         case .interrupted:
-            job.wait.interrupt(at: insertion, knownWrongCards: queue(of: job)?.foreign ?? [], now: now)
+            job.wait.interrupt(at: card.insertion, knownWrongCards: queue(of: job)?.foreign ?? [], now: now)
             if job.cancellation == nil { job.prompt() }
-        case .passedOver(let wrong):
-            passOver(insertion, wrong, for: job)
+        case .passedOver(let reason):
+            passOver(card, reason, for: job)
         }
         conclude(job, verdict, now)
     }
 
-    private func passOver(_ insertion: Int, _ wrong: WrongCard, for job: Job) {
-        job.wait.rejected.insert(insertion)
-        if case .foreign(let expected, _) = wrong, job.reader == nil {
+    private func passOver(_ card: Reader.Card, _ reason: any Error, for job: Job) {
+        job.wait.rejected.insert(card.insertion)
+        switch reason {
+        case WrongCard.foreign(let expected, _) where job.reader == nil:
             job.wait.missingApplication = expected
             // A chain that skips its first step misses another application than the one that it queued for.
-            if job.application == expected { queue(of: job)?.foreign.insert(insertion) }
-        } else if !job.wait.hasHadCard {
-            job.wait.lastResort = wrong
+            if job.application == expected { queue(of: job)?.foreign.insert(card.insertion) }
+        case WrongCard.storageTag where job.reader == nil:
+            if job.application != nil { queue(of: job)?.foreign.insert(card.insertion) }
+        default:
+            let isFixed = card.mayBeFixed && !(reason is WrongCard)
+            // What a fixed card did must not hide what was wrong with one that the user presented.
+            guard !job.wait.isForItsOwnCard, job.wait.lastResort == nil || !isFixed else { return }
+            job.wait.lastResort = RPCError(mapping: reason)
+            job.wait.isLastResortFixed = isFixed
         }
     }
 
@@ -134,6 +158,10 @@ extension Schedule {
         case .card:
             queue(of: job)?.inform(job)
         case .host(let queue):
+            // Such a step comes after a chain's last card step, and may wait for a person. The card need not.
+            if job.wait.isForItsOwnCard, queue != .quick, job.hostQueues.contains(queue) {
+                self.queue(of: job)?.lineup.remove(job)
+            }
             if !hostLanes.contains(where: { $0.queue == queue }) { hostLanes.append(HostLane(queue: queue)) }
             hostLanes.first { $0.queue == queue }?.lineup.append(job)
         }

@@ -9,42 +9,30 @@ struct Schedule {
     /// Work for another thread, which reports back when it is done.
     enum Move {
         case runOnHost(Job, HostLane)
-        case open(Lane)
+        case open(Lane, Reader.Card)
         case runOnCard(Job, Lane, Reader.Card)
         case loosen(Lane, to: Grip.Level)
-        /// Answers a `card.release`, after the lane's earlier moves.
-        case acknowledge(Call, after: Lane?)
+        case runErrand(Errand, Lane)
     }
 
-    /// A `card.release` that waits for the requests before it.
-    struct Release {
-        let sequence: Int
-        let reader: String?
-        let call: Call
-
-        func isBehind(_ job: Job) -> Bool {
-            job.sequence < sequence && (job.reader == nil || reader == nil || job.reader == reader)
-        }
-    }
-
-    /// The first job of a queue, with the lanes that could serve it.
+    /// The first job of a queue that has a card or can get one, so that later requests have something to wait for.
     private struct Contender {
-        let queue: JobQueue
         let job: Job
+        /// The lanes that could serve it.
         let usable: [Lane]
-
-        /// Whether it has a card or will get one, so that later jobs have something to wait for.
-        var isServed: Bool { !usable.isEmpty || (job.isRunning && job.place == .card) }
     }
 
     var snapshot = ReaderSnapshot.success([])
     var lanes: [Lane] = []
     var hostLanes: [HostLane] = []
     var queues: [JobQueue] = []
-    var releases: ArraySlice<Release> = []
+    /// Those that still wait for earlier jobs. The rest are with their lanes.
+    var errands: ArraySlice<Errand> = []
     /// Once set, nobody is there to be asked for a tap.
     var isUnattended = false
     var arrivals = 0
+    /// The card that a request has had last.
+    var lastUsedCard: Reader.Card?
 
     /// Whether no thread is at work, and no card is kept.
     var isAtRest: Bool {
@@ -61,27 +49,38 @@ struct Schedule {
 
     /// Brings everything up to date. Returns the work that this starts, and when to call again at the latest.
     mutating func advance(_ now: Instant) -> (moves: [Move], next: Instant?) {
-        var times = lanes.compactMap { $0.tick(now) } + hostLanes.compactMap { $0.running?.watch(now) }
-        var moves = hostLanes.compactMap(Self.startOnHost)
-        for lane in hostLanes { freeFollowers(of: lane, now) }
-
-        let contenders = queues.compactMap { review($0, now) }.sorted { $0.job.sequence < $1.job.sequence }
-        queues = contenders.map(\.queue)
-        times += queues.compactMap(\.earliestDeadline)
-
-        moves += release(after: contenders.filter(\.isServed).map(\.job))
-        // Requests for the same reader, or for any reader, run one at a time and in order. Only a job that has
-        // no card to use lets later ones by, and only those that want another application.
-        var claimed: Set<String?> = []
-        for contender in contenders where contender.isServed && claimed.insert(contender.queue.reader).inserted {
-            if contender.job.isReadyForCard, let move = Self.start(contender, now) { moves.append(move) }
+        var moves: [Move] = []
+        var next = tickLanes(now)
+        for lane in hostLanes where !lane.isEmpty {
+            next = earliest(next, lane.running?.watch(now))
+            if let move = Self.startOnHost(lane) { moves.append(move) }
+            freeFollowers(of: lane, now)
         }
-        moves += lanes.compactMap(Self.loosenIfDue)
+
+        var contenders = queues.compactMap { review($0, now) }
+        if contenders.count > 1 { contenders.sort { $0.job.sequence < $1.job.sequence } }
+        queues.removeAll(where: \.lineup.isEmpty)
+        for queue in queues { next = earliest(next, queue.earliestDeadline) }
+
+        dispatchErrands(after: contenders, now)
+        for lane in lanes where lane.isIdle && !lane.errands.isEmpty {
+            if let move = Self.startErrand(on: lane, now) { moves.append(move) }
+        }
+        for (index, contender) in contenders.enumerated() where contender.job.isReadyForCard {
+            if let move = Self.start(contender, after: contenders[..<index], now) { moves.append(move) }
+        }
+        for lane in lanes where lane.isIdle && lane.portLevel > lane.wantedLevel {
+            lane.activity = .calling(since: now)
+            moves.append(.loosen(lane, to: lane.wantedLevel))
+        }
         lanes.removeAll { !$0.isAttached && $0.isIdle }
         // Lanes that have just been given work have new times to keep.
-        if !moves.isEmpty { times += lanes.compactMap { $0.tick(now) } }
-        return (moves, times.min())
+        return (moves, moves.isEmpty ? next : earliest(next, tickLanes(now)))
     }
+
+    private func tickLanes(_ now: Instant) -> Instant? { lanes.reduce(nil) { earliest($0, $1.tick(now)) } }
+
+    // MARK: Host work
 
     private static func startOnHost(_ lane: HostLane) -> Move? {
         guard lane.running == nil, let job = lane.lineup.first()?.job else { return nil }
@@ -99,21 +98,29 @@ struct Schedule {
         }
     }
 
+    // MARK: Cards
+
     /// Ends those of a queue's jobs for which waiting is pointless, and tells the rest what to expect.
     private func review(_ queue: JobQueue, _ now: Instant) -> Contender? {
         while let job = queue.lineup.first()?.job {
+            if job.isRunning, job.place == .card {
+                queue.follow(.served, since: now, now: now)
+                return Contender(job: job, usable: [])
+            }
             let offer = Offer(to: job, of: queue, from: lanes, now: now)
             // Behind the worker's own work no clock runs, and nobody is asked to hold a card still.
             let outlook = job.isReadyForCard ? offer.outlook : .served
 
-            if outlook != .served, let wrongCard = job.wait.lastResort {
-                job.settle(.failure(wrongCard.rpcError))
+            if outlook != .served, let error = job.wait.lastResort,
+                !(job.wait.isLastResortFixed && offer.hasEmptyReader)
+            {
+                job.settle(.failure(error))
             } else if outlook.needsPerson, let error = whyNoTapCanHelp(queue, offer) {
                 queue.failWaiting(with: error)
             } else {
                 queue.follow(outlook, since: offer.busySince ?? now, now: now)
             }
-            if !job.isSettled { return Contender(queue: queue, job: job, usable: offer.usable) }
+            if !job.isSettled { return offer.usable.isEmpty ? nil : Contender(job: job, usable: offer.usable) }
         }
         return nil
     }
@@ -123,39 +130,66 @@ struct Schedule {
         return offer.failure?.rpcError ?? (isUnattended ? .unattended : nil)
     }
 
-    private static func start(_ contender: Contender, _ now: Instant) -> Move? {
-        // A card that is held, or whose PIN has just been verified, is the one that the host means.
-        let gripped = contender.usable.filter { $0.grip.level != .none }
-        let choices = gripped.isEmpty ? contender.usable : gripped
-        if let lane = choices.first(where: \.isOpen), let card = lane.card {
+    /// Requests for the same reader, or for any reader, run one at a time and in order. Only a job that has no card to
+    /// use lets later ones by. One that is on a host thread keeps the lane that it would use.
+    private static func start(_ contender: Contender, after earlier: ArraySlice<Contender>, _ now: Instant) -> Move? {
+        guard let lane = contender.usable.first(where: { $0.job == nil }), lane.isIdle, let card = lane.card,
+            !earlier.contains(where: { $0.job.reader == contender.job.reader || $0.usable.first === lane })
+        else { return nil }
+        if lane.isOpen {
             lane.activity = .running(contender.job)
             contender.job.isRunning = true
             return .runOnCard(contender.job, lane, card)
         }
-        guard let lane = choices.first(where: { $0.job == nil }), lane.isIdle,
-            lane.portLevel == .none || lane.portCard == lane.card
-        else { return nil }
-        lane.activity = .opening(since: now)
-        lane.portCard = lane.card
-        return .open(lane)
+        guard lane.portLevel == .none || (lane.portLevel == .connection && lane.portCard == card) else { return nil }
+        lane.activity = .calling(since: now)
+        lane.portCard = card
+        return .open(lane, card)
     }
 
-    private mutating func release(after served: [Job]) -> [Move] {
-        var moves: [Move] = []
-        while let release = releases.first, !served.contains(where: release.isBehind) {
-            releases.removeFirst()
-            guard !release.call.isSettled else { continue }
-            let gripped = lanes.filter { $0.grip.level != .none && $0.answers(to: release.reader) }
-            for lane in gripped { lane.grip = Grip() }
-            moves += gripped.compactMap(Self.loosenIfDue)
-            moves.append(.acknowledge(release.call, after: gripped.last { $0.job == nil }))
+    // MARK: Errands
+
+    /// Gives each errand to its lanes, once no earlier job is ahead of it.
+    private mutating func dispatchErrands(after contenders: [Contender], _ now: Instant) {
+        while let errand = errands.first, !contenders.contains(where: { errand.isBehind($0.job) }) {
+            errands.removeFirst()
+            guard !errand.call.isSettled else { continue }
+            let watched = lanes.filter { $0.isAttached && $0.answers(to: errand.reader) }
+            switch errand.purpose {
+            case .reader where watched.isEmpty:
+                errand.settle(.failure(RPCError(.noReader, "The reader has been unplugged.")))
+            case .reader:
+                watched[0].errands.append((errand, now))
+            case .release(let resets):
+                let targets = lanesToRelease(among: watched, resets: resets)
+                errand.lanesLeft = targets.count
+                for lane in targets {
+                    lane.grip = Grip()
+                    lane.errands.append((errand, now))
+                }
+                if targets.isEmpty { errand.settle(.success([:])) }
+            }
         }
-        return moves
     }
 
-    private static func loosenIfDue(_ lane: Lane) -> Move? {
-        guard lane.isIdle, lane.portLevel > lane.wantedLevel else { return nil }
-        lane.activity = .loosening
-        return .loosen(lane, to: lane.wantedLevel)
+    /// The cards that are kept. If none is, a reset is for the card that was used last, or else presented last.
+    private func lanesToRelease(among lanes: [Lane], resets: Bool) -> [Lane] {
+        let gripped = lanes.filter { $0.grip.level != .none }
+        guard resets, gripped.isEmpty else {
+            // A lane whose job is stuck lets go when that ends, and nobody has to wait for it.
+            for lane in gripped where lane.job != nil && !resets { lane.grip = Grip() }
+            return gripped.filter { $0.job == nil || resets }
+        }
+        let occupied = lanes.filter { $0.card?.isMute == false }
+        let meant = occupied.first { $0.card == lastUsedCard } ?? occupied.max { $0.precedence < $1.precedence }
+        return meant.map { [$0] } ?? []
+    }
+
+    private static func startErrand(on lane: Lane, _ now: Instant) -> Move? {
+        lane.errands.removeAll { $0.errand.call.isSettled }
+        guard let errand = lane.errands.first?.errand else { return nil }
+        lane.activity = .calling(since: now)
+        errand.hasBegun = true
+        return .runErrand(errand, lane)
     }
 }

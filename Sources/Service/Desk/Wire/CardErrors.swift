@@ -12,6 +12,11 @@ extension ReaderError: WireError {
                     + "or try cardpipe --simulate ton.")
         case .serviceStuck:
             RPCError(.noService, "The PC/SC service does not answer. Restart it: sudo systemctl restart pcscd.")
+        case .versionMismatch:
+            RPCError(
+                .noService,
+                "pcscd and this program's libpcsclite are versions that do not match, as happens in a container that "
+                    + "uses its host's pcscd. Install the same version of pcsc-lite for both.")
         case .accessDenied:
             RPCError(
                 .accessDenied,
@@ -22,25 +27,85 @@ extension ReaderError: WireError {
                 .cardBusy,
                 "The card is held by another program, such as gpg's scdaemon, or by a command that its reader "
                     + "has not answered. Close that program or tap the card again.")
-        case .cardRemoved:
-            RPCError(.cardRemoved, "The card left the reader and did not come back in time.")
+        case .noAnswer(let words):
+            RPCError(.readerError, "The reader failed. \(words) Plug it in again, or try another.")
+        case .unsupported:
+            RPCError(.unavailable, "The reader's driver does not support this.")
         case .failed(let reason):
             RPCError(.internal, "PC/SC failed: \(reason) Plug the reader in again and retry.")
         }
     }
 }
 
-extension FinalRemoval: WireError {
-    package var rpcError: RPCError { RPCError(.cardRemoved, "The card left the reader. \(reason)") }
+extension Interruption: WireError {
+    package var rpcError: RPCError {
+        switch self {
+        case .removal:
+            RPCError(.cardRemoved, "The card left the reader and did not come back in time.")
+        case .fault(let words):
+            RPCError(
+                .readerError,
+                "The card is still there, but exchanges with it fail even after a reset. \(words) "
+                    + "Plug the reader in again, or try another.")
+        }
+    }
 }
 
+extension FinalInterruption: WireError {
+    package var rpcError: RPCError {
+        switch cause {
+        case .removal:
+            RPCError(.cardRemoved, "The card left the reader. \(reason)")
+        case .fault(let words):
+            RPCError(
+                .readerError, "An exchange failed, and the card, which is still there, was reset. \(words) \(reason)")
+        }
+    }
+}
+
+extension Undeliverable: WireError {
+    package var rpcError: RPCError {
+        switch self {
+        case .tooLong(let bytes):
+            RPCError(.readerError, "This reader cannot carry a command of \(bytes) bytes, so it was not sent.")
+        case .forStorageTag:
+            RPCError(
+                .readerError,
+                "This is a storage tag, which takes no ISO command, so none was sent. "
+                    + "The reader reads and writes it with commands of class FF.")
+        }
+    }
+}
+
+extension ReaderControl.Failure: WireError {
+    package var rpcError: RPCError {
+        switch self {
+        case .escapeRefused:
+            RPCError(
+                .unavailable,
+                "libccid does not let escapes through. Set bit 0x0001 of ifdDriverOptions in /etc/libccid_Info.plist, "
+                    + "and restart pcscd.")
+        case .unknownCode:
+            RPCError(
+                .unavailable, "The reader's driver does not know this control code. reader.info lists its features.")
+        case .noSignals:
+            RPCError(.unavailable, "Only ACS's ACR122U, ACR1252U and ACR1552U are known to beep and light up.")
+        case .signalRefused:
+            RPCError(.readerError, "The reader refused the signal.")
+        }
+    }
+}
+
+/// These end a request at once, so they must not read as a prompt for a tap.
 extension WrongCard: WireError {
     package var rpcError: RPCError {
         switch self {
         case .foreign(let expected, let status):
-            RPCError(.wrongCard, "This is not a \(expected). Tap one instead.", ["sw": "\(status)"])
+            RPCError(.wrongCard, "This is not a \(expected).", ["sw": "\(status)"])
+        case .storageTag:
+            RPCError(.wrongCard, "This is a storage tag, such as a sticker. It has only memory, and no applications.")
         case .another:
-            RPCError(.wrongCard, "This card has another serial number than the one named. Tap the right card.")
+            RPCError(.wrongCard, "This card has another serial number than the one that the request names.")
         }
     }
 }

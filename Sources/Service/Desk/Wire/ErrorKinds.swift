@@ -15,6 +15,10 @@ extension ErrorKind {
     package static let cardRemoved = ErrorKind(
         "cardRemoved", 1006, "The card left, and the request could not go on.", hasOutcome: true)
 
+    package static let readerError = ErrorKind(
+        "readerError", 1008, "The card is still there, but its reader fails or cannot carry the command.",
+        hasOutcome: true)
+
     package static let cardError = ErrorKind("cardError", 2001, "The card refused a command.")
     package static let wrongCard = ErrorKind("wrongCard", 2002, "The card is of another kind, or not the one named.")
     package static let wrongState = ErrorKind("wrongState", 2003, "The card's state does not allow this.")
@@ -29,14 +33,17 @@ extension ErrorKind {
     package static let notFound = ErrorKind("notFound", 4001, "What was asked for does not exist.")
     package static let alreadyExists = ErrorKind("alreadyExists", 4002, "It exists already.")
     package static let corrupt = ErrorKind("corrupt", 4003, "Data on the card or on disk is damaged.")
-    package static let unavailable = ErrorKind("unavailable", 4004, "The TPM, or pinentry, cannot be used.")
+    package static let unavailable = ErrorKind(
+        "unavailable", 4004, "The TPM, pinentry or a reader's feature cannot be used.")
     package static let storage = ErrorKind("storage", 4005, "The home cannot be read or written.")
 
     package static let expectationFailed = ErrorKind(
         "expectationFailed", 5001, "A chain step's result was not as expected.")
 
     /// What any request for a card can end with.
-    package static let ofWaiting = [cancelled, noService, accessDenied, noReader, timeout, cardBusy, cardRemoved, busy]
+    package static let ofWaiting = [
+        cancelled, noService, accessDenied, noReader, timeout, cardBusy, cardRemoved, busy, readerError,
+    ]
     /// What a request that may ask for a PIN can end with.
     package static let ofAsking = [unavailable, wrongPin, declined, timeout]
 }

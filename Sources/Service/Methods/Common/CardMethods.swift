@@ -33,13 +33,14 @@ struct CardMethods {
     }
 
     private var identify: Operation {
-        typealias Identity = (reader: String, atr: ATR, kind: String, uid: [UInt8]?)
+        typealias Identity = (reader: String, atr: ATR, kind: String, applications: [String], uid: [UInt8]?)
         let probes = applications.compactMap { application in
             application.probe.map { (kind: application.name, isPresent: $0) }
         }
         let result = Shape<Identity>.object(
             Field("reader", .readerName, nil, \.reader), Field("atr", .atr, nil, \.atr),
-            Field("kind", .oneOf(probes.map(\.kind) + ["unknown"]), nil, \.kind),
+            Field("kind", .oneOf(probes.map(\.kind) + ["tag", "unknown"]), nil, \.kind),
+            Field("applications", Shape.oneOf(probes.map(\.kind)).list, "Those that answer.", \.applications),
             .optional("uid", .hex(example: "04A224B2C35E80"), "A contactless card's UID, which may be random.", \.uid),
             .simulated { $0.atr })
         let declaration = Declaration(
@@ -47,11 +48,14 @@ struct CardMethods {
             errors: [.badResponse])
         return Operation(declaration, needs: .card(application: nil)) { _ in
             .tap { card in
-                card.confirmCard()
                 card.disturbSessions()
                 let uid = try card.readUID()
-                let kind = try probes.first { try $0.isPresent(card) }?.kind ?? "unknown"
-                return .done(result.encode((card.reader, card.atr, kind, uid)))
+                guard !card.atr.isStorageTag else {
+                    return .done(result.encode((card.reader, card.atr, "tag", [], uid)))
+                }
+                // No card has two of these applications, so the first that answers spares the other probes.
+                let found = try probes.first { try $0.isPresent(card) }?.kind
+                return .done(result.encode((card.reader, card.atr, found ?? "unknown", found.map { [$0] } ?? [], uid)))
             }
         }
     }
@@ -93,13 +97,15 @@ struct CardMethods {
     }
 
     private var release: Method {
+        let resets = Param("reset", .boolean, "Also reset the card, so that it forgets whatever was verified.")
+            .defaulting(to: false).namedOnly
         let declaration = Declaration(
             "card.release", "Ends a hold, after the requests before it. It never waits for a card.",
-            params: WaitOptions.params, returns: .nothing, errors: [.cancelled, .noService, .noReader])
+            params: infos(resets), returns: .nothing)
         return Method(
-            declaration,
+            declaration.withWaitOptions,
             .deferred { arguments, call in
-                try readers.desk.release(reader: WaitOptions(arguments).reader, for: call)
+                try readers.desk.release(WaitOptions(arguments), resets: resets.value(in: arguments), for: call)
             })
     }
 }

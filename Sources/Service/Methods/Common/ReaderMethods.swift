@@ -9,7 +9,12 @@ enum ReaderMethods {
             Field("name", .readerName, nil, \.name),
             Field("cardPresent", .boolean(example: true)) { $0.card != nil },
             .optional("atr", .atr, "The card's answer to reset.", \.card?.atr),
-            .simulated { $0.card?.atr }
+            .simulated { $0.card?.atr },
+            .optional(
+                "mute", .boolean(example: true), "True if something is there and does not answer.", inExample: false
+            ) {
+                $0.isMute ? true : nil
+            }
         ).titled("Reader")
         return [
             Method(
@@ -24,6 +29,6 @@ enum ReaderMethods {
             Method("reader.unsubscribe", "Stops reader and card notifications.", returns: .nothing) {
                 readers.unsubscribe()
             },
-        ]
+        ] + ReaderControlMethods(desk: readers.desk).methods
     }
 }

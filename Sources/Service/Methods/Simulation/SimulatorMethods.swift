@@ -33,17 +33,19 @@ enum SimulatorMethods {
             "removeAfter", .integer(0...Int(Int32.max)), "How many more APDUs are answered.", example: 3)
         let losesResponse = Param("loseResponse", .boolean, "The card still carries out the next one.")
         let tears = Param("tear", .boolean, "The card loses power in the middle of the next one.")
+        let stays = Param("stays", .boolean, "The exchange fails, and the card stays on the reader.")
         return Method(
             "sim.fault", "Lifts the card once, at an APDU of your choice. It replaces a pending fault.",
-            params: answers, losesResponse.defaulting(to: false), tears.defaulting(to: false), returns: .nothing
-        ) { answers, losesResponse, tears in
+            params: answers, losesResponse.defaulting(to: false), tears.defaulting(to: false),
+            stays.defaulting(to: false).namedOnly, returns: .nothing
+        ) { answers, losesResponse, tears, stays in
             let reach: VirtualReader.Fault.Reach =
                 switch (tears, losesResponse) {
                 case (true, _): .torn
                 case (false, true): .executed
                 case (false, false): .undelivered
                 }
-            reader.schedule(.init(after: answers, reach))
+            reader.schedule(.init(after: answers, reach, cardStays: stays))
         }
     }
 }

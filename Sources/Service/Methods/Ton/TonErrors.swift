@@ -56,7 +56,7 @@ extension RPCError {
     /// The code of an error that did not come from the TON client.
     private var tonCode: String? {
         switch kind {
-        case .timeout, .cancelled, .cardRemoved: "20000"
+        case .timeout, .cancelled, .cardRemoved, .readerError: "20000"
         case .cardBusy: "210002"
         case .wrongCard: data["sw"]?.string ?? "70000"
         default: nil

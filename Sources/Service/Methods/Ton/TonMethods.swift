@@ -59,7 +59,9 @@ struct TonMethods {
         fileprivate let keyring: Keyring
 
         func card(in conversation: Conversation) -> TonCard {
-            let card = conversation.session { TonCard(line: conversation, keyring: keyring) }
+            let card = conversation.session {
+                TonCard(line: conversation, keyring: keyring, requester: conversation.request)
+            }
             card.begin(operation)
             return card
         }

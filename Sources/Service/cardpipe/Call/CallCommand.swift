@@ -21,7 +21,7 @@ struct CallCommand: NamedCommand {
         words = Array(invocation.operands.dropFirst())
         field = invocation.options[.field]
         host = LocalHost(configuration)
-        isTracing = configuration.isTracing
+        isTracing = configuration.desk.isTracing
         do { declaration = try host.declaration(of: method) } catch { throw UsageError(error.message) }
     }
 

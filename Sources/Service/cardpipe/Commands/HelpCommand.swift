@@ -46,6 +46,7 @@ struct HelpCommand: Command {
                             ton, ton-new, passport or none
           --home DIR        where keys live; else $CARDPIPE_HOME, else $XDG_DATA_HOME/cardpipe.
                             With --simulate and without --home, keys stay in memory
+          --reader NAME     the reader for requests that name none; else $CARDPIPE_READER
           --ask-pin WHO     ask for a PIN that is needed and missing: through pinentry, or the host
           --trace           log each APDU's name, header, lengths, status and time to stderr
           --field NAME      with call: print only this member of the result

@@ -42,13 +42,14 @@ class CardMethods(Namespace):
         """
         return cast("None", self._caller._invoke("card.hold", {"holdMs": hold_ms, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
 
-    def release(self, *, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
+    def release(self, *, reset: bool | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Ends a hold, after the requests before it. It never waits for a card.
 
+        reset: Also reset the card, so that it forgets whatever was verified.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("None", self._caller._invoke("card.release", {"reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
+        return cast("None", self._caller._invoke("card.release", {"reset": reset, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
 
 
 class AsyncCardMethods(Namespace):
@@ -88,13 +89,14 @@ class AsyncCardMethods(Namespace):
         """
         return cast("None", await self._caller._invoke("card.hold", {"holdMs": hold_ms, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
 
-    async def release(self, *, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
+    async def release(self, *, reset: bool | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Ends a hold, after the requests before it. It never waits for a card.
 
+        reset: Also reset the card, so that it forgets whatever was verified.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("None", await self._caller._invoke("card.release", {"reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
+        return cast("None", await self._caller._invoke("card.release", {"reset": reset, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
 
 
 class ChainCardMethods(Namespace):

@@ -7,7 +7,7 @@ from ..results import SimCreateResult, SimStatsResult
 
 
 class SimMethods(Namespace):
-    def create(self, *, kind: Literal["ton", "passport", "blank"], state: Literal["active", "new", "installed"] | None = None, seed: bool | None = None, access: Literal["pace", "bac"] | None = None, mapping: Literal["generic", "integrated", "chipAuthentication"] | None = None, cipher: Literal["3DES", "AES-128", "AES-192", "AES-256"] | None = None, group: Literal["brainpoolP256r1", "brainpoolP192r1", "brainpoolP224r1", "brainpoolP320r1", "brainpoolP384r1", "brainpoolP512r1", "P-192", "P-224", "P-256", "P-384", "P-521", "dh_1024_160", "dh_2048_224", "dh_2048_256"] | None = None, chip_authentication: bool | None = None, active_authentication: Literal["ecdsa", "rsa", "none"] | None = None, extended_length: int | None = None, dg2_bytes: int | None = None, quirks: Sequence[Literal["masterFileRefused", "masterFileUnknown", "cardAccessDeactivated", "noShortFileIds", "leRefused", "paceOnly", "paceBroken", "wantsParameterId", "severalPaceInfos", "longNonce", "bacWantsLeZero", "leZeroRefused", "noReadPastEnd", "limit231", "limit192", "extendedRefused", "bareStatus", "shortAnswers", "noChipAuthenticationInfo", "twoChipKeys", "longSignature", "derSignature", "cloned", "indefiniteLengths", "oldContentType", "signerRenamed", "mixedHashes", "explicitCurve", "faceLengthOff", "packedDates"]] | None = None, files: Mapping[str, bytes] | None = None) -> SimCreateResult:
+    def create(self, *, kind: Literal["ton", "passport", "blank"], state: Literal["active", "new", "installed"] | None = None, seed: bool | None = None, access: Literal["pace", "bac"] | None = None, mapping: Literal["generic", "integrated", "chipAuthentication"] | None = None, cipher: Literal["3DES", "AES-128", "AES-192", "AES-256"] | None = None, group: Literal["brainpoolP256r1", "brainpoolP192r1", "brainpoolP224r1", "brainpoolP320r1", "brainpoolP384r1", "brainpoolP512r1", "P-192", "P-224", "P-256", "P-384", "P-521", "dh_1024_160", "dh_2048_224", "dh_2048_256"] | None = None, chip_authentication: bool | None = None, active_authentication: Literal["ecdsa", "rsa", "none"] | None = None, extended_length: int | None = None, dg2_bytes: int | None = None, quirks: Sequence[Literal["masterFileRefused", "masterFileUnknown", "cardAccessDeactivated", "noShortFileIds", "leRefused", "keepsSession", "paceOnly", "paceBroken", "wantsParameterId", "severalPaceInfos", "longNonce", "bacWantsLeZero", "leZeroRefused", "noReadPastEnd", "limit231", "limit192", "extendedRefused", "bareStatus", "shortAnswers", "noChipAuthenticationInfo", "twoChipKeys", "longSignature", "derSignature", "cloned", "indefiniteLengths", "oldContentType", "signerRenamed", "mixedHashes", "explicitCurve", "faceLengthOff", "packedDates"]] | None = None, files: Mapping[str, bytes] | None = None) -> SimCreateResult:
         """Makes a virtual card, off the reader. The worker learns neither its MAC key nor its CSCA.
 
         kind: A blank card has no applications.
@@ -38,14 +38,15 @@ class SimMethods(Namespace):
         """
         return cast("None", self._caller._invoke("sim.remove", {}, None))
 
-    def fault(self, *, remove_after: int, lose_response: bool | None = None, tear: bool | None = None) -> None:
+    def fault(self, *, remove_after: int, lose_response: bool | None = None, tear: bool | None = None, stays: bool | None = None) -> None:
         """Lifts the card once, at an APDU of your choice. It replaces a pending fault.
 
         remove_after: How many more APDUs are answered.
         lose_response: The card still carries out the next one.
         tear: The card loses power in the middle of the next one.
+        stays: The exchange fails, and the card stays on the reader.
         """
-        return cast("None", self._caller._invoke("sim.fault", {"removeAfter": remove_after, "loseResponse": lose_response, "tear": tear}, None))
+        return cast("None", self._caller._invoke("sim.fault", {"removeAfter": remove_after, "loseResponse": lose_response, "tear": tear, "stays": stays}, None))
 
     def configure(self, *, latency_ms: int) -> None:
         """Slows the virtual reader down.
@@ -61,7 +62,7 @@ class SimMethods(Namespace):
 
 
 class AsyncSimMethods(Namespace):
-    async def create(self, *, kind: Literal["ton", "passport", "blank"], state: Literal["active", "new", "installed"] | None = None, seed: bool | None = None, access: Literal["pace", "bac"] | None = None, mapping: Literal["generic", "integrated", "chipAuthentication"] | None = None, cipher: Literal["3DES", "AES-128", "AES-192", "AES-256"] | None = None, group: Literal["brainpoolP256r1", "brainpoolP192r1", "brainpoolP224r1", "brainpoolP320r1", "brainpoolP384r1", "brainpoolP512r1", "P-192", "P-224", "P-256", "P-384", "P-521", "dh_1024_160", "dh_2048_224", "dh_2048_256"] | None = None, chip_authentication: bool | None = None, active_authentication: Literal["ecdsa", "rsa", "none"] | None = None, extended_length: int | None = None, dg2_bytes: int | None = None, quirks: Sequence[Literal["masterFileRefused", "masterFileUnknown", "cardAccessDeactivated", "noShortFileIds", "leRefused", "paceOnly", "paceBroken", "wantsParameterId", "severalPaceInfos", "longNonce", "bacWantsLeZero", "leZeroRefused", "noReadPastEnd", "limit231", "limit192", "extendedRefused", "bareStatus", "shortAnswers", "noChipAuthenticationInfo", "twoChipKeys", "longSignature", "derSignature", "cloned", "indefiniteLengths", "oldContentType", "signerRenamed", "mixedHashes", "explicitCurve", "faceLengthOff", "packedDates"]] | None = None, files: Mapping[str, bytes] | None = None) -> SimCreateResult:
+    async def create(self, *, kind: Literal["ton", "passport", "blank"], state: Literal["active", "new", "installed"] | None = None, seed: bool | None = None, access: Literal["pace", "bac"] | None = None, mapping: Literal["generic", "integrated", "chipAuthentication"] | None = None, cipher: Literal["3DES", "AES-128", "AES-192", "AES-256"] | None = None, group: Literal["brainpoolP256r1", "brainpoolP192r1", "brainpoolP224r1", "brainpoolP320r1", "brainpoolP384r1", "brainpoolP512r1", "P-192", "P-224", "P-256", "P-384", "P-521", "dh_1024_160", "dh_2048_224", "dh_2048_256"] | None = None, chip_authentication: bool | None = None, active_authentication: Literal["ecdsa", "rsa", "none"] | None = None, extended_length: int | None = None, dg2_bytes: int | None = None, quirks: Sequence[Literal["masterFileRefused", "masterFileUnknown", "cardAccessDeactivated", "noShortFileIds", "leRefused", "keepsSession", "paceOnly", "paceBroken", "wantsParameterId", "severalPaceInfos", "longNonce", "bacWantsLeZero", "leZeroRefused", "noReadPastEnd", "limit231", "limit192", "extendedRefused", "bareStatus", "shortAnswers", "noChipAuthenticationInfo", "twoChipKeys", "longSignature", "derSignature", "cloned", "indefiniteLengths", "oldContentType", "signerRenamed", "mixedHashes", "explicitCurve", "faceLengthOff", "packedDates"]] | None = None, files: Mapping[str, bytes] | None = None) -> SimCreateResult:
         """Makes a virtual card, off the reader. The worker learns neither its MAC key nor its CSCA.
 
         kind: A blank card has no applications.
@@ -92,14 +93,15 @@ class AsyncSimMethods(Namespace):
         """
         return cast("None", await self._caller._invoke("sim.remove", {}, None))
 
-    async def fault(self, *, remove_after: int, lose_response: bool | None = None, tear: bool | None = None) -> None:
+    async def fault(self, *, remove_after: int, lose_response: bool | None = None, tear: bool | None = None, stays: bool | None = None) -> None:
         """Lifts the card once, at an APDU of your choice. It replaces a pending fault.
 
         remove_after: How many more APDUs are answered.
         lose_response: The card still carries out the next one.
         tear: The card loses power in the middle of the next one.
+        stays: The exchange fails, and the card stays on the reader.
         """
-        return cast("None", await self._caller._invoke("sim.fault", {"removeAfter": remove_after, "loseResponse": lose_response, "tear": tear}, None))
+        return cast("None", await self._caller._invoke("sim.fault", {"removeAfter": remove_after, "loseResponse": lose_response, "tear": tear, "stays": stays}, None))
 
     async def configure(self, *, latency_ms: int) -> None:
         """Slows the virtual reader down.

@@ -7,7 +7,8 @@ import SmartCard
 /// The parsers that meet a host's or a card's bytes. `CARDPIPE_FUZZ` names the one to run; see Tests/Fuzz/run.
 let targets: [String: @Sendable ([UInt8]) -> Void] = [
     "json": fuzzJSON, "framing": fuzzFraming, "tlv": fuzzTLV, "responses": fuzzCardResponses,
-    "commands": fuzzCardCommands, "chip": fuzzChipAnswers, "documents": fuzzDocumentFiles, "age": fuzzAge,
+    "commands": fuzzCardCommands, "chip": fuzzChipAnswers, "documents": fuzzDocumentFiles, "trust": fuzzTrustFiles,
+    "age": fuzzAge,
 ]
 
 private let target = Process.environment("CARDPIPE_FUZZ").flatMap { targets[$0] }

@@ -75,3 +75,10 @@ test("a worker that cannot start says why", async () => {
 test("an idle client that is never closed lets the program end", async () => {
   assert.equal(await new Client({ simulate: "ton" }).ton.getMaxPinTries(), 10);
 });
+
+withClient("a reading survives JSON.stringify on its way to a server", "passport", async (client) => {
+  const challenge = Buffer.from("8 bytes!");
+  const reading = await client.passport.read({ can: "123456", challenge });
+  const { files, signature } = JSON.parse(JSON.stringify(reading));
+  assert.equal((await client.passport.verify({ files, signature, challenge })).verification.chip, "genuine");
+});

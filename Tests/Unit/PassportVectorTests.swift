@@ -257,7 +257,9 @@ extension JSON {
         #expect(access.paceSuites.map(\.group.id) == [group])
         let security = try SignedData(der: SharedData.bytes("emrtd/samples/bsi-eac/CardSecurity-\(kind).bin"))
         let key = try #require(SecurityInfos(TLV(parsing: security.content)).chipKeys.first)
-        #expect(security.isIntact && (try? key.group.multiply(key.element, by: BigNumber([1]))) == key.element)
+        #expect(
+            security.signer().map(security.signature) == .good
+                && (try? key.group.multiply(key.element, by: BigNumber([1]))) == key.element)
     }
 
     @Test func realCertificates() throws {
@@ -270,11 +272,10 @@ extension JSON {
         }
         for (path, facts) in expected {
             let issuer = try certificate(facts["issuerFile"]?.string)
-            #expect(try certificate(path).isIssued(by: issuer) && issuer.maySignCertificates, "\(path)")
+            #expect(try certificate(path).signature(by: issuer) == .good && issuer.maySignCertificates, "\(path)")
         }
         #expect(try !certificate("csca/DE-masterlist-signer.der").maySignCertificates)
-        let list = try TrustStore(
-            parsing: SharedData.bytes("emrtd/samples/csca/DE-masterlist-2026-05-28.ml"), source: "list")
+        let list = try TrustFile(parsing: SharedData.bytes("emrtd/samples/csca/DE-masterlist-2026-05-28.ml"))
         #expect(list.certificates.values.joined().count == 588)
     }
 }

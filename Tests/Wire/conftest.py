@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from host import ROOT, SHARED, Host, eventually
+from passports import KEYLESS, Chip, Party
 from rig import Daemon
 from ton import SAMPLE, SERIAL
 
@@ -36,6 +37,14 @@ def host(spawn):
     # Until it has started, a signal would kill it, even in a test that is skipped.
     host.call("server.ping")
     return host
+
+
+@pytest.fixture
+def state(host, tmp_path):
+    """A CSCA, its signer, and the files of a document without keys as that signer issues them."""
+    csca = Party("CSCA")
+    signer = Party("DS", csca)
+    return csca, signer, signer.issue(Chip(host, **KEYLESS).files(), tmp_path)
 
 
 @pytest.fixture

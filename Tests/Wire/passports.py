@@ -26,6 +26,17 @@ def verdict(result):
 
 
 GENUINE = (True, "valid", "genuine", set())
+VALID = (True, "valid", "unproven", set())
+REVOKED = (False, "invalid", "unproven", {"signerRevoked"})
+KEYLESS = {"access": "bac", "chipAuthentication": False, "activeAuthentication": "none"}
+
+
+def verify(host, files, *trust):
+    return verdict(host.call("passport.verify", files=files, trust=[str(source) for source in trust]))
+
+
+def with_issuer(files, code):
+    return {**files, "DG1": bytes.fromhex(files["DG1"]).replace(b"P<UTO", b"P<" + code).hex()}
 
 
 class Chip:
@@ -48,15 +59,17 @@ class Chip:
 class Party:
     """A key and its certificate."""
 
-    def __init__(self, name, issuer=None, country="UT", years=(2020, 2090), has_key_id=False):
-        self.key = ec.generate_private_key(ec.SECP256R1())
+    def __init__(self, name, issuer=None, country="UT", years=(2020, 2090), has_key_id=False, **options):
+        """`options` may give a `key`, a `serial`, `is_authority`, and `extensions` with whether each is critical."""
+        self.key = options.get("key") or ec.generate_private_key(ec.SECP256R1())
+        serial = options.get("serial") or x509.random_serial_number()
         self.name = x509.Name.from_rfc4514_string(f"CN={name},C={country}")
         signer = issuer or self
         start, end = (datetime.datetime(year, 1, 1) for year in years)
-        builder = x509.CertificateBuilder(
-            signer.name, self.name, self.key.public_key(), x509.random_serial_number(), start, end
-        )
-        builder = builder.add_extension(x509.BasicConstraints(issuer is None, None), critical=True)
+        builder = x509.CertificateBuilder(signer.name, self.name, self.key.public_key(), serial, start, end)
+        constraints = x509.BasicConstraints(options.get("is_authority", issuer is None), None)
+        for extension, is_critical in [(constraints, True), *options.get("extensions", [])]:
+            builder = builder.add_extension(extension, is_critical)
         if has_key_id:
             builder = builder.add_extension(x509.SubjectKeyIdentifier.from_public_key(self.key.public_key()), False)
         self.certificate = builder.sign(signer.key, hashes.SHA256())

@@ -21,7 +21,7 @@ EXAMPLES = ROOT / "examples"
 OUTPUTS = {
     "activate.py": "hashes.*A typo costs nothing.*The card is active",
     "ton_message.py": "verifies: True.*Ready to send: te6",
-    "passport_kiosk.py": "did not accept.*100%.*Welcome, VIRTUAL",
+    "passport_kiosk.py": "did not accept.*100%.*portrait.png.*Welcome, VIRTUAL",
     "login.py": "Verified OK.*WebCrypto verifies: true",
     "wallet_file.py": "useless here.*opens: abandon ability",
     "lost_machine.py": r"known here: \[\].*Signed 64 bytes",
@@ -46,7 +46,7 @@ def test_an_example_of_a_client(tmp_path, name):
         (tmp_path / "node_modules").mkdir()
         (tmp_path / "node_modules/cardpipe").symlink_to(ROOT / "protocol/node")
         command = ["node", shutil.copy(EXAMPLES / name, tmp_path)]
-    assert re.search(OUTPUTS[name], run(*command, input="000000\n123456\n"), re.DOTALL)
+    assert re.search(OUTPUTS[name], run(*command, input="000000\n123456\n", cwd=tmp_path), re.DOTALL)
 
 
 def test_the_shell_script(host):

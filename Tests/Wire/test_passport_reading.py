@@ -105,11 +105,12 @@ QUIRK_OPTIONS = {
     "twoChipKeys": {"activeAuthentication": "none"},
     "longSignature": {"chipAuthentication": False},
     "derSignature": {"chipAuthentication": False},
+    "signatureWantsExactLe": {"chipAuthentication": False},
 }
 QUIRK_REASONS = {"cardAccessDeactivated": {"accessDowngraded"}, "paceBroken": {"accessDowngraded"}}
 
 
-@pytest.mark.parametrize("quirk", sorted(set(CHOICES["quirks"]) - {"cloned", "bareStatus"}))
+@pytest.mark.parametrize("quirk", sorted(set(CHOICES["quirks"]) - {"cloned"}))
 @pytest.mark.parametrize("mapping", ["generic", "chipAuthentication"])
 def test_a_quirk_does_not_change_the_result(host, quirk, mapping):
     expected = Chip(host, dg2Bytes=5000).read()
@@ -118,10 +119,6 @@ def test_a_quirk_does_not_change_the_result(host, quirk, mapping):
     assert verdict(result) == (*GENUINE[:3], QUIRK_REASONS.get(quirk, set()))
     assert (result["portrait"], result["details"]) == (expected["portrait"], expected["details"])
     assert chip.read()["verification"]["chip"] == "genuine", "with the last session still open"
-
-
-def test_a_bare_status_under_secure_messaging_is_not_believed(host):
-    assert host.fails("badResponse", "passport.read", **Chip(host, quirks=["bareStatus"]).params)["sw"] == "6A82"
 
 
 @pytest.mark.parametrize("access", ["pace", "bac"])

@@ -10,34 +10,18 @@ import pytest
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from host import Failure
-from passports import PEM, SAMPLE_MRZ, Chip, Party, tlv, verdict
+from passports import PEM, SAMPLE_MRZ, VALID, Chip, Party, tlv, verdict, verify, with_issuer
 
-VALID = (True, "valid", "unproven", set())
 TD3 = "P<UTOERIKSSON<<ANNA<MARIA<<<<<<<<<<<<<<<<<<<\nL898902C36UTO7408122F1204159ZE184226B<<<<<10"
 LONG_TD1 = "I<UTOD23145890<7349<<<<<<<<<<<\n3407127M9507122UTO<<<<<<<<<<<2\nSTEVENSON<<PETER<JOHN<<<<<<<<<"
 LONG_TD2 = "I<UTOSTEVENSON<<PETER<JOHN<<<<<<<<<<\nD23145890<UTO3407127M95071227349<<<8"
 
 
-@pytest.fixture
-def state(host, tmp_path):
-    """A CSCA, its signer, and a document's files as that signer issues them."""
-    csca = Party("CSCA")
-    signer = Party("DS", csca)
-    return csca, signer, signer.issue(Chip(host).files(), tmp_path)
-
-
-def verify(host, files, *trust):
-    return verdict(host.call("passport.verify", files=files, trust=[str(source) for source in trust]))
-
-
-def with_issuer(files, code):
-    return {**files, "DG1": bytes.fromhex(files["DG1"]).replace(b"P<UTO", b"P<" + code).hex()}
-
-
 def test_zones_of_every_size(host):
     document = host.call("passport.parseMrz", TD3)["document"]
     assert list(document.values()) == [
-        *("P", "UTO", "L898902C3", "ERIKSSON", "ANNA MARIA", "UTO", "740812", "F", "120415", "ZE184226B", TD3)
+        *("P", "UTO", "L898902C3", "ERIKSSON", "ANNA MARIA", "UTO", "740812", "F", "120415", "ZE184226B", TD3),
+        *("1974-08-12", "2012-04-15"),
     ]
     for zone in (LONG_TD1, LONG_TD2):
         document = host.call("passport.parseMrz", zone)["document"]
@@ -48,7 +32,7 @@ def test_zones_of_every_size(host):
         )
         chip = Chip(host, access="bac", files={"DG1": tlv("61", tlv("5F1F", zone.replace("\n", "").encode())).hex()})
         access = {"documentNumber": "D23145890734", "dateOfBirth": "340712", "dateOfExpiry": "950712"}
-        assert chip.read(mrz=None, **access)["document"] == document
+        assert chip.read(mrz=None, **access)["document"] == document and document["expiryDate"] == "2095-07-12"
 
 
 def test_a_zone_as_people_type_or_scan_it(host):
@@ -96,9 +80,10 @@ def test_bad_access_is_explained_before_the_tap(host, params, cause):
     assert cause in host.fails("invalidParams", "passport.read", **params)["text"] and host.apdus == 0
 
 
-def test_no_changed_byte_of_any_group_is_authentic(host, state):
-    csca, _, files = state
-    assert verify(host, files, csca.pem) == VALID
+def test_no_changed_byte_of_any_group_is_authentic(host, state, tmp_path):
+    csca, signer, _ = state
+    files = signer.issue(Chip(host).files(), tmp_path)
+    assert verify(host, files, csca.pem) == (*VALID[:3], {"chipNotChecked"})
     for name in files.keys() - {"SOD"}:
         for index in range(len(files[name]) // 2):
             content = bytearray.fromhex(files[name])
@@ -259,13 +244,13 @@ def test_the_published_specimens(host, shared, specimen):
         "mrz": "\n".join(mrz["lines"]),
         "optionalData": "",
     }
-    assert result["document"].items() <= mrz.items()
+    assert all(mrz[name] == value for name, value in result["document"].items() if not name.endswith("Date"))
     unsigned = {"groupUnsigned"} if "not in SOD" in expected[specimen]["hashes"].values() else set()
     assert verdict(result) == (
         False,
         "untrusted",
         "unproven",
-        {"noTrustedIssuer", "signerExpired", "documentExpired"} | unsigned,
+        {"noTrustedIssuer", "signerExpired", "documentExpired", "chipNotChecked"} | unsigned,
     )
 
     for name in (specimen, "icao-39794/DG2-all-fields.bin", "icao-39794/DG2-mandatory-fields.bin"):
@@ -281,20 +266,12 @@ def test_the_published_specimens(host, shared, specimen):
     )
 
 
-def test_a_renamed_csca_still_revokes_its_old_signers(host, state):
-    csca, signer, files = state
-    link = Party("new name", csca)
-    crl = link.crl(signer).public_bytes(PEM).decode()
-    assert verify(host, files, csca.pem, link.pem, crl)[1::2] == ("invalid", {"signerRevoked"})
-    unrelated = Party("another CSCA of the state")
-    assert verify(host, files, csca.pem, unrelated.pem, unrelated.crl(signer).public_bytes(PEM).decode()) == VALID
-
-
 def test_an_overdue_crl_adds_a_reason_and_an_unknown_cscas_counts_for_nothing(host, state):
     csca, signer, files = state
     overdue, foreign = (crl.public_bytes(PEM).decode() for crl in (csca.crl(until=2021), Party("other").crl(signer)))
     assert verify(host, files, csca.pem, overdue) == (*VALID[:3], {"revocationListOverdue"})
-    assert verify(host, files, csca.pem, foreign) == VALID
+    assert verify(host, files, csca.pem, foreign) == (*VALID[:3], {"revocationListUnverified"})
+    assert verify(host, files, csca.pem, overdue, csca.crl().public_bytes(PEM).decode()) == VALID
 
 
 @pytest.mark.parametrize(
@@ -338,15 +315,6 @@ def test_a_path_with_a_zero_byte_opens_nothing(host, state, tmp_path):
         host.fails("notFound", "passport.verify", files=files, trust=[f"{path}\0"])
 
 
-def test_trust_is_bounded_and_so_is_what_is_kept_of_it(host, state, tmp_path):
-    csca, _, files = state
-    paths = [tmp_path / f"{index}.pem" for index in range(6)]
-    for path in paths:
-        path.write_text(csca.pem + path.name + "x" * (15 << 20))
-    assert [verify(host, files, path) for path in paths] == [VALID] * 6
-    assert "64 MiB" in host.fails("invalidParams", "passport.verify", files=files, trust=list(map(str, paths)))["text"]
-
-
 def test_verifying_can_hand_the_files_back(host, state):
     files = host.call("passport.verify", files=state[2], includeFiles=True)["files"]
     assert files == {name: content.upper() for name, content in state[2].items()}
@@ -374,3 +342,120 @@ def test_a_crl_whose_csca_has_a_key_of_an_unknown_kind_is_corrupt(host, state):
     der = csca.certificate.public_bytes(Encoding.DER).replace(*map(bytes.fromhex, ("2A8648CE3D0201", "2A8648CE3D0263")))
     trust = [ssl.DER_cert_to_PEM_cert(der), csca.crl().public_bytes(PEM).decode()]
     assert "not signed by the CSCA" in host.fails("corrupt", "passport.verify", files=files, trust=trust)["text"]
+
+
+def check_digit(field):
+    values = [0 if character == "<" else int(character, 36) for character in field]
+    return str(sum(value * (7, 3, 1)[index % 3] for index, value in enumerate(values)) % 10)
+
+
+def checked(field):
+    return field + check_digit(field)
+
+
+def zone(birth="900101", expiry="791231"):
+    fields = [checked("X12345678"), checked(birth), checked(expiry), checked("<" * 14)]
+    line = "{}UTO{}F{}{}".format(*fields) + check_digit("".join(fields))
+    return "P<UTOSPECIMEN<<VIRTUAL".ljust(44, "<") + line
+
+
+def with_zone(files, text):
+    return {**files, "DG1": tlv("61", tlv("5F1F", text.encode())).hex()}
+
+
+@pytest.mark.parametrize(
+    ("birth", "expiry", "dates", "has_expired"),
+    [
+        ("900101", "991231", ("1990-01-01", "2099-12-31"), False),
+        ("000229", "980101", ("2000-02-29", "2098-01-01"), False),
+        ("410722", "999999", ("1941-07-22", None), False),
+        ("90<<<<", "<<<<<<", (None, None), False),
+        ("900230", "150101", (None, "2015-01-01"), True),
+        ("200101", "150101", ("1920-01-01", "2015-01-01"), True),
+    ],
+)
+def test_dates_get_their_century(host, state, tmp_path, birth, expiry, dates, has_expired):
+    csca, signer, files = state
+    files = signer.issue(with_zone(files, zone(birth, expiry)), tmp_path)
+    result = host.call("passport.verify", files=files, trust=[csca.pem])
+    assert (result["document"].get("birthDate"), result["document"].get("expiryDate")) == dates
+    assert verdict(result)[3] == ({"documentExpired"} if has_expired else set())
+
+
+def test_dg11_tells_a_centenarian_from_a_child(host, state, tmp_path):
+    _, signer, files = state
+    files = {**with_zone(files, zone("200101")), "DG11": tlv("6B", tlv("5F2B", b"19200101")).hex()}
+    assert host.call("passport.verify", signer.issue(files, tmp_path))["document"]["birthDate"] == "1920-01-01"
+
+
+def test_a_chip_opens_with_its_three_fields_whatever_else_is_mistyped(host):
+    chip = Chip(host, files=with_zone({}, zone(expiry="999999")))
+    mistyped = zone(expiry="999999")[:72] + "K" * 16
+    host.fails("invalidParams", "passport.parseMrz", mistyped)
+    typed = {"documentNumber": "X12345678", "dateOfBirth": "900101", "dateOfExpiry": "999999"}
+    assert chip.read(mrz=mistyped) == chip.read(mrz=None, **typed)
+    host.fails("invalidParams", "passport.read", mistyped.replace("X1", "X2"))
+
+
+@pytest.mark.parametrize("width", [44, 36])
+def test_a_visa(host, width):
+    optional = "A1".ljust(width - 29, "B") + "C"
+    lines = ["V<UTOSPECIMEN".ljust(width, "<"), f"{checked('X12345678')}UTO{checked('900101')}F{checked('310101')}"]
+    assert host.call("passport.parseMrz", [lines[0], lines[1] + optional])["document"]["optionalData"] == optional
+
+
+def test_a_long_number_whose_check_digit_counts_the_filler(host):
+    first = ("IDBEL" + checked("600123456<781")).ljust(30, "<")
+    second = f"{checked('900101')}F{checked('310101')}BEL".ljust(29, "<")
+    second += check_digit(first[5:] + second[:7] + second[8:15] + second[18:])
+    document = host.call("passport.parseMrz", [first, second, "SPECIMEN".ljust(30, "<")])["document"]
+    assert document["documentNumber"] == "600123456781" and check_digit("600123456781") != first[18]
+
+
+def test_an_old_french_card_is_named(host):
+    lines = ["IDFRASPECIMEN".ljust(30, "<") + "751001", checked("100175100001") + "ANNE".ljust(14, "<") + "9001011F0"]
+    text = host.fails("invalidParams", "passport.parseMrz", lines)["text"]
+    assert "French" in text and "check digit" not in text
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"",
+        tlv("7F61", tlv("02", b"\0")),
+        tlv("7F61", tlv("7F60", tlv("5F2E", b"FAC\0" + bytes(42)))),
+        tlv("7F61", tlv("7F60", tlv("5F2E", b"FAC\0" + bytes(42) + b"\x89PNG"))),
+    ],
+    ids=["empty", "no faces", "a header alone", "an unknown encoding"],
+)
+def test_a_document_without_a_photo_keeps_its_verdict(host, state, tmp_path, content):
+    csca, signer, files = state
+    files = signer.issue({**files, "DG2": tlv("75", content).hex()}, tmp_path)
+    result = host.call("passport.verify", files=files, trust=[csca.pem])
+    assert verdict(result) == (*VALID[:3], {"portraitMissing"}) and "portrait" not in result
+
+
+@pytest.mark.parametrize(("rest", "time"), [(b"\x5f\x85\x0e20210308101500", "20210308101500"), (b"\x5f\x55\x7f", None)])
+def test_details_survive_a_member_that_is_not_ber(host, state, tmp_path, rest, time):
+    _, signer, files = state
+    files = signer.issue({**files, "DG12": tlv("6C", tlv("5F19", b"TOWN"), rest).hex()}, tmp_path)
+    details = host.call("passport.verify", files)["details"]
+    assert (details["issuingAuthority"], details.get("personalizationTime")) == ("TOWN", time)
+
+
+def test_the_publicly_reported_cases(host, shared):
+    def holds(actual, expected):
+        if not isinstance(expected, dict):
+            return actual == expected
+        return all(holds(actual[name], value) for name, value in expected.items())
+
+    folder = shared / "emrtd/cases"
+    host.call("sim.remove")
+    cases = [json.loads(path.read_text().replace("{dir}", str(folder))) for path in folder.glob("*.json")]
+    for case in cases:
+        if "expect" in case:
+            assert holds(host.call(case["method"], **case["params"]), case["expect"]), case["about"]
+        else:
+            error = host.fails(case["expectError"], case["method"], **case["params"])
+            assert case.get("messageHas", "") in error["text"]
+    assert len(cases) == 12

@@ -14,9 +14,19 @@ import { methods } from "./methods.js";
 export function toWire(key, value) {
   const original = this[key];
   if (original instanceof Uint8Array) return Buffer.from(original).toString("hex");
+  if (isStringifiedBuffer(original)) return Buffer.from(original).toString("hex");
   // A lone surrogate is no JSON to the worker, which could not even tell whose request it was.
   if (typeof value === "string" && /\p{Surrogate}/u.test(value)) throw new TypeError("A param is not valid Unicode.");
   return typeof value === "bigint" ? value.toString() : value;
+}
+
+/**
+ * Whether it is what JSON.stringify makes of a Buffer, as in a result that has travelled to a server.
+ * @param {any} value
+ */
+function isStringifiedBuffer(value) {
+  const isByte = (/** @type {any} */ item) => Number.isInteger(item) && item >= 0 && item <= 255;
+  return value?.type === "Buffer" && Array.isArray(value.data) && value.data.every(isByte);
 }
 
 /** @param {Record<string, any>} params @param {Method} method */

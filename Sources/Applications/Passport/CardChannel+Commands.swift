@@ -14,9 +14,11 @@ extension CardChannel {
         return response.data
     }
 
-    /// Some chips refuse this and have their master file selected anyway, so its status is ignored.
+    /// Some chips know it only without its id. Others refuse both forms, and have it selected anyway.
     func selectMasterFile() throws {
-        _ = try ask("SELECT_MASTER_FILE", APDU(cla: 0, ins: 0xA4, p2: 0x0C, data: [0x3F, 0x00]))
+        for id in [[0x3F, 0x00], []] as [[UInt8]] {
+            if try ask("SELECT_MASTER_FILE", APDU(cla: 0, ins: 0xA4, p2: 0x0C, data: id)).status == .success { return }
+        }
     }
 
     func selectApplication() throws -> StatusWord {
@@ -29,12 +31,4 @@ extension CardChannel {
             == .success
     }
 
-    /// One round of GENERAL AUTHENTICATE. Returns the objects of the answer.
-    func authenticate(_ object: TLV?, isLast: Bool, isExtended: Bool = false) throws -> [TLV] {
-        let data = TLV(0x7C, object?.encoded ?? []).encoded
-        let command = APDU(
-            cla: isLast ? 0x00 : 0x10, ins: 0x86, data: data, le: isExtended || data.count > 255 ? 65_536 : 256)
-        let answer = try demand("GENERAL_AUTHENTICATE", command)
-        return answer.isEmpty ? [] : try TLV(parsing: answer).expecting(0x7C).children
-    }
 }

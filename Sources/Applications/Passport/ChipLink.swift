@@ -18,8 +18,9 @@ final class ChipLink {
     let entropy: Entropy
     private let plain: PlainChannel
     private var reader = FileReader()
+    let courier: Courier
     /// Set once a signature has been asked for with an extended length, which a reader may fail over.
-    var avoidsExtendedSignature = false
+    var hasAskedForExtendedSignature = false
 
     /// What the chip showed before it was opened, and how it then was.
     private(set) var survey: ChipSurvey?
@@ -31,6 +32,7 @@ final class ChipLink {
     init(line: any CardLine, password: Password, entropy: Entropy) {
         self.line = line
         plain = PlainChannel(on: line)
+        courier = Courier { line.carriesExtendedAPDUs }
         self.password = password
         self.entropy = entropy
     }
@@ -130,7 +132,7 @@ final class ChipLink {
     }
 
     private func openWithPACE(_ suite: PACESuite, namesGroup: Bool) throws -> SecureChannel {
-        let (keys, proof) = try PACE(suite, on: plain, entropy: entropy).run(password: password, namesGroup: namesGroup)
+        let (keys, proof) = try runPACE(suite, namesGroup: namesGroup)
         let channel = SecureChannel(over: line, keys: keys)
         if proof != nil { _ = try reader.readIfPossible(.cardSecurity, on: channel, cipher: keys.cipher) }
         try select(on: channel)
@@ -138,6 +140,16 @@ final class ChipLink {
         access = Access(suite: suite)
         mappingProof = proof
         return channel
+    }
+
+    private func runPACE(_ suite: PACESuite, namesGroup: Bool) throws -> (keys: SessionKeys, proof: PACE.Proof?) {
+        let pace = PACE(suite, on: plain, entropy: entropy, courier: courier)
+        while true {
+            let adaptations = courier.adaptations
+            do { return try pace.run(password: password, namesGroup: namesGroup) } catch let failure as PassportError {
+                guard courier.adaptations > adaptations, failure.kind != .wrongSecret else { throw failure }
+            }
+        }
     }
 
     private func openWithBAC() throws -> SecureChannel {

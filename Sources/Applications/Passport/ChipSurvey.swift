@@ -9,15 +9,15 @@ struct ChipSurvey {
     let extendedAnswerSize: Int?
 
     init(on line: any CardChannel, atr: ATR, readerCarriesExtendedAPDUs: Bool) throws {
-        func readCardAccess() throws -> [UInt8]? {
-            var reader = FileReader()
+        func readCardAccess(byShortID: Bool) throws -> [UInt8]? {
+            var reader = FileReader(takesShortIDs: byShortID)
             return try reader.readIfPossible(.cardAccess, on: line, cipher: nil)
         }
         // Straight after a tap the master file is selected already, which saves a command.
-        var bytes = try readCardAccess()
+        var bytes = try readCardAccess(byShortID: true)
         if bytes == nil {
             try line.selectMasterFile()
-            bytes = try readCardAccess()
+            bytes = try readCardAccess(byShortID: false)
         }
         cardAccess = bytes
         infos = bytes.flatMap { try? SecurityInfos(DocumentFile.cardAccess.content(of: $0)) } ?? SecurityInfos()

@@ -4,28 +4,55 @@ import Posix
 
 /// What a document's files say, and how far that can be believed. Making one is Passive Authentication.
 package struct Document {
-    package let files: DocumentFiles
-    package let mrz: MRZ
-    package private(set) var portrait: Picture?
-    package private(set) var details = Details()
-    package internal(set) var verification = Verification()
+    /// What a server has asked a chip to sign, and what it was told that the chip answered.
+    package struct Proof {
+        let challenge: [UInt8]
+        let signature: [UInt8]?
 
-    /// The files must include the SOD and DG1.
-    package init(files: DocumentFiles, trust: TrustStore) throws {
-        try self.init(files: files, sod: SecurityObject(files[.sod] ?? []), trust: trust)
+        package init(challenge: [UInt8], signature: [UInt8]?) {
+            self.challenge = challenge
+            self.signature = signature
+        }
     }
 
-    /// For a reader, which has parsed the SOD and checked its signature already.
-    init(files: DocumentFiles, sod: SecurityObject, trust: TrustStore) throws {
+    package let files: DocumentFiles
+    package private(set) var mrz: MRZ
+    package private(set) var portrait: Picture?
+    package private(set) var details = Details()
+    package internal(set) var verification: Verification
+    /// CardSecurity's content, and the findings about its signer.
+    private(set) var cardSecurity: (signed: SignedData, findings: Verification)?
+    /// Nil unless the SOD vouches for it.
+    private var dg14: SecurityInfos?
+
+    /// Without the chip. The files must include the SOD and DG1.
+    package init(files: DocumentFiles, trust: TrustStore, proof: Proof? = nil) throws {
+        let sod = try SecurityObject(files[.sod] ?? [])
+        try self.init(files: files, sod: sod, dg14: nil, trust: trust)
+        if let proof, sod.lists(15) {
+            try check(proof, under: sod)
+        } else if sod.lists(14) || sod.lists(15) {
+            verification.note(
+                .chipNotChecked,
+                "The chip has a key, and these files do not show that it was there. They may be a copy.")
+        } else if proof != nil {
+            verification.note(
+                .chipNotProven, "The chip has no key with which to sign a challenge, so these files may be a copy.")
+        }
+    }
+
+    /// For a reader, which has parsed the SOD and DG14 already.
+    package init(files: DocumentFiles, sod: SecurityObject, dg14: SecurityInfos?, trust: TrustStore) throws {
         self.files = files
+        self.dg14 = dg14
         guard let mrz = try? MRZ(dg1: files[.dataGroup(1)] ?? []) else { throw PassportError.corrupt("DG1") }
         self.mrz = mrz
 
-        verification.reasons = try judge(sod.signedData, named: "SOD", trust: trust)
-        if let signed = files[.cardSecurity].flatMap({ try? SignedData(der: $0) }), signed.signer != nil,
-            !signed.isIntact
-        {
-            verification.note(.signatureInvalid, "CardSecurity has been altered, or is not its signer's.")
+        verification = try SignerCheck(sod.signedData, named: "SOD", for: mrz, trust: trust).findings
+        if let signed = files[.cardSecurity].flatMap({ try? SignedData(der: $0) }) {
+            let findings = try SignerCheck(signed, named: "CardSecurity", for: mrz, trust: trust).findings
+            verification.reasons += findings.reasons.filter { $0.code == .signatureInvalid }
+            cardSecurity = (signed, findings)
         }
         for group in [1, 2] where !sod.lists(group) {
             verification.note(
@@ -37,47 +64,8 @@ package struct Document {
         for field in mrz.failedChecks {
             verification.note(.checkDigitWrong, "The MRZ's check digit of \(field) is wrong.")
         }
+        self.mrz.fullDateOfBirth = details.texts[Details.fullDateOfBirth]
         if mrz.hasExpired { verification.note(.documentExpired, "The document has expired.") }
-    }
-
-    /// The findings about a signature, its signer, and the signer's right to sign for this document's state.
-    func judge(_ signed: SignedData, named name: String, trust: TrustStore) throws -> [Verification.Reason] {
-        var findings = Verification()
-        guard let signer = signed.signer else {
-            return [
-                .init(.signerMissing, "The \(name) does not hold its signer's certificate, so it cannot be checked.")
-            ]
-        }
-        if !signed.isIntact {
-            findings.note(.signatureInvalid, "The \(name) has been altered, or is not its signer's.")
-        }
-        if !signer.isCurrent {
-            findings.note(.signerExpired, "The signer's certificate is outside its period of validity.")
-        }
-
-        let standing: TrustStore.Standing
-        do { standing = try trust.standing(of: signer) } catch is MalformedBytes {
-            throw PassportError.corrupt("The \(name)")
-        }
-        let country = Countries.alpha2(of: mrz.issuer)
-        if country == nil {
-            findings.note(.issuerUnknown, "The issuer is no ISO 3166 state, so the CSCA's country was not checked.")
-        }
-        if standing.isRevoked { findings.note(.signerRevoked, "The CSCA has revoked the signer's certificate.") }
-        if standing.hasOverdueList { findings.note(.revocationListOverdue, "The CSCA's CRL is past its next update.") }
-        if standing.issuers.isEmpty {
-            findings.note(
-                .noTrustedIssuer,
-                "No CSCA in trust has issued the signer's certificate. Add the issuer's, or a master list.")
-        } else {
-            if country != nil, country != standing.country {
-                findings.note(.countryMismatch, "The signer belongs to another state than the document's issuer.")
-            }
-            if !standing.issuers.contains(where: \.isCurrent) {
-                findings.note(.issuerExpired, "The CSCA's certificate is outside its period of validity.")
-            }
-        }
-        return findings.reasons
     }
 
     private mutating func read(_ group: Int, _ bytes: [UInt8], under sod: SecurityObject) throws {
@@ -94,8 +82,10 @@ package struct Document {
         }
         do {
             switch group {
-            case 2: portrait = try Picture(dg2: bytes)
-            case 14: _ = try SecurityInfos(dg14: bytes)
+            case 2:
+                portrait = try Picture(dg2: bytes)
+                if portrait == nil { verification.note(.portraitMissing, "DG2 holds no image in JPEG or JPEG 2000.") }
+            case 14 where isSigned && dg14 == nil: dg14 = try SecurityInfos(dg14: bytes)
             // What no signature covers must not stand beside what one does.
             case 7 where sod.lists(7), 11 where sod.lists(11), 12 where sod.lists(12):
                 try details.add(file.content(of: bytes))
@@ -107,13 +97,28 @@ package struct Document {
             verification.note(.groupMalformed, "\(file.name) could not be decoded in full.")
         }
     }
+
+    private mutating func check(_ proof: Proof, under sod: SecurityObject) throws {
+        guard let dg15 = files[.dataGroup(15)] else {
+            return verification.note(.keyGroupWithheld, "The SOD lists DG15, and the files lack it, as a copy's would.")
+        }
+        guard let signature = proof.signature, try sod.vouches(for: 15, dg15) else {
+            return verification.note(
+                .activeAuthenticationFailed,
+                "The chip has not signed the challenge with its issuer's key: it may be a copy.")
+        }
+        guard let key = try? ActiveAuthentication(dg15: dg15, hash: dg14?.activeAuthenticationHash) else {
+            return verification.note(.chipKeyUnusable, "DG15 has a key of a kind that cannot be used here.")
+        }
+        verification.hasChipProof = (try? key.verifies(signature, of: proof.challenge)) ?? false
+        if !verification.hasChipProof {
+            verification.note(
+                .activeAuthenticationFailed,
+                "The signature is not of this challenge by the key of DG15: it may be a copy's, or an old one.")
+        }
+    }
 }
 
 extension MRZ {
     package init(dg1: [UInt8]) throws { try self.init(DocumentFile.dataGroup(1).content(of: dg1).child(0x5F1F).value) }
-
-    /// The zone has no century. Chips came after 1998, and no document is good for fifty years.
-    fileprivate var hasExpired: Bool {
-        Int(dateOfExpiry).map { (dateOfExpiry >= "98" ? 19_000_000 : 20_000_000) + $0 < todayAsNumber() } ?? false
-    }
 }

@@ -23,6 +23,8 @@ struct FileReader {
     private var takesShortIDs: Bool?
     private var selected: DocumentFile?
 
+    init(takesShortIDs: Bool? = nil) { self.takesShortIDs = takesShortIDs }
+
     /// Nil until its header has been read.
     func size(of file: DocumentFile) throws(PassportError) -> Int? {
         let start = Array(files[file]?.prefix(9) ?? [])
@@ -100,7 +102,7 @@ struct FileReader {
             takesShortIDs = false
             return
         }
-        if read.offset == 0, status.deniesFile { throw Unavailable() }
+        if read.offset == 0, status.deniesFile || status.isUnknownCommand { throw Unavailable() }
         guard status != .success, pieceSize.reduce(from: read.count, after: status, knowsFileSize: read.knowsFileSize)
         else { throw read.offset > 0 ? PassportError.corrupt(read.file.name) : .refused("READ_BINARY", status) }
         // Two sizes have failed by now, so it may be the short id that the chip objects to.
@@ -110,6 +112,11 @@ struct FileReader {
     /// A chip may drop the channel over a length that it does not like, and a reader may fail over a long answer.
     private mutating func learn(from failure: any Error, of read: Read) {
         let bareStatus = (failure as? SecureChannel.Broken)?.bareStatus
+        if let bareStatus, read.usesShortID, !bareStatus.isAboutLength || read.count <= 128 {
+            // Nothing vouches for such a refusal, so the file is asked for in the other way, as JMRTD and gmrtd do.
+            takesShortIDs = false
+            return
+        }
         let mayBeTooLong = bareStatus != nil || (read.count > APDU.mostShortAnswer && failure is Interruption)
         guard mayBeTooLong, read.count > pieceSize.largestGiven else { return }
         _ = pieceSize.reduce(from: read.count, after: bareStatus ?? .wrongLength, knowsFileSize: read.knowsFileSize)
@@ -140,5 +147,4 @@ struct FileReader {
         }
         return response
     }
-
 }

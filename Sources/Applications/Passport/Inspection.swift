@@ -7,8 +7,13 @@ package struct Inspection {
     private let link: ChipLink
     private let sod: SecurityObject
     private var files: DocumentFiles
-    private var dg14 = SecurityInfos()
+    /// Nil unless the SOD vouches for it, and it makes sense.
+    private var signedDG14: SecurityInfos?
     private var findings = Verification()
+    /// What the chip answered to Active Authentication, right or wrong.
+    package private(set) var signature: [UInt8]?
+
+    private var dg14: SecurityInfos { signedDG14 ?? SecurityInfos() }
 
     /// The SOD comes first, since it tells which files there are.
     init(_ link: ChipLink) throws {
@@ -18,9 +23,9 @@ package struct Inspection {
         files = [.sod: bytes]
     }
 
-    mutating func read(groups: Set<Int>?, withCOM: Bool) throws {
+    mutating func read(groups: Set<Int>?, withCOM: Bool, challenge: [UInt8]?) throws {
         if let bytes = try readKeyGroup(14), let infos = try? SecurityInfos(dg14: bytes) {
-            dg14 = infos
+            signedDG14 = infos
             try authenticateChip()
         }
         let wanted = groups ?? Set([7, 11, 12].filter(sod.lists)).union([2])
@@ -36,7 +41,7 @@ package struct Inspection {
             findings.note(.groupUnreadable, "The chip's COM is damaged.")
         }
         // Last, since a chip that cannot send a long signature may drop the channel over it.
-        if let bytes = try readKeyGroup(15) { try authenticateActively(dg15: bytes) }
+        if let bytes = try readKeyGroup(15) { try authenticateActively(dg15: bytes, challenge: challenge) }
     }
 
     package var access: Access { link.access ?? Access(suite: nil) }
@@ -50,8 +55,8 @@ package struct Inspection {
     private mutating func conclude(trust: TrustStore) throws -> Document {
         files[.cardAccess] = link.survey?.cardAccess
         files[.cardSecurity] = link.cardSecurity
-        var document = try Document(files: files, sod: sod, trust: trust)
-        try checkMappingProof(for: document, trust: trust)
+        var document = try Document(files: files, sod: sod, dg14: signedDG14, trust: trust)
+        checkMappingProof(for: document)
 
         let offered = link.survey?.infos.paceSuites ?? []
         if !dg14.paceSuites.allSatisfy(offered.contains) || (link.access?.suite == nil && !offered.isEmpty) {
@@ -90,10 +95,12 @@ package struct Inspection {
         if let proof = link.mappingProof, dg14.chipKeys.contains(where: proof.fits) { return }
         guard let authentication = dg14.chipAuthentication else { return }
         // Twice, so that one garbled answer does not brand a real chip a copy.
-        for _ in 0..<2 {
+        var failures = 0
+        while failures < 2 {
             let channel = try link.open()
+            let adaptations = link.courier.adaptations
             do {
-                try authentication.run(on: channel, entropy: link.entropy)
+                try authentication.run(on: channel, entropy: link.entropy, courier: link.courier)
                 // Any answer under the new keys is the proof, so it may as well bring DG1.
                 try link.beginReading(.dataGroup(1), on: channel)
                 findings.hasChipProof = true
@@ -102,56 +109,50 @@ package struct Inspection {
                 if error.endsRun { throw error }
                 // There is no telling which keys the chip has now.
                 channel.keys = nil
+                if !link.courier.hasFailedOverLength {
+                    failures += 1
+                } else if link.courier.adaptations == adaptations {
+                    return findings.note(
+                        .chipProofUndeliverable,
+                        "The chip or its reader takes no command long enough for the key of DG14.")
+                }
             }
         }
         findings.note(.chipAuthenticationFailed, "The chip does not have the private key of DG14: it may be a copy.")
     }
 
-    private mutating func authenticateActively(dg15: [UInt8]) throws {
-        guard let authentication = try? ActiveAuthentication(dg15: dg15, hash: dg14.activeAuthenticationHash) else {
+    private mutating func authenticateActively(dg15: [UInt8], challenge: [UInt8]?) throws {
+        guard let key = try? ActiveAuthentication(dg15: dg15, hash: dg14.activeAuthenticationHash) else {
             return findings.note(.chipKeyUnusable, "DG15 has a key of a kind that cannot be used here.")
         }
-        // Asked with a short Le, some chips cut a long signature off; others know only the short form, and use 61xx.
-        let isLong = authentication.signatureSize > (link.access?.cipher ?? .aes128).capacity(ofAnswer: 256)
-        let lengths =
-            switch (isLong, link.avoidsExtendedSignature || !link.line.carriesExtendedAPDUs) {
-            case (false, _): [256, 256]
-            case (true, false): [65_536, 256]
-            case (true, true): [256, 65_536]
-            }
-        for le in lengths {
-            let channel = try link.open()
-            let challenge = try link.entropy.bytes(8)
-            if le > 256 { link.avoidsExtendedSignature = true }
-            do {
-                let signature = try channel.demand(
-                    "INTERNAL_AUTHENTICATE", APDU(cla: 0, ins: 0x88, data: challenge, le: le))
-                guard try authentication.verifies(signature, of: challenge) else { continue }
-                findings.hasChipProof = true
-                return
-            } catch {
-                if error.endsRun { throw error }
-            }
+        var request = SignatureRequest(for: key, on: link)
+        switch try request.run(challenge: challenge) {
+        case .proved:
+            findings.hasChipProof = true
+        case .failed:
+            findings.note(
+                .activeAuthenticationFailed, "The chip does not have the private key of DG15: it may be a copy.")
+        case .undeliverable:
+            findings.note(
+                .chipProofUndeliverable,
+                "The chip or its reader gives no answer long enough for a signature by the key of DG15.")
         }
-        findings.note(.activeAuthenticationFailed, "The chip does not have the private key of DG15: it may be a copy.")
+        signature = request.signature
     }
 
-    private mutating func checkMappingProof(for document: Document, trust: TrustStore) throws {
+    private mutating func checkMappingProof(for document: Document) {
         guard let proof = link.mappingProof else { return }
         var signedKeys = dg14.chipKeys
         var otherKeys = [ChipKey]()
-        if let signed = files[.cardSecurity].flatMap({ try? SignedData(der: $0) }),
+        if let (signed, signing) = document.cardSecurity,
             signed.contentType == .bsi + [3, 2, 1],
             let keys = try? SecurityInfos(TLV(parsing: signed.content)).chipKeys
         {
-            let isSigned = try document.judge(signed, named: "CardSecurity", trust: trust).allSatisfy {
-                $0.code.passive == .valid
-            }
             // CardSecurity names no holder. Without a tie to this SOD, it could come from another document's real chip.
             let isTied =
-                try signed.signer?.der == sod.signedData.signer?.der
+                signing.signer?.sha256 == document.verification.signer?.sha256
                 || dg14.paceSuites.contains { $0 == link.access?.suite }
-            if isSigned, isTied { signedKeys += keys } else { otherKeys = keys }
+            if signing.passive == .valid, isTied { signedKeys += keys } else { otherKeys = keys }
         }
         // Where the issuer promises this proof, a copy must not get off by hiding or replacing CardSecurity.
         let isOwed =

@@ -27,9 +27,12 @@ package final class Passport: CardSession {
     package func resume() throws { if isBound { try link?.reopen() } }
 
     /// Reads the SOD, DG1, the groups that hold the chip's keys, and `groups`; nil means all that can be decoded.
-    package func read(password: Password, groups: Set<Int>?, withCOM: Bool) throws -> Inspection {
+    /// `challenge` is for Active Authentication, in place of a random one.
+    package func read(password: Password, groups: Set<Int>?, withCOM: Bool, challenge: [UInt8]? = nil) throws
+        -> Inspection
+    {
         var inspection = try Inspection(open(with: password))
-        try inspection.read(groups: groups, withCOM: withCOM)
+        try inspection.read(groups: groups, withCOM: withCOM, challenge: challenge)
         return inspection
     }
 

@@ -21,6 +21,7 @@ package final class PassportChip: Chip {
     let secrets: Secrets
     let entropy: Entropy
     private var store: PassportFiles
+    private var pieces = ShortAPDUs()
 
     /// The open session, and the one that takes its place after the present answer.
     package var session: SessionKeys?
@@ -41,10 +42,17 @@ package final class PassportChip: Chip {
         challenge = nil
         pace = nil
         chipAuthenticationCipher = nil
-        store.selectMasterFile()
+        pieces = ShortAPDUs()
+        store.powerUp()
     }
 
     package func process(_ command: APDU, tearing: Bool) throws -> Response {
+        if let piece = pieces.nextPiece(for: command) { return piece }
+        let response = try unwrapAndAnswer(command)
+        return command.isExtended ? response : pieces.firstPiece(of: response)
+    }
+
+    private func unwrapAndAnswer(_ command: APDU) throws -> Response {
         try require(!(options.has(.keepsSession) && session != nil && command.cla & 0x0C != 0x0C), else: 0x6987)
         // Whatever goes wrong from here on ends the session, and so does a command without protection.
         let open = session
@@ -56,15 +64,18 @@ package final class PassportChip: Chip {
             }
         }
         try require(!command.isExtended || takesExtendedLength(for: command.ins), else: .wrongLength)
-        guard command.cla & 0x0C == 0x0C else { return try answer(command, cipher: nil) }
+        guard command.cla & 0x0C == 0x0C else { return try answer(command, cipher: nil, capacity: .max) }
 
         guard var keys = open, let inner = try? keys.unprotect(command) else { throw Failure(0x6988) }
         try require(!(options.has(.leZeroRefused) && inner.ins == 0xB0 && inner.le ?? 0 > 160), else: 0x6B00)
         try require(!(options.has(.bareStatus) && inner.ins == 0xB0 && inner.p1 == 0x82), else: .notFound)
-        var response: Response
-        do { response = try answer(inner, cipher: keys.cipher) } catch { response = Response(status: error.status) }
         let room = keys.cipher.capacity(ofAnswer: command.isExtended ? (options.extendedLength ?? 4096) - 2 : 256)
-        response.data = Array(response.data.prefix(room))
+        var response: Response
+        do { response = try answer(inner, cipher: keys.cipher, capacity: room) } catch {
+            response = Response(status: error.status)
+        }
+        // A chip that has only short commands must hand a long signature out in pieces.
+        if inner.ins != 0x88 || !options.has(.shortCommandsOnly) { response.data = Array(response.data.prefix(room)) }
         response = try keys.protect(response, to: inner.ins)
         session = keys
         return response
@@ -72,24 +83,33 @@ package final class PassportChip: Chip {
 
     /// Long keys and signatures cannot do without, whatever the chip announces.
     private func takesExtendedLength(for ins: UInt8) -> Bool {
-        ins & 0xFE != 0xB0 || (options.extendedLength != nil && !options.has(.extendedRefused))
+        guard !options.has(.shortCommandsOnly) else { return false }
+        return ins & 0xFE != 0xB0 || (options.extendedLength != nil && !options.has(.extendedRefused))
     }
 
     /// `cipher` is the session's, and nil for a command that came without protection.
-    private func answer(_ command: APDU, cipher: Cipher?) throws -> Response {
-        try require(command.cla & ~0x10 == 0, else: .unknownClass)
+    private func answer(_ piece: APDU, cipher: Cipher?, capacity: Int) throws -> Response {
+        try require(piece.cla & ~0x10 == 0, else: .unknownClass)
+        try require(!(options.has(.paceChainingRefused) && piece.cla == 0x10 && cipher == nil), else: 0x6884)
+        guard let command = try pieces.gather(piece, allowsChains: !options.has(.noCommandChaining)) else {
+            return Response()
+        }
         try require(
             !(options.has(.leRefused) && [0xA4, 0x22].contains(command.ins) && command.le != nil), else: .wrongLength)
         switch (command.ins, cipher) {
         case (0xA4, _): try store.select(command)
-        case (0xB0, _), (0xB1, _): return try store.read(command, cipher: cipher)
+        case (0xB0, _), (0xB1, _): return try store.read(command, cipher: cipher, capacity: capacity)
         case (0x84, _): return Response(try newChallenge())
         case (0x82, nil): return Response(try finishBAC(command))
         case (0x22, nil): try beginPACE(command)
         case (0x86, nil): return Response(try continuePACE(command))
         case (0x22, _?): try beginChipAuthentication(command)
         case (0x86, _?): return Response(try finishChipAuthentication(command))
-        case (0x88, _?): return Response(try sign(command.data))
+        case (0x88, _?):
+            let signature = try sign(command.data)
+            let isRefused =
+                options.has(.signatureWantsExactLe) && signature.count < 256 && command.le != signature.count
+            return isRefused ? Response(status: StatusWord(0x6C, UInt8(signature.count))) : Response(signature)
         case (0x82, _?), (0x88, nil): throw Failure(0x6982)
         default: throw Failure(.unknownInstruction)
         }

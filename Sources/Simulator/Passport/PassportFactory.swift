@@ -101,9 +101,14 @@ package struct PassportFactory {
         }
     }
 
+    /// The chip authentication mapping finds its key by the number of the group (Doc 9303-11, 4.4.3.5).
+    private var chipKeyID: Int? {
+        options.has(.twoChipKeys) || options.suite?.mapping == .chipAuthentication ? options.group.id : nil
+    }
+
     private func chipKeyInfos(group: any Group) throws -> [TLV] {
         let keys: [(purpose: String, id: Int?)] =
-            options.has(.twoChipKeys) ? [("spare", 99), ("CA", options.group.id)] : [("CA", nil)]
+            (options.has(.twoChipKeys) ? [("spare", 99)] : []) + [("CA", chipKeyID)]
         return try keys.map { purpose, id in
             let element = try group.multiply(group.generator, by: scalar(purpose, in: group))
             let algorithm: TLV =
@@ -128,7 +133,7 @@ package struct PassportFactory {
         if options.hasChipAuthentication {
             infos += try chipKeyInfos(group: group)
             let oid = ChipAuthentication.oid(isCurve: options.group.isCurve, options.sessionCipher)
-            let keyID = options.has(.twoChipKeys) ? TLV.integer(options.group.id) : nil
+            let keyID = chipKeyID.map(TLV.integer)
             if !options.has(.noChipAuthenticationInfo) { infos.append(.sequence(.oid(oid), .integer(1), keyID)) }
         }
         if options.activeKey == .ecdsa {

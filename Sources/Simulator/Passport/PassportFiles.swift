@@ -14,9 +14,16 @@ struct PassportFiles {
     init(_ files: DocumentFiles, options: PassportOptions) {
         self.files = files
         self.options = options
+        powerUp()
     }
 
-    mutating func selectMasterFile() {
+    mutating func powerUp() {
+        selectMasterFile()
+        // With its master file selected already, that quirk would never show.
+        isInApplication = options.has(.masterFileBare)
+    }
+
+    private mutating func selectMasterFile() {
         isInApplication = false
         current = nil
     }
@@ -28,6 +35,7 @@ struct PassportFiles {
             current = nil
         } else if command.data.isEmpty || command.data == [0x3F, 0x00] {
             try require(!options.has(.masterFileRefused), else: 0x6A86)
+            try require(!options.has(.masterFileBare) || command.data.isEmpty, else: 0x6A86)
             try require(!options.has(.masterFileUnknown), else: .unknownInstruction)
             selectMasterFile()
         } else {
@@ -35,8 +43,8 @@ struct PassportFiles {
         }
     }
 
-    /// `cipher` is nil outside secure messaging.
-    mutating func read(_ command: APDU, cipher: Cipher?) throws -> Response {
+    /// `cipher` is nil outside secure messaging. `capacity` is the most that the answer can hold.
+    mutating func read(_ command: APDU, cipher: Cipher?, capacity: Int) throws -> Response {
         let isOdd = command.ins == 0xB1
         var offset = Int(command.p1) << 8 | Int(command.p2)
         if isOdd {
@@ -56,7 +64,7 @@ struct PassportFiles {
         let wanted = command.le ?? 0
         try require(!(options.has(.limit231) && wanted > 231), else: 0x6CE7)
         try require(!(options.has(.limit192) && wanted > 192), else: .wrongLength)
-        let room = isOdd ? Self.content(ofObject: wanted) : wanted
+        let room = isOdd ? Self.content(ofObject: min(wanted, capacity)) : wanted
         let isPastEnd = offset + room > bytes.count
         try require(!(options.has(.noReadPastEnd) && isPastEnd && current != .capabilities), else: 0x6282)
         let data = Array(bytes[offset...].prefix(max(0, options.has(.shortAnswers) ? min(room, 97) : room)))

@@ -13,12 +13,18 @@ package struct PassportOptions {
         case none
     }
 
+    package enum Portrait: String, CaseIterable, Sendable {
+        case jpeg
+        case jp2
+    }
+
     /// What real chips and issuers have been seen to do. The manual describes each.
     package enum Quirk: String, CaseIterable, Sendable {
         case masterFileRefused, masterFileUnknown, cardAccessDeactivated, noShortFileIds, leRefused, keepsSession
         case paceOnly, paceBroken, wantsParameterId, severalPaceInfos, longNonce, bacWantsLeZero
         case leZeroRefused, noReadPastEnd, limit231, limit192, extendedRefused, bareStatus, shortAnswers
         case noChipAuthenticationInfo, twoChipKeys, longSignature, derSignature, cloned
+        case masterFileBare, shortCommandsOnly, noCommandChaining, paceChainingRefused, signatureWantsExactLe
         case indefiniteLengths, oldContentType, signerRenamed, mixedHashes, explicitCurve, faceLengthOff, packedDates
     }
 
@@ -33,6 +39,8 @@ package struct PassportOptions {
     package var extendedLength: Int?
     /// The size to fill DG2 up to.
     package var portraitGroupSize = 0
+    package var portrait = Portrait.jpeg
+    package var hasExpired = false
     package var quirks: Set<Quirk> = []
     /// With a SOD, these are all the chip's files. Without one, they join the generated files and are signed with them.
     package var files: DocumentFiles = [:]

@@ -15,7 +15,10 @@ struct SpecimenHolder {
         func group(_ tag: Int, _ objects: TLV...) -> [UInt8] {
             TLV(tag, containing: [TLV(0x5C, objects.flatMap(\.tag.shortestBytes))] + objects).encoded
         }
-        let fields = [checked(number), checked("900101"), checked("791231"), checked("<<<<<<<<<<<<<<")]
+        let fields = [
+            checked(number), checked("900101"), checked(options.hasExpired ? "201231" : "791231"),
+            checked("<<<<<<<<<<<<<<"),
+        ]
         var zone = Array("P<UTOSPECIMEN<<VIRTUAL<<<<<<<<<<<<<<<<<<<<<<".utf8) + fields[0] + "UTO".utf8
         zone += fields[1] + "F".utf8 + fields[2] + fields[3] + [MRZ.checkDigit(of: Array(fields.joined()))]
 
@@ -37,12 +40,13 @@ struct SpecimenHolder {
 
     /// DG2 with one face, in the encoding of ISO 19794-5.
     private func faceGroup(padding: Int) -> [UInt8] {
-        let image = Silhouette.jpeg(padding: padding)
+        let isJPEG = options.portrait == .jpeg
+        let image = isJPEG ? Silhouette.jpeg(padding: padding) : Silhouette.jpeg2000(padding: padding)
         let length = 32 + image.count + (options.has(.faceLengthOff) ? 8 : 0)
         var record =
             Array("FAC\u{0}010\u{0}".utf8) + (14 + length).bigEndianBytes(4) + [0, 1] + length.bigEndianBytes(4)
         record +=
-            Array(repeating: 0, count: 16) + [1, 0] + Silhouette.width.bigEndianBytes(2)
+            Array(repeating: 0, count: 16) + [1, isJPEG ? 0 : 1] + Silhouette.width.bigEndianBytes(2)
             + Silhouette.height.bigEndianBytes(2)
         record += [3, 2, 0, 0, 0, 0] + image
         let header = TLV(0xA1, containing: [TLV(0x87, [1, 1]), TLV(0x88, [0, 8])])

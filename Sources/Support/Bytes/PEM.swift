@@ -13,32 +13,35 @@ package struct PEM: Equatable, Sendable {
         return "-----BEGIN \(label)-----\n\(lines.joined())-----END \(label)-----\n"
     }
 
-    /// Every block in `text`. Line ends, indentation and text around the blocks do not matter.
-    package static func blocks(in text: [UInt8]) throws(MalformedBytes) -> [PEM] {
+    package static func hasArmor(_ text: [UInt8]) -> Bool { marker("BEGIN", in: text[...]) != nil }
+
+    /// Every block in `text`. Line ends and indentation do not matter. `around` is shown the text between the blocks.
+    package static func blocks(in text: [UInt8], around: (ArraySlice<UInt8>) -> Void = { _ in }) throws(MalformedBytes)
+        -> [PEM]
+    {
         var blocks: [PEM] = []
-        var open: (label: String, body: [UInt8])?
         var rest = text[...]
-        while !rest.isEmpty {
-            let line = rest.prefix { $0 != 0x0A && $0 != 0x0D }
-            rest = rest.dropFirst(line.count + 1)
-            if let block = open, let label = label(of: "END", in: line) {
-                guard label == block.label else { throw MalformedBytes() }
-                blocks.append(PEM(label, try Base64.decode(block.body)))
-                open = nil
-            } else if open != nil {
-                open?.body += line.filter { $0 != 0x20 && $0 != 0x09 }
-            } else {
-                open = label(of: "BEGIN", in: line).map { ($0, []) }
-            }
+        while let begin = marker("BEGIN", in: rest) {
+            around(rest[..<begin.range.lowerBound])
+            rest = rest[begin.range.upperBound...]
+            guard let end = marker("END", in: rest), end.label == begin.label else { throw MalformedBytes() }
+            let body = rest[..<end.range.lowerBound].filter { $0 != 0x20 && !(0x09...0x0D).contains($0) }
+            blocks.append(PEM(begin.label, try Base64.decode(body)))
+            rest = rest[end.range.upperBound...]
         }
-        guard open == nil else { throw MalformedBytes() }
+        around(rest)
         return blocks
     }
 
-    private static func label(of marker: String, in line: ArraySlice<UInt8>) -> String? {
-        let opener = "-----\(marker) ".utf8
-        let marked = line.drop { $0 != UInt8(ascii: "-") }
-        guard marked.starts(with: opener) else { return nil }
-        return String(decoding: marked.dropFirst(opener.count).prefix { $0 != UInt8(ascii: "-") }, as: UTF8.self)
+    /// It need not have a line to itself: joining files that lack a last line feed puts two on one.
+    private static func marker(_ word: String, in text: ArraySlice<UInt8>) -> (label: String, range: Range<Int>)? {
+        let dash = UInt8(ascii: "-")
+        let opener = Array("-----\(word) ".utf8)
+        guard let start = text.indices.first(where: { text[$0] == dash && text[$0...].starts(with: opener) }) else {
+            return nil
+        }
+        let label = text[(start + opener.count)...].prefix { $0 != dash && $0 >= 0x20 }
+        let closer = text[label.endIndex...].prefix(5).prefix { $0 == dash }
+        return (String(decoding: label, as: UTF8.self), start..<closer.endIndex)
     }
 }

@@ -1,7 +1,14 @@
+import Bytes
 import COpenSSL
 
 /// An X.509 certificate.
 package final class Certificate {
+    package struct Extension {
+        package let oid: OID?
+        package let isCritical: Bool
+        package let value: [UInt8]
+    }
+
     let pointer: OpaquePointer
 
     init(owning pointer: OpaquePointer) { self.pointer = pointer }
@@ -17,7 +24,9 @@ package final class Certificate {
         self.init(owning: try required(X509_new(), to: "make a certificate"))
         let subject = X509_get_subject_name(pointer)
         func addExtension(_ id: Int32, _ value: String) -> Int32 {
-            let item = X509V3_EXT_conf_nid(nil, nil, id, value)
+            var context = X509V3_CTX()
+            X509V3_set_ctx(&context, issuer?.certificate.pointer ?? pointer, pointer, nil, nil, 0)
+            let item = X509V3_EXT_conf_nid(nil, &context, id, value)
             defer { X509_EXTENSION_free(item) }
             return item == nil ? 0 : X509_add_ext(pointer, item, -1)
         }
@@ -32,6 +41,8 @@ package final class Certificate {
             X509_set_pubkey(pointer, key.pointer),
             addExtension(NID_basic_constraints, issuer == nil ? "critical,CA:TRUE" : "CA:FALSE"),
             addExtension(NID_key_usage, issuer == nil ? "critical,keyCertSign,cRLSign" : "critical,digitalSignature"),
+            addExtension(NID_subject_key_identifier, "hash"),
+            addExtension(NID_authority_key_identifier, "keyid:always"),
             X509_sign(pointer, (issuer?.key ?? key).pointer, Hash.sha256.algorithm) > 0 ? 1 : 0,
             to: "make a certificate")
     }
@@ -45,25 +56,66 @@ package final class Certificate {
             && X509_cmp_current_time(X509_get0_notAfter(pointer)) > 0
     }
 
-    /// False only if an extension says so: old authorities leave them out.
-    package var maySignCertificates: Bool {
-        let flags = Int32(truncatingIfNeeded: X509_get_extension_flags(pointer))
-        return (flags & EXFLAG_BCONS == 0 || flags & (EXFLAG_CA | EXFLAG_SI) != 0) && allows(KU_KEY_CERT_SIGN)
+    /// As RFC 4514 spells it.
+    package var subject: String {
+        let text = BIO_new(BIO_s_mem())
+        defer { BIO_free(text) }
+        let flags =
+            ASN1_STRFLGS_ESC_2253 | ASN1_STRFLGS_ESC_CTRL | ASN1_STRFLGS_UTF8_CONVERT | XN_FLAG_SEP_COMMA_PLUS
+            | XN_FLAG_DN_REV
+        let count = max(0, X509_NAME_print_ex(text, X509_get_subject_name(pointer), 0, UInt(flags)))
+        var bytes = [UInt8](repeating: 0, count: Int(count))
+        BIO_read(text, &bytes, count)
+        return String(decoding: bytes, as: UTF8.self)
     }
 
+    /// Its magnitude, as `openssl x509 -serial` shows it.
+    package var serialNumber: [UInt8] { bytes(of: X509_get0_serialNumber(pointer)) ?? [] }
+
+    package var extensions: [Extension] {
+        (0..<X509_get_ext_count(pointer)).map { index in
+            let item = X509_get_ext(pointer, index)
+            return Extension(
+                oid: try? TLV(parsing: encodeDER { i2d_ASN1_OBJECT(X509_EXTENSION_get_object(item), $0) }).oid,
+                isCritical: X509_EXTENSION_get_critical(item) != 0,
+                value: bytes(of: X509_EXTENSION_get_data(item)) ?? [])
+        }
+    }
+
+    /// Old authorities leave the extensions out, or get them wrong. They are known by having issued themselves.
+    package var maySignCertificates: Bool {
+        (has(EXFLAG_CA | EXFLAG_SI) || (has(EXFLAG_KUSAGE) && !has(EXFLAG_BCONS))) && allows(KU_KEY_CERT_SIGN)
+    }
+
+    package var saysItIsNoAuthority: Bool { has(EXFLAG_BCONS) && !has(EXFLAG_CA) }
     package var maySignData: Bool { allows(KU_DIGITAL_SIGNATURE | KU_NON_REPUDIATION) }
 
-    /// Whether `issuer` is named, by its name or its key id, and has signed this.
-    ///
-    /// `X509_verify_cert` would refuse the explicit curve parameters that a quarter of all CSCAs use.
-    package func isIssued(by issuer: Certificate) -> Bool {
-        let keyID = bytes(of: X509_get0_authority_key_id(pointer))
-        let isNamed =
-            X509_NAME_cmp(X509_get_issuer_name(pointer), X509_get_subject_name(issuer.pointer)) == 0
-            || (keyID != nil && keyID == bytes(of: X509_get0_subject_key_id(issuer.pointer)))
-        guard isNamed, let key = X509_get0_pubkey(issuer.pointer) else { return verdict(0) }
-        return verdict(X509_verify(pointer, key))
+    package func sharesNameOrKey(with other: Certificate) -> Bool {
+        X509_NAME_cmp(X509_get_subject_name(pointer), X509_get_subject_name(other.pointer)) == 0
+            || bytes(of: X509_get0_pubkey_bitstr(pointer)) == bytes(of: X509_get0_pubkey_bitstr(other.pointer))
     }
+
+    /// Whether its issuer is this one, by name or by key id. Names repeat across an authority's keys.
+    package func names(_ issuer: Certificate) -> Bool {
+        let keyID = bytes(of: X509_get0_authority_key_id(pointer))
+        return X509_NAME_cmp(X509_get_issuer_name(pointer), X509_get_subject_name(issuer.pointer)) == 0
+            || (keyID != nil && keyID == bytes(of: X509_get0_subject_key_id(issuer.pointer)))
+    }
+
+    /// `X509_verify_cert` would refuse the explicit curve parameters that a quarter of all CSCAs use.
+    package func signature(by issuer: Certificate) -> SignatureCheck {
+        guard names(issuer), let key = X509_get0_pubkey(issuer.pointer) else { return .bad }
+        let check = SignatureCheck { X509_verify(pointer, key) }
+        // Tidying changes a certificate's bytes, and so its fingerprint.
+        guard check == .bad, let copy = X509_dup(pointer) else { return check }
+        defer { X509_free(copy) }
+        var signature: UnsafePointer<ASN1_BIT_STRING>?
+        X509_get0_signature(&signature, nil, copy)
+        tidySignature(signature, for: key)
+        return SignatureCheck { X509_verify(copy, key) }
+    }
+
+    private func has(_ flags: Int32) -> Bool { X509_get_extension_flags(pointer) & UInt32(flags) != 0 }
 
     private func allows(_ usage: Int32) -> Bool { X509_get_key_usage(pointer) & UInt32(usage) != 0 }
 }

@@ -34,7 +34,8 @@ package final class PublicKey {
         let context = EVP_PKEY_CTX_new(pointer, nil)
         defer { EVP_PKEY_CTX_free(context) }
         guard isEC, verdict(EVP_PKEY_verify_init(context)) else { return false }
-        return [signature, ECDSASignature.der(fromRaw: signature)].contains { (der: [UInt8]) in
+        return [ECDSASignature.der(fromBER: signature) ?? signature, ECDSASignature.der(fromRaw: signature)].contains {
+            (der: [UInt8]) in
             verdict(EVP_PKEY_verify(context, der, der.count, digest, digest.count))
         }
     }

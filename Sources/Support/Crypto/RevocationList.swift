@@ -12,11 +12,16 @@ package final class RevocationList {
 
     package var isOverdue: Bool { X509_CRL_get0_nextUpdate(pointer).map { X509_cmp_current_time($0) < 0 } ?? false }
 
-    package func names(_ issuer: Certificate) -> Bool { isFrom(X509_get_subject_name(issuer.pointer)) }
-    package func covers(_ certificate: Certificate) -> Bool { isFrom(X509_get_issuer_name(certificate.pointer)) }
+    package func names(_ issuer: Certificate) -> Bool {
+        X509_NAME_cmp(X509_CRL_get_issuer(pointer), X509_get_subject_name(issuer.pointer)) == 0
+    }
 
-    package func isSigned(by issuer: Certificate) -> Bool {
-        verdict(X509_get0_pubkey(issuer.pointer).map { X509_CRL_verify(pointer, $0) } ?? 0)
+    package func signature(by issuer: Certificate) -> SignatureCheck {
+        guard let key = X509_get0_pubkey(issuer.pointer) else { return .bad }
+        var signature: UnsafePointer<ASN1_BIT_STRING>?
+        X509_CRL_get0_signature(pointer, &signature, nil)
+        tidySignature(signature, for: key)
+        return SignatureCheck { X509_CRL_verify(pointer, key) }
     }
 
     /// By its serial number alone, which means something only if this list is its issuer's.
@@ -24,5 +29,4 @@ package final class RevocationList {
         X509_CRL_get0_by_serial(pointer, nil, X509_get0_serialNumber(certificate.pointer)) == 1
     }
 
-    private func isFrom(_ name: OpaquePointer?) -> Bool { X509_NAME_cmp(X509_CRL_get_issuer(pointer), name) == 0 }
 }

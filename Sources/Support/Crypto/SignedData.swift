@@ -2,42 +2,65 @@ import Bytes
 import COpenSSL
 
 /// CMS SignedData (RFC 5652) with its content inside, in DER or BER.
-package struct SignedData {
+package final class SignedData {
     package let contentType: OID
     package let content: [UInt8]
-    /// The first signer's certificate, if it is enclosed. Nothing here says whether to trust it.
-    package private(set) var signer: Certificate?
-    /// Whether every signer has signed this content and its type.
-    package private(set) var isIntact = false
+    private let message: OpaquePointer
+    private let signerInfo: OpaquePointer
 
     package init(der: [UInt8]) throws {
         let message = try decodeDER(der, as: "signed data") { d2i_CMS_ContentInfo(nil, $0, $1) }
-        defer { CMS_ContentInfo_free(message) }
-        let signers = elements(of: CMS_get0_SignerInfos(message))
-        guard let first = signers.first, let content = bytes(of: CMS_get0_content(message)?.pointee) else {
+        guard let first = elements(of: CMS_get0_SignerInfos(message)).first,
+            let content = bytes(of: CMS_get0_content(message)?.pointee),
+            let type = try? TLV(parsing: encodeDER { i2d_ASN1_OBJECT(CMS_get0_eContentType(message), $0) }).oid
+        else {
+            CMS_ContentInfo_free(message)
             throw CryptoError("find a signer and a content")
         }
-        let type = CMS_get0_eContentType(message)
-        self.contentType = try TLV(parsing: encodeDER { i2d_ASN1_OBJECT(type, $0) }).oid
+        self.message = message
         self.content = content
+        signerInfo = first
+        contentType = type
+    }
 
+    deinit { CMS_ContentInfo_free(message) }
+
+    /// The first signer's certificate. Nothing here says whether to trust it.
+    ///
+    /// If it is not enclosed, `find` is asked for those that have a key id, or a serial number as DER spells it.
+    package func signer(orElse find: (_ id: [UInt8]) -> [Certificate] = { _ in [] }) -> Certificate? {
+        func isSigner(_ certificate: Certificate) -> Bool {
+            CMS_SignerInfo_cert_cmp(signerInfo, certificate.pointer) == 0
+        }
         let stack = CMS_get1_certs(message)
         let enclosed = elements(of: stack).map(Certificate.init(owning:))
         OPENSSL_sk_free(stack)
         // Some issuers spell the signer's name differently from its certificate.
-        signer =
-            enclosed.first { CMS_SignerInfo_cert_cmp(first, $0.pointer) == 0 }
+        return enclosed.first(where: isSigner) ?? find(signerID).first(where: isSigner)
             ?? (enclosed.count == 1 ? enclosed[0] : nil)
-        guard let signer, X509_get0_pubkey(signer.pointer) != nil else { return }
-        CMS_SignerInfo_set1_signer_cert(first, signer.pointer)
+    }
+
+    private var signerID: [UInt8] {
+        var keyID: UnsafeMutablePointer<ASN1_OCTET_STRING>?
+        var serial: UnsafeMutablePointer<ASN1_INTEGER>?
+        CMS_SignerInfo_get0_signer_id(signerInfo, &keyID, nil, &serial)
+        return bytes(of: keyID) ?? (try? TLV(parsing: encodeDER { i2d_ASN1_INTEGER(serial, $0) }).value) ?? []
+    }
+
+    /// Whether every signer, of whom this is the first, has signed the content and its type.
+    package func signature(by signer: Certificate) -> SignatureCheck {
+        guard let key = X509_get0_pubkey(signer.pointer) else { return .bad }
+        CMS_SignerInfo_set1_signer_cert(signerInfo, signer.pointer)
+        tidySignature(CMS_SignerInfo_get0_signature(signerInfo), for: key)
 
         // CMS_verify does not compare the signed content type with the actual one.
-        let typesMatch = signers.allSatisfy { signer in
+        let typesMatch = elements(of: CMS_get0_SignerInfos(message)).allSatisfy { signer in
             let signed = CMS_signed_get0_data_by_OBJ(signer, OBJ_nid2obj(NID_pkcs9_contentType), -3, V_ASN1_OBJECT)
-            return signed.map { OBJ_cmp(OpaquePointer($0), type) == 0 } ?? (CMS_signed_get_attr_count(signer) <= 0)
+            return signed.map { OBJ_cmp(OpaquePointer($0), CMS_get0_eContentType(message)) == 0 }
+                ?? (CMS_signed_get_attr_count(signer) <= 0)
         }
         let flags = UInt32(CMS_NO_SIGNER_CERT_VERIFY | CMS_BINARY)
-        isIntact = verdict(CMS_verify(message, nil, nil, nil, nil, flags)) && typesMatch
+        return typesMatch ? SignatureCheck { CMS_verify(message, nil, nil, nil, nil, flags) } : .bad
     }
 
     /// Signs as `signer`, and encloses `enclosed`, which is normally the same certificate.

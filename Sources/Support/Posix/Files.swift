@@ -9,11 +9,18 @@ package func readFile(_ path: String, limit: Int) throws(SystemError) -> [UInt8]
     var status = stat()
     try systemCall { fstat(file.number, &status) }
     guard status.st_mode & S_IFMT == S_IFREG else { throw SystemError(code: EINVAL) }
+    guard status.st_size <= limit else { throw SystemError(code: EFBIG) }
     return try file.readToEnd(limit: limit)
 }
 
-/// The names in a folder, in order, without the hidden ones.
-package func listFolder(_ path: String) throws(SystemError) -> [String] {
+/// It follows links.
+package func isRegularFile(_ path: String) -> Bool {
+    var status = stat()
+    return stat(path, &status) == 0 && status.st_mode & S_IFMT == S_IFREG
+}
+
+/// The names in a folder, in order.
+package func listFolder(_ path: String, withHidden: Bool = false) throws(SystemError) -> [String] {
     guard !path.utf8.contains(0) else { throw SystemError(code: ENOENT) }
     guard let folder = opendir(path) else { throw SystemError() }
     defer { closedir(folder) }
@@ -23,7 +30,7 @@ package func listFolder(_ path: String) throws(SystemError) -> [String] {
     while let entry = readdir(folder) {
         names.append(String(cString: (UnsafeRawPointer(entry) + nameOffset).assumingMemoryBound(to: CChar.self)))
     }
-    return names.filter { !$0.hasPrefix(".") }.sorted()
+    return names.filter { withHidden ? $0 != "." && $0 != ".." : !$0.hasPrefix(".") }.sorted()
 }
 
 /// All that a path gives, even if it is a pipe, as a shell's `<(...)` is. This may block.

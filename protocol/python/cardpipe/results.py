@@ -113,6 +113,8 @@ class Document(TypedDict):
     dateOfExpiry: str
     optionalData: str
     mrz: str
+    birthDate: NotRequired[str]
+    expiryDate: NotRequired[str]
 
 
 class Picture(TypedDict):
@@ -150,8 +152,14 @@ class Details(TypedDict):
 
 
 class Reason(TypedDict):
-    code: Literal["signatureInvalid", "hashMismatch", "essentialGroupUnsigned", "signerRevoked", "signerMissing", "noTrustedIssuer", "countryMismatch", "chipAuthenticationFailed", "activeAuthenticationFailed", "chipMappingFailed", "keyGroupWithheld", "chipNotProven", "chipKeyUnusable", "groupUnsigned", "groupUnreadable", "groupMalformed", "issuerUnknown", "checkDigitWrong", "documentExpired", "signerExpired", "issuerExpired", "revocationListOverdue", "accessDowngraded"]
+    code: Literal["signatureInvalid", "hashMismatch", "essentialGroupUnsigned", "signerRevoked", "signerMissing", "noTrustedIssuer", "countryMismatch", "notDocumentSigner", "signatureUncheckable", "chipAuthenticationFailed", "activeAuthenticationFailed", "chipMappingFailed", "keyGroupWithheld", "chipNotProven", "chipKeyUnusable", "groupUnsigned", "groupUnreadable", "groupMalformed", "issuerUnknown", "checkDigitWrong", "documentExpired", "signerExpired", "issuerExpired", "revocationListOverdue", "accessDowngraded", "chipNotChecked", "chipProofUndeliverable", "portraitMissing", "documentTypeNotAllowed", "revocationListUnverified"]
     message: str
+
+
+class Certificate(TypedDict):
+    subject: str
+    serialNumber: bytes
+    sha256: bytes
 
 
 class Verification(TypedDict):
@@ -159,6 +167,9 @@ class Verification(TypedDict):
     passive: Literal["valid", "untrusted", "invalid"]
     chip: Literal["genuine", "unproven", "failed"]
     reasons: list[Reason]
+    revocationChecked: bool
+    signer: NotRequired[Certificate]
+    csca: NotRequired[Certificate]
 
 
 class Access(TypedDict):
@@ -176,6 +187,7 @@ class PassportReadResult(TypedDict):
     verification: Verification
     access: Access
     files: NotRequired[dict[str, bytes]]
+    signature: NotRequired[bytes]
 
 
 class PassportVerifyResult(TypedDict):
@@ -184,6 +196,19 @@ class PassportVerifyResult(TypedDict):
     details: NotRequired[Details]
     verification: Verification
     files: NotRequired[dict[str, bytes]]
+
+
+class Skipped(TypedDict):
+    path: str
+    why: str
+
+
+class PassportCheckTrustResult(TypedDict):
+    certificates: int
+    revocationLists: int
+    countries: list[str]
+    overdue: list[str]
+    skipped: list[Skipped]
 
 
 class PassportParseMrzResult(TypedDict):

@@ -18,7 +18,10 @@ package struct PACE {
     private let channel: any CardChannel
     private let entropy: Entropy
 
-    package init(_ suite: PACESuite, on channel: any CardChannel, entropy: Entropy) {
+    private let courier: Courier
+
+    package init(_ suite: PACESuite, on channel: any CardChannel, entropy: Entropy, courier: Courier = Courier()) {
+        self.courier = courier
         self.suite = suite
         self.channel = channel
         self.entropy = entropy
@@ -58,7 +61,7 @@ package struct PACE {
         var mappingKey: [UInt8] = []
         if suite.mapping == .integrated {
             let own = try entropy.bytes(suite.cipher.keySize)
-            _ = try channel.authenticate(TLV(0x81, own), isLast: false, isExtended: group.prime.byteCount > 255)
+            _ = try courier.authenticate(TLV(0x81, own), .middle, isLong: group.prime.byteCount > 255, on: channel)
             generator = try suite.mapIntegrally(chipNonce: nonce, readerNonce: own, in: group)
         } else {
             let secret = try entropy.scalar(for: group)
@@ -73,7 +76,7 @@ package struct PACE {
         guard try BigNumber(chipKey) != BigNumber(ownKey) else { throw MalformedBytes() }
         let keys = try SessionKeys(suite.cipher, secret: group.secret(of: group.multiply(chipKey, by: secret)))
 
-        let answer = try channel.authenticate(TLV(0x85, suite.token(for: chipKey, keys: keys)), isLast: true)
+        let answer = try courier.authenticate(TLV(0x85, suite.token(for: chipKey, keys: keys)), .last, on: channel)
         guard constantTimeEqual(answer[tag: 0x86] ?? [], try suite.token(for: ownKey, keys: keys)) else {
             throw MalformedBytes()
         }
@@ -85,7 +88,8 @@ package struct PACE {
     }
 
     private func round(_ object: TLV?, expecting tag: Int) throws -> [UInt8] {
-        guard let value = try channel.authenticate(object, isLast: false)[tag: tag] else { throw MalformedBytes() }
+        let answer = try courier.authenticate(object, object == nil ? .first : .middle, on: channel)
+        guard let value = answer[tag: tag] else { throw MalformedBytes() }
         return value
     }
 }

@@ -33,7 +33,9 @@ package enum Password: Equatable, Sendable, CustomStringConvertible {
             throw MRZ.Invalid(problem: "in any other form the order of day, month and year is ambiguous")
         }
         let parts = date.pieces(of: 2).map { Int(String(decoding: $0, as: UTF8.self)) ?? 0 }
-        guard parts[1] <= 12, parts[2] <= 31 else { throw MRZ.Invalid(problem: "it has no such month or day") }
+        guard (parts[1] <= 12 && parts[2] <= 31) || date.elementsEqual(MRZ.never.utf8) else {
+            throw MRZ.Invalid(problem: "it has no such month or day")
+        }
         return date
     }
 

@@ -4,7 +4,8 @@ import Bytes
 package struct Details: Sendable {
     /// The members of DG11 and DG12 by their tags.
     package static let textNames: [(tag: Int, name: String)] = [
-        (0x5F0E, "fullName"), (0x5F10, "personalNumber"), (0x5F2B, "fullDateOfBirth"), (0x5F11, "placeOfBirth"),
+        (0x5F0E, "fullName"), (0x5F10, "personalNumber"), (fullDateOfBirth, "fullDateOfBirth"),
+        (0x5F11, "placeOfBirth"),
         (0x5F42, "address"), (0x5F12, "telephone"), (0x5F13, "profession"), (0x5F14, "title"),
         (0x5F15, "personalSummary"), (0x5F17, "otherDocuments"), (0x5F18, "custody"), (0x5F19, "issuingAuthority"),
         (0x5F26, "dateOfIssue"), (0x5F1B, "endorsements"), (0x5F1C, "taxOrExitRequirements"),
@@ -14,6 +15,8 @@ package struct Details: Sendable {
     package static let pictureNames: [(tag: Int, name: String)] = [
         (0x5F43, "signature"), (0x5F16, "proofOfCitizenship"), (0x5F1D, "frontImage"), (0x5F1E, "rearImage"),
     ]
+
+    static let fullDateOfBirth = 0x5F2B
 
     /// Malaysia and Taiwan, as gmrtd found, pack dates two digits to a byte, which makes them this long.
     private static let packedLengths = [0x5F2B: 4, 0x5F26: 4, 0x5F55: 7]
@@ -26,18 +29,33 @@ package struct Details: Sendable {
 
     package var isEmpty: Bool { texts.isEmpty && lists.isEmpty && pictures.isEmpty }
 
+    /// Members that come before a damaged one are kept.
     package mutating func add(_ group: TLV) throws(MalformedBytes) {
-        var objects: [TLV] = []
-        for child in try group.children { objects += child.tag == 0xA0 ? try child.children : [child] }
-        for object in objects where !object.value.isEmpty {
-            let text = String(decoding: object.value, as: UTF8.self)
-            if Self.pictureNames.contains(where: { $0.tag == object.tag }) {
-                if pictures[object.tag] == nil { pictures[object.tag] = try Picture(object.value) }
-            } else if Self.listNames.contains(where: { $0.tag == object.tag }) {
-                lists[object.tag, default: []].append(text)
-            } else if Self.textNames.contains(where: { $0.tag == object.tag }) {
-                texts[object.tag] = Self.packedLengths[object.tag] == object.value.count ? object.value.hex : text
+        var reader = ByteReader(group.value)
+        while !reader.isAtEnd {
+            let object = try Self.member(from: &reader)
+            for member in object.tag == 0xA0 ? try object.children : [object] where !member.value.isEmpty {
+                try add(member: member)
             }
+        }
+    }
+
+    /// Belgium wrote the tag 5F55 with its second byte in decimal, as 5F85, which BER would take for a longer tag.
+    private static func member(from reader: inout ByteReader) throws(MalformedBytes) -> TLV {
+        var ahead = reader
+        guard (try? ahead.integer(bytes: 2)) == 0x5F85 else { return try TLV(from: &reader) }
+        reader = ahead
+        return TLV(0x5F55, try reader.bytes(Int(reader.byte())))
+    }
+
+    private mutating func add(member: TLV) throws(MalformedBytes) {
+        let text = String(decoding: member.value, as: UTF8.self)
+        if Self.pictureNames.contains(where: { $0.tag == member.tag }) {
+            if pictures[member.tag] == nil { pictures[member.tag] = try Picture(member.value) }
+        } else if Self.listNames.contains(where: { $0.tag == member.tag }) {
+            lists[member.tag, default: []].append(text)
+        } else if Self.textNames.contains(where: { $0.tag == member.tag }) {
+            texts[member.tag] = Self.packedLengths[member.tag] == member.value.count ? member.value.hex : text
         }
     }
 }

@@ -14,9 +14,17 @@ package struct MRZ: Sendable {
         let nationality: Int
         /// The date of birth. The sex and the date of expiry follow it.
         let birth: Int
-        let optional: [Range<Int>]
+        var optional: [Range<Int>]
         /// What the last check digit covers, and where it stands.
-        let composite: (ranges: [Range<Int>], digit: Int)
+        var composite: (ranges: [Range<Int>], digit: Int)?
+
+        /// A visa's optional data runs to the end, with no check digit (Doc 9303-7).
+        var ofVisa: Layout {
+            var visa = self
+            visa.optional = [birth + 15..<2 * lineLength]
+            visa.composite = nil
+            return visa
+        }
 
         static let bySize = [
             90: Layout(
@@ -49,14 +57,22 @@ package struct MRZ: Sendable {
     /// The fields whose check digit is wrong.
     package let failedChecks: [String]
     package let password: Password
+    /// YYYYMMDD, where the document has it elsewhere.
+    var fullDateOfBirth: String?
 
-    /// Reads a zone as people type or scan it, and insists on its check digits.
-    package init(typed text: String) throws(Invalid) {
+    private static let passwordFields = ["documentNumber", "dateOfBirth", "dateOfExpiry"]
+
+    /// Reads a zone as people type or scan it, and insists on its check digits, or on those that open its chip.
+    package init(typed text: String, isOnlyPassword: Bool = false) throws(Invalid) {
         try self.init(Self.normalised(text))
-        guard failedChecks.isEmpty else {
-            throw Invalid(
-                problem: "the check digit of \(failedChecks[0]) is wrong; look for O and 0, or I and 1, swapped")
+        guard let field = failedChecks.first(where: { !isOnlyPassword || Self.passwordFields.contains($0) }) else {
+            return
         }
+        guard lines[0].count != 36 || !lines[0].hasPrefix("IDFRA") else {
+            throw Invalid(
+                problem: "it is of a French identity card from before 2021, which has a layout of its own and no chip")
+        }
+        throw Invalid(problem: "the check digit of \(field) is wrong; look for O and 0, or I and 1, swapped")
     }
 
     /// Reads the zone as a chip stores it, without line breaks.
@@ -64,10 +80,12 @@ package struct MRZ: Sendable {
         guard zone.allSatisfy({ Self.value(of: $0) != nil }) else {
             throw Invalid(problem: "it has a character other than A to Z, 0 to 9 and <")
         }
-        guard let layout = Layout.bySize[zone.count] else {
+        guard var layout = Layout.bySize[zone.count] else {
             throw Invalid(
                 problem: "it has \(zone.count) characters, not 88, 72 or 90; count the < at the end of each line")
         }
+        let isVisa = zone[0] == UInt8(ascii: "V") && layout.lineLength > 30
+        if isVisa { layout = layout.ofVisa }
         func field(_ start: Int, _ count: Int) -> [UInt8] { Array(zone[start..<start + count]) }
 
         var number = field(layout.number, 9)
@@ -77,8 +95,10 @@ package struct MRZ: Sendable {
         if numberDigit == Self.filler, layout.lineLength < 44,
             case let rest = optional[0].prefix(while: { $0 != Self.filler }), let digit = rest.last
         {
+            // Belgium and Portugal count the < that stands in the digit's place.
+            let countsFiller = Self.checkDigit(of: number + [Self.filler] + rest.dropLast()) == digit
             number = number + rest.dropLast()
-            numberDigit = digit
+            numberDigit = countsFiller ? Self.checkDigit(of: number) : digit
             optional[0].removeFirst(rest.count)
         }
         let birth = field(layout.birth, 6)
@@ -87,10 +107,12 @@ package struct MRZ: Sendable {
             ("documentNumber", number, numberDigit), ("dateOfBirth", birth, zone[layout.birth + 6]),
             ("dateOfExpiry", expiry, zone[layout.birth + 14]),
         ]
-        if layout.lineLength == 44, zone[72...86].contains(where: { $0 != Self.filler }) {
+        if layout.lineLength == 44, !isVisa, zone[72...86].contains(where: { $0 != Self.filler }) {
             checks.append(("optionalData", optional[0], zone[86]))
         }
-        checks.append(("composite", layout.composite.ranges.flatMap { zone[$0] }, zone[layout.composite.digit]))
+        if let (ranges, digit) = layout.composite {
+            checks.append(("composite", ranges.flatMap { zone[$0] }, zone[digit]))
+        }
         failedChecks = checks.filter { Self.checkDigit(of: $1) != $2 }.map(\.0)
 
         let name = zone[layout.name]

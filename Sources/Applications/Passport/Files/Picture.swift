@@ -32,13 +32,21 @@ package struct Picture: Sendable {
         self.bytes = bytes
     }
 
-    /// The first face in DG2, in the encoding of ISO 19794-5 or of ISO 39794-5.
-    package init(dg2: [UInt8]) throws(MalformedBytes) {
-        let template = try DocumentFile.dataGroup(2).content(of: dg2).child(0x7F61, 0x7F60)
-        guard let record = try template.children[tag: 0x5F2E] else {
-            try self.init(template.child(0x7F2E, 0xA1, 0x65, 0xA1, 0x30, 0xA1, 0xA0, 0xA0, 0x80).value)
-            return
+    /// The first face in DG2. Nil for a document without a photo, or with one of an unknown kind.
+    package init?(dg2: [UInt8]) throws(MalformedBytes) {
+        let image = try Self.firstFace(in: DocumentFile.dataGroup(2).content(of: dg2))
+        let starts: [[UInt8]] = [[0xFF, 0xD8], [0xFF, 0x4F], [0, 0, 0, 12]]
+        guard starts.contains(where: image.starts) else { return nil }
+        try self.init(image)
+    }
+
+    /// In the encoding of ISO 19794-5 or of ISO 39794-5. Empty if there is none.
+    private static func firstFace(in group: TLV) throws(MalformedBytes) -> [UInt8] {
+        let template = try TLV.list(TLV.list(group.children[tag: 0x7F61] ?? [])[tag: 0x7F60] ?? [])
+        if let block = template.first(where: { $0.tag == 0x7F2E }) {
+            return (try? block.child(0xA1, 0x65, 0xA1, 0x30, 0xA1, 0xA0, 0xA0, 0x80).value) ?? []
         }
+        guard let record = template[tag: 0x5F2E], record.count > 46 else { return [] }
         var reader = ByteReader(record)
         guard try reader.bytes(12).starts(with: "FAC".utf8) else { throw MalformedBytes() }
         let faces = try reader.integer(bytes: 2)
@@ -48,7 +56,7 @@ package struct Picture: Sendable {
         // gmrtd found the face's length off by 1 in British passports and by 8 in New Zealand's, so it is believed only
         // where another face follows.
         let rest = record.dropFirst(14 + headerLength)
-        try self.init(Array(faces > 1 ? rest.prefix(max(0, faceLength - headerLength)) : rest))
+        return Array(faces > 1 ? rest.prefix(max(0, faceLength - headerLength)) : rest)
     }
 
     private static func skipToFrameHeader(_ reader: inout ByteReader) throws(MalformedBytes) {

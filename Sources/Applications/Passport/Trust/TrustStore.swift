@@ -1,118 +1,69 @@
-import Bytes
 import Crypto
 
-/// The CSCA certificates that a user trusts, and their revocation lists.
-///
-/// They are kept as bytes, by country: OpenSSL takes most of a millisecond over each, and a document needs only a few.
+/// The CSCA certificates that a user trusts, their revocation lists, and signers' certificates, which prove nothing.
 package struct TrustStore: Sendable {
-    /// What is known of the certificate that signed something.
-    struct Standing {
-        var issuers: [Certificate] = []
-        var country: String?
-        var isRevoked = false
-        var hasOverdueList = false
+    /// A file that counts for nothing, or a part of one.
+    package struct Skipped: Sendable {
+        package let path: String
+        package let why: String
+
+        package init(path: String, why: String) {
+            self.path = path
+            self.why = why
+        }
     }
 
-    private(set) var certificates: [String?: [[UInt8]]] = [:]
-    private var revocationLists: [String?: [[UInt8]]] = [:]
+    package struct Summary: Sendable {
+        package var certificates = 0
+        package var revocationLists = 0
+        /// Those with a CSCA.
+        package var countries: [String] = []
+        /// Those with a CSCA whose every CRL is past its next update.
+        package var overdue: [String] = []
+        package var skipped: [Skipped] = []
+    }
+
+    private var files: [(path: String, file: TrustFile)] = []
+    package var skipped: [Skipped] = []
 
     package init() {}
 
-    /// Reads certificates, master lists and CRLs: one in DER, or any number in PEM. `source` names them in an error.
-    package init(parsing bytes: [UInt8], source: String) throws(PassportError) {
-        do {
-            let objects = Self.looksLikeDER(bytes) ? [bytes] : try PEM.blocks(in: bytes).map(\.bytes)
-            guard !objects.isEmpty else { throw MalformedBytes() }
-            for der in objects { try add(der, source: source) }
-        } catch {
-            throw error as? PassportError
-                ?? PassportError(
-                    kind: .corrupt, message: "\(source) is not a certificate, a master list or a CRL, in PEM or DER.")
-        }
+    /// `path` names the file in messages.
+    package mutating func add(_ file: TrustFile, path: String) { files.append((path, file)) }
+
+    /// The certificates with this serial number or key id.
+    func certificates(withID id: [UInt8]) -> [Certificate] {
+        files.lazy.flatMap { $0.file.certificates.values.joined() }.filter { $0.ids.contains(id) }
+            .compactMap { try? Certificate(der: $0.der) }
     }
 
-    /// Whether it starts as a sequence of some length does, which no text can.
-    package static func looksLikeDER(_ bytes: [UInt8]) -> Bool {
-        bytes.count > 1 && bytes[0] == 0x30 && (0x80...0x84).contains(bytes[1])
-    }
-
-    package mutating func merge(_ other: TrustStore) {
-        certificates.merge(other.certificates, uniquingKeysWith: +)
-        revocationLists.merge(other.revocationLists, uniquingKeysWith: +)
-    }
-
-    /// Names repeat across a country's keys, so every certificate of that country is tried.
-    func standing(of signer: Certificate) throws -> Standing {
-        let country = try Self.country(in: Self.names(of: TLV(parsing: signer.der))[0])
-        let authorities = (certificates[country] ?? []).compactMap { try? Certificate(der: $0) }
-        var standing = Standing(
-            issuers: authorities.filter { signer.maySignData && $0.maySignCertificates && signer.isIssued(by: $0) },
-            country: country)
-
-        for list in try (revocationLists[country] ?? []).map(RevocationList.init(der:)) {
-            let named = authorities.filter(list.names)
-            guard !named.isEmpty else { continue }
-            guard named.contains(where: list.isSigned) else {
-                throw PassportError(
-                    kind: .corrupt,
-                    message:
-                        "A CRL in trust is not signed by the CSCA that it names. Fetch both again: the CSCA may have a new key."
-                )
+    func state(_ country: String?) throws -> StateTrust {
+        var seen: Set<[UInt8]> = []
+        let entries = files.flatMap { $0.file.certificates[country] ?? [] }
+        let authorities = entries.filter { $0.mayBeAuthority && seen.insert($0.der).inserted }
+            .compactMap { try? Certificate(der: $0.der) }.filter(\.maySignCertificates)
+        var state = StateTrust(country: country, authorities: authorities)
+        for (path, file) in files {
+            for der in file.revocationLists[country] ?? [] where seen.insert(der).inserted {
+                try state.add(RevocationList(der: der), from: path)
             }
-            // A CSCA that has changed its name, as a link certificate shows, still answers for its old signers.
-            guard list.covers(signer) || named.contains(where: { standing.issuers.contains(where: $0.isIssued) }) else {
-                continue
-            }
-            if list.lists(signer) { standing.isRevoked = true }
-            if list.isOverdue { standing.hasOverdueList = true }
         }
-        return standing
+        return state
     }
 
-    private mutating func add(_ der: [UInt8], source: String) throws {
-        let object = try TLV(parsing: der)
-        guard try object.children.first?.tag != 0x06 else { return try addMasterList(der, source: source) }
-        let names = try Self.names(of: object)
-        if names.count == 1 {
-            _ = try RevocationList(der: der)
-            revocationLists[try Self.country(in: names[0]), default: []].append(der)
-        } else {
-            _ = try Certificate(der: der)
-            try addCertificate(object, der: der)
+    /// Checks every CRL, where verifying a document checks only its own state's.
+    package func summary() throws -> Summary {
+        var summary = Summary(skipped: skipped)
+        summary.certificates = Set(files.lazy.flatMap { $0.file.certificates.values.joined() }.map(\.der)).count
+        let countries = Set(files.flatMap { Array($0.file.certificates.keys) + $0.file.revocationLists.keys })
+        for country in countries.sorted(by: { $0 ?? "" < $1 ?? "" }) {
+            let state = try state(country)
+            summary.revocationLists += state.lists.count + state.unverifiedLists.count
+            summary.skipped += state.unverifiedLists.map { Skipped(path: $0.path, why: $0.why) }
+            guard let country, !state.authorities.isEmpty else { continue }
+            summary.countries.append(country)
+            if state.hasOverdueAuthority { summary.overdue.append(country) }
         }
-    }
-
-    /// The signature shows that the list is whole. Whether to believe it is the choice of whoever supplies it.
-    private mutating func addMasterList(_ der: [UInt8], source: String) throws {
-        let list = try SignedData(der: der)
-        guard list.contentType == .icao + [2] else { throw MalformedBytes() }
-        guard list.isIntact else {
-            throw PassportError(
-                kind: .corrupt, message: "The master list \(source) has a bad signature. Fetch it again.")
-        }
-        for certificate in try TLV(parsing: list.content).child(0x31).children {
-            try addCertificate(certificate, der: certificate.encoded)
-        }
-    }
-
-    private mutating func addCertificate(_ certificate: TLV, der: [UInt8]) throws {
-        guard let subject = try Self.names(of: certificate).dropFirst().first else { throw MalformedBytes() }
-        certificates[try Self.country(in: subject), default: []].append(der)
-    }
-
-    /// The issuer of a certificate or a CRL, and then the subject of a certificate.
-    private static func names(of object: TLV) throws -> [TLV] {
-        let fields = try object.child(0x30).children.drop { $0.tag != 0x30 }.dropFirst()
-        guard let issuer = fields.first else { throw MalformedBytes() }
-        // Where a certificate has its validity, a CRL has a single time.
-        let isCertificate = fields.dropFirst().first?.tag == 0x30
-        return [issuer] + (isCertificate ? fields.dropFirst(2).prefix(1) : [])
-    }
-
-    private static func country(in name: TLV) throws -> String? {
-        let attributes = try name.children.flatMap { try $0.children }.map { try $0.children }
-        return attributes.first { $0.first == .oid([2, 5, 4, 6]) }?.last.map {
-            String(decoding: $0.value, as: UTF8.self).uppercased()
-        }
+        return summary
     }
 }

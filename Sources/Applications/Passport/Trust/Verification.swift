@@ -1,3 +1,5 @@
+import Crypto
+
 /// Whether a document's data, and its chip, are what their issuer made.
 package struct Verification: Sendable {
     package enum Passive: String, CaseIterable, Comparable, Sendable {
@@ -19,16 +21,18 @@ package struct Verification: Sendable {
     /// A finding. The codes are part of the wire contract.
     package enum Code: String, CaseIterable, Sendable {
         case signatureInvalid, hashMismatch, essentialGroupUnsigned, signerRevoked
-        case signerMissing, noTrustedIssuer, countryMismatch
+        case signerMissing, noTrustedIssuer, countryMismatch, notDocumentSigner, signatureUncheckable
         case chipAuthenticationFailed, activeAuthenticationFailed, chipMappingFailed, keyGroupWithheld
         case chipNotProven, chipKeyUnusable, groupUnsigned, groupUnreadable, groupMalformed, issuerUnknown,
             checkDigitWrong
         case documentExpired, signerExpired, issuerExpired, revocationListOverdue, accessDowngraded
+        case chipNotChecked, chipProofUndeliverable, portraitMissing, documentTypeNotAllowed, revocationListUnverified
 
         var passive: Passive {
             switch self {
             case .signatureInvalid, .hashMismatch, .essentialGroupUnsigned, .signerRevoked: .invalid
-            case .signerMissing, .noTrustedIssuer, .countryMismatch: .untrusted
+            case .signerMissing, .noTrustedIssuer, .countryMismatch, .notDocumentSigner, .signatureUncheckable:
+                .untrusted
             default: .valid
             }
         }
@@ -49,7 +53,24 @@ package struct Verification: Sendable {
         }
     }
 
+    /// The holder of a certificate.
+    package struct Party: Sendable {
+        package let subject: String
+        package let serialNumber: [UInt8]
+        package let sha256: [UInt8]
+
+        init(_ certificate: Certificate) throws {
+            subject = certificate.subject
+            serialNumber = certificate.serialNumber
+            sha256 = try Hash.sha256.digest(certificate.der)
+        }
+    }
+
     package var reasons: [Reason] = []
+    package var signer: Party?
+    package var csca: Party?
+    /// Whether a CRL in trust covers the signer.
+    package var isRevocationChecked = false
     /// Whether the chip has shown that it owns a key that the issuer signed.
     var hasChipProof = false
 

@@ -24,6 +24,9 @@ enum PassportCreation {
     ).optional.namedOnly
     private static let portraitSize = option(
         Param("dg2Bytes", .integer(0...DocumentFile.sizeLimit), "Passport: the size to fill DG2 up to."), 0)
+    private static let portrait = option(
+        Param<PassportOptions.Portrait>("portrait", .anyCase, "Passport: its encoding."), "jpeg")
+    private static let expired = option(Param("expired", .boolean, "Passport: whether it ran out in 2020."), false)
     private static let quirks = option(
         Param(
             "quirks", ValueType<PassportOptions.Quirk>.anyCase.list(count: 0...64).map(Set.init),
@@ -43,7 +46,7 @@ enum PassportCreation {
         }
         let params = infos(
             access, mapping, cipher, group, chipAuthentication, activeAuthentication, extendedLength, portraitSize,
-            quirks, files)
+            portrait, expired, quirks, files)
         let papers = [
             paper("documentNumber") { String($0.mrz.documentNumber.map { $0 == " " ? "<" : $0 }) },
             paper("dateOfBirth") { $0.mrz.dateOfBirth },
@@ -68,6 +71,8 @@ enum PassportCreation {
         options.activeKey = try activeAuthentication.value(in: arguments)
         options.extendedLength = try extendedLength.value(in: arguments)
         options.portraitGroupSize = try portraitSize.value(in: arguments)
+        options.portrait = try portrait.value(in: arguments)
+        options.hasExpired = try expired.value(in: arguments)
         options.quirks = try quirks.value(in: arguments)
         options.files = try files.value(in: arguments)
         guard options.access == .bac || options.suite != nil else {

@@ -14,35 +14,45 @@ struct PassportMethods {
 
     let trust: TrustLoader
 
-    var operations: [Operation] { [read, verify, parseMRZ, transmit] }
+    var operations: [Operation] { [read, verify, checkTrust, parseMRZ, transmit] }
 
     private var read: Operation {
-        typealias Reading = (reader: String, document: Document, access: Access, includesFiles: Bool)
+        typealias Reading = (
+            reader: String, document: Document, access: Access, includesFiles: Bool, signature: [UInt8]?
+        )
         let result = Shape<Reading>.object(
             [Field("reader", .readerName) { $0.reader }] + Field.ofDocument { $0.document } + [
                 Field("access", .access) { $0.access },
                 .files {
                     $0.includesFiles ? $0.document.files : nil
                 },
+                .optional("signature", .hex(example: ""), "Of the challenge, if the chip signed.", inExample: false) {
+                    $0.signature
+                },
             ])
         let declaration = Declaration(
             "passport.read", "Reads a passport or ID card, and tells whether its data and its chip are authentic.",
-            params: Params.access + infos(Params.dataGroups, Params.trust, Params.includesFiles), returns: result,
+            params: Params.access + infos(Params.dataGroups, Params.trust, Params.includesFiles, Params.challenge),
+            returns: result,
             errors: Self.chipErrors + Self.trustErrors)
         return Operation(declaration, needs: .card(application: Passport.name)) { arguments in
             let password = try Params.password(in: arguments)
             let groups = try Params.dataGroups.value(in: arguments)
             let includesFiles = try Params.includesFiles.value(in: arguments)
+            let challenge = try Params.challenge.value(in: arguments)
             let sources = try Params.trust.value(in: arguments)
-            return .prepare(on: Self.queue) { _ in
-                let trust = try trust.load(sources)
+            return .prepare(on: Self.queue) { request in
+                let trust = try trust.load(sources, for: request)
                 return .tap { card in
                     let reader = card.reader
                     let inspection = try card.session { Passport(line: card) }
-                        .read(password: password, groups: groups, withCOM: includesFiles)
+                        .read(password: password, groups: groups, withCOM: includesFiles, challenge: challenge)
                     return .finish(on: Self.queue) { _ in
                         let document = try inspection.conclusion(trust: trust)
-                        return .done(result.encode((reader, document, inspection.access, includesFiles)))
+                        let signature = challenge == nil ? nil : inspection.signature
+                        return .done(
+                            result.encode(
+                                (reader, document, inspection.access, includesFiles || challenge != nil, signature)))
                     }
                 }
             }
@@ -60,20 +70,41 @@ struct PassportMethods {
                 }
             ])
         let declaration = Declaration(
-            "passport.verify", "Decodes and verifies a document's files, without its chip, which stays unproven.",
-            params: infos(files, Params.trust, Params.includesFiles), returns: result, errors: Self.trustErrors)
+            "passport.verify", "Decodes and verifies a document's files, and its chip's signature of a challenge.",
+            params: infos(files, Params.trust, Params.includesFiles, Params.challenge, Params.signature),
+            returns: result, errors: Self.trustErrors)
         return Operation(declaration, needs: .host(Self.queue)) { arguments in
             let files = try files.value(in: arguments)
             let includesFiles = try Params.includesFiles.value(in: arguments)
             for file in [.sod, .dataGroup(1)] as [DocumentFile] where files[file] == nil {
                 throw RPCError.invalidParam("files", "The param \"files\" needs \(file.name).")
             }
+            let signature = try Params.signature.value(in: arguments)
+            let proof = try Params.challenge.value(in: arguments).map {
+                Document.Proof(challenge: $0, signature: signature)
+            }
+            guard proof != nil || signature == nil else {
+                throw RPCError.invalidParam(
+                    "challenge", "A signature proves nothing without the challenge that you chose for it.")
+            }
             let sources = try Params.trust.value(in: arguments)
-            return .prepare(on: Self.queue) { _ in
-                let trust = try trust.load(sources)
+            return .prepare(on: Self.queue) { request in
+                let trust = try trust.load(sources, for: request)
                 return .finish(on: Self.queue) { _ in
-                    .done(result.encode((try Document(files: files, trust: trust), includesFiles)))
+                    .done(result.encode((try Document(files: files, trust: trust, proof: proof), includesFiles)))
                 }
+            }
+        }
+    }
+
+    private var checkTrust: Operation {
+        let declaration = Declaration(
+            "passport.checkTrust", "Loads trust, checks every CRL in it, and tells what counts and what does not.",
+            params: infos(Params.trustAlone), returns: .trustSummary, errors: Self.trustErrors)
+        return Operation(declaration, needs: .host(Self.queue)) { arguments in
+            let sources = try Params.trustAlone.value(in: arguments)
+            return .finish(on: Self.queue) {
+                .done(Shape.trustSummary.encode(try trust.load(sources, for: $0).summary()))
             }
         }
     }

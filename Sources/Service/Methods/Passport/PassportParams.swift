@@ -9,8 +9,12 @@ enum PassportParams {
     static let sampleMRZ = "P<UTOSPECIMEN<<VIRTUAL<<<<<<<<<<<<<<<<<<<<<<\nCP12345677UTO9001011F7912311<<<<<<<<<<<<<<06"
 
     static let mrz = Param(
-        "mrz", ValueType.mrz.secret, "Its two or three lines, as typed or scanned.", example: .string(sampleMRZ))
+        "mrz", ValueType.mrz(isOnlyPassword: false).secret, "Its two or three lines, as typed or scanned.",
+        example: .string(sampleMRZ))
 
+    private static let openingMRZ = Param(
+        "mrz", ValueType.mrz(isOnlyPassword: true).secret, "Its two or three lines, as typed or scanned.",
+        example: .string(sampleMRZ))
     private static let number = Param(
         "documentNumber", typed("a document number", Password.number).secret, "With both dates, in place of the MRZ.")
     private static let birth = Param("dateOfBirth", date, "YYMMDD or YYYY-MM-DD.")
@@ -20,7 +24,7 @@ enum PassportParams {
     /// The three ways to open a chip, of which a request uses one.
     static var access: [ParamInfo] {
         infos(
-            mrz.optional, number.optional.namedOnly, birth.optional.namedOnly, expiry.optional.namedOnly,
+            openingMRZ.optional, number.optional.namedOnly, birth.optional.namedOnly, expiry.optional.namedOnly,
             can.optional.namedOnly)
     }
 
@@ -32,7 +36,7 @@ enum PassportParams {
                 given.last ?? "mrz", "Give exactly one of: mrz; documentNumber with dateOfBirth and dateOfExpiry; can.")
         }
         switch given[0] {
-        case "mrz": return try mrz.value(in: arguments).password
+        case "mrz": return try openingMRZ.value(in: arguments).password
         case "can": return try can.value(in: arguments)
         default:
             return .document(
@@ -46,9 +50,18 @@ enum PassportParams {
         "The groups to read besides DG1, DG14 and DG15. By default DG2, DG7, DG11 and DG12."
     ).optional.namedOnly
 
-    static let trust = Param(
+    static let trustAlone = Param(
         "trust", ValueType.text(bytes: 1...Limits.messageBytes).list(count: 0...4096),
-        "PEM texts, or paths of files or folders, with CSCA certificates, master lists and CRLs."
+        "PEM texts, or paths of files or folders, with certificates, master lists and CRLs."
+    ).optional
+    static let trust = trustAlone.namedOnly
+
+    static let challenge = Param(
+        "challenge", .hex(bytes: 8), "What a server has chosen at random for the chip to sign."
+    ).optional.namedOnly
+
+    static let signature = Param(
+        "signature", .hex(bytes: 0...4096), "The chip's signature of the challenge, as passport.read gives it."
     ).optional.namedOnly
 
     static let includesFiles = Param("includeFiles", .boolean, "Add the files' bytes to the result.")
@@ -71,8 +84,10 @@ enum PassportParams {
 }
 
 extension ValueType<MRZ> {
-    fileprivate static var mrz: Self {
-        let text = PassportParams.typed("a machine-readable zone") { text throws(MRZ.Invalid) in try MRZ(typed: text) }
+    fileprivate static func mrz(isOnlyPassword: Bool) -> Self {
+        let text = PassportParams.typed("a machine-readable zone") { text throws(MRZ.Invalid) in
+            try MRZ(typed: text, isOnlyPassword: isOnlyPassword)
+        }
         return Self(text.expectation, schema: ["type": ["string", "array"], "items": ["type": "string"]]) {
             json throws(InvalidValue) in
             let lines = json.array?.compactMap(\.string)

@@ -18,7 +18,9 @@ extension Shape<MRZ> {
             Field("optionalData", .text(example: ""), nil, \.optionalData),
             Field("mrz", .text(example: PassportParams.sampleMRZ), "The lines, joined by line feeds.") {
                 $0.lines.joined(separator: "\n")
-            }
+            },
+            .optional("birthDate", .text(example: "1990-01-01"), "Absent if a part of it is unknown.", \.birthDate),
+            .optional("expiryDate", .text(example: "2079-12-31"), "Absent if it never expires.", \.expiryDate)
         ).titled("Document")
     }
 }
@@ -62,13 +64,38 @@ extension Shape<Verification> {
             Field("code", .anyCase, nil, \.code), Field("message", .text(example: ""), nil, \.message)
         )
         .titled("Reason").list.withExample([])
+        let party = Shape<Verification.Party>.object(
+            Field("subject", .text(example: "CN=cardpipe virtual CSCA,C=UT"), nil, \.subject),
+            Field("serialNumber", .hex(example: "01"), nil, \.serialNumber),
+            Field("sha256", .hex(bytes: 32, example: String(repeating: "0", count: 64)), nil, \.sha256)
+        ).titled("Certificate")
         return .object(
             Field(
                 "authentic", .boolean(example: true), "The data is valid, and the chip has not failed.", \.isAuthentic),
             Field("passive", .anyCase, "Whether a trusted state signed this data.", \.passive),
             Field("chip", .anyCase, "Whether this is the chip that it was signed for.", \.chip),
-            Field("reasons", reasons, nil, \.reasons)
+            Field("reasons", reasons, nil, \.reasons),
+            Field(
+                "revocationChecked", .boolean(example: false), "Whether a CRL in trust covers the signer.",
+                \.isRevocationChecked),
+            .optional("signer", party, "The SOD's.", inExample: false, \.signer),
+            .optional("csca", party, "The one in trust that issued the signer's certificate.", inExample: false, \.csca)
         ).titled("Verification")
+    }
+}
+
+extension Shape<TrustStore.Summary> {
+    static var trustSummary: Self {
+        let skipped = Shape<TrustStore.Skipped>.object(
+            Field("path", .text(example: ""), nil, \.path), Field("why", .text(example: ""), nil, \.why)
+        ).titled("Skipped")
+        let countries = Shape<String>.text(example: "UT").list
+        return .object(
+            Field("certificates", .integer(example: 1), "How many different ones there are.", \.certificates),
+            Field("revocationLists", .integer(example: 0), nil, \.revocationLists),
+            Field("countries", countries, "Those that have a CSCA.", \.countries),
+            Field("overdue", countries.withExample([]), "The countries whose CRL is past its next update.", \.overdue),
+            Field("skipped", skipped.list.withExample([]), "What counts for nothing.", \.skipped))
     }
 }
 
@@ -97,7 +124,7 @@ extension Field {
     }
 
     static func files(_ get: @escaping @Sendable (Owner) -> DocumentFiles?) -> Field {
-        .optional("files", .files, "With includeFiles.", inExample: false, get)
+        .optional("files", .files, "With includeFiles, or a challenge to read.", inExample: false, get)
     }
 }
 

@@ -5,71 +5,110 @@ import JSON
 import JSONRPC
 import Passport
 import Posix
+import Store
 
 /// Turns the `trust` param into a store. Each source is parsed once for a worker, however often it is named.
 final class TrustLoader: Sendable {
-    /// The largest master list has about a megabyte.
-    private static let fileLimit = 16 << 20
-    private static let cacheLimit = 64 << 20
+    /// The ICAO PKD's whole download has about 100 MB. Files that are passed over count too, as they must be read.
+    private static let byteLimit = 256 << 20
+    private static let fileLimit = 65_536
+
+    /// A file in a folder that ends so is meant to count, as is one with PEM armor.
+    private static let extensions: Set = [
+        "pem", "der", "crt", "cer", "cert", "crl", "ml", "mls", "p7b", "p7c", "p7m", "p7s", "spc", "cms", "ldif", "ldf",
+        "zip", "gz", "tgz", "tar", "7z", "bz2", "xz", "zst", "rar",
+    ]
+
+    /// One request's way through its sources.
+    private struct Load {
+        var store = TrustStore()
+        var bytesLeft = TrustLoader.byteLimit
+        var filesLeft = TrustLoader.fileLimit
+
+        mutating func skip(_ path: String, _ why: String) { store.skipped.append(.init(path: path, why: why)) }
+    }
 
     /// By the hash of the source, so that a file that has changed is never served stale.
-    private let cache = Monitor((stores: [[UInt8]: TrustStore](), bytes: 0))
+    private let cache = Monitor((files: [[UInt8]: TrustFile](), bytes: 0))
     private let fallback: @Sendable () throws -> [String]
 
     /// `fallback` stands in for an absent param.
     init(fallback: @escaping @Sendable () throws -> [String]) { self.fallback = fallback }
 
-    func load(_ sources: [String]?) throws -> TrustStore {
-        var store = TrustStore()
-        var total = 0
-        func add(_ bytes: [UInt8], named name: String) throws {
-            total += bytes.count
-            guard total <= Self.cacheLimit else {
-                throw RPCError.invalidParam("trust", "trust holds more than 64 MiB.")
-            }
-            store.merge(try parse(bytes, named: name))
-        }
+    func load(_ sources: [String]?, for requester: any Requester) throws -> TrustStore {
+        var load = Load()
         for (index, source) in try (sources ?? fallback()).enumerated() {
-            let text = Array(source.utf8)
-            guard !Self.hasPEM(text) else {
-                try add(text, named: "The text at trust[\(index)]")
-                continue
-            }
-            let inFolder = try? listFolder(source).map { "\(source)/\($0)" }.filter { (try? listFolder($0)) == nil }
-            for path in inFolder ?? [source] {
-                let bytes = try read(path)
-                // A folder may also hold a README or a download's checksum.
-                if inFolder == nil || TrustStore.looksLikeDER(bytes) || Self.hasPEM(bytes) {
-                    try add(bytes, named: JSON.string(path).text)
+            try requester.checkCancellation()
+            if PEM.hasArmor(Array(source.utf8)) {
+                try add(Array(source.utf8), path: "trust[\(index)]", to: &load)
+            } else if let names = try? listFolder(source, withHidden: true) {
+                load.filesLeft -= names.count
+                guard load.filesLeft >= 0 else { throw Self.overLimit("\(Self.fileLimit) files") }
+                for name in names {
+                    try requester.checkCancellation()
+                    try addEntry(name, at: source.hasSuffix("/") ? source + name : "\(source)/\(name)", to: &load)
                 }
+            } else {
+                try add(read(source, in: &load), path: source, to: &load)
             }
         }
-        return store
+        return load.store
     }
 
-    private func read(_ path: String) throws(RPCError) -> [UInt8] {
+    private func addEntry(_ name: String, at path: String, to load: inout Load) throws {
+        let parts = name.lowercased().split(separator: ".")
+        let isMeant = parts.count > 1 && Self.extensions.contains(String(parts[parts.count - 1]))
+        // macOS leaves such a twin beside each file that it copies.
+        guard !name.hasPrefix("._") else { return load.skip(path, "It holds another file's attributes.") }
+        guard (try? listFolder(path)) == nil else {
+            return load.skip(path, "It is a folder. Name it in trust to use it.")
+        }
+        guard isMeant || isRegularFile(path) else { return load.skip(path, "It is not a regular file.") }
+
+        let bytes = try read(path, in: &load)
+        guard !isMeant, !PEM.hasArmor(bytes) else { return try add(bytes, path: path, to: &load) }
+        guard TrustFile.isRecognisable(bytes) else {
+            return load.skip(path, "Neither its name nor its content is that of a certificate, a list or a CRL.")
+        }
+        do { load.store.add(try parse(bytes), path: path) } catch let damage as TrustFile.Damage {
+            load.skip(path, "It \(damage.cause).")
+        }
+    }
+
+    private func add(_ bytes: [UInt8], path: String, to load: inout Load) throws {
+        do { load.store.add(try parse(bytes), path: path) } catch let damage as TrustFile.Damage {
+            throw RPCError(.corrupt, "In trust, \(JSON.string(path).text) \(damage.cause).", ["param": "trust"])
+        }
+    }
+
+    private func read(_ path: String, in load: inout Load) throws(RPCError) -> [UInt8] {
         do {
-            return try readFile(path, limit: Self.fileLimit)
+            let bytes = try readFile(path, limit: load.bytesLeft)
+            load.bytesLeft -= bytes.count
+            return bytes
         } catch {
+            guard !error.isTooLarge else {
+                throw Self.overLimit("\(Self.byteLimit >> 20) MiB, with \(JSON.string(path).text)")
+            }
             let message =
                 "Cannot read \(path.quoted) in trust: \(error). Give PEM text, or the path of a file or a folder."
             throw RPCError(error.isMissingFile ? .notFound : .storage, message, ["param": "trust"])
         }
     }
 
-    private func parse(_ bytes: [UInt8], named name: String) throws -> TrustStore {
+    private func parse(_ bytes: [UInt8]) throws -> TrustFile {
         let key = try Hash.sha256.digest(bytes)
-        if let known = cache.read({ $0.stores[key] }) { return known }
-        let store = try TrustStore(parsing: bytes, source: name)
+        if let known = cache.read({ $0.files[key] }) { return known }
+        let file = try TrustFile(parsing: bytes)
         cache.withLock { cache in
-            if cache.bytes > Self.cacheLimit { cache = ([:], 0) }
-            cache.stores[key] = store
+            if cache.bytes + bytes.count > Self.byteLimit { cache = ([:], 0) }
+            cache.files[key] = file
             cache.bytes += bytes.count
         }
-        return store
+        return file
     }
 
-    private static func hasPEM(_ bytes: [UInt8]) -> Bool {
-        bytes.indices.contains { bytes[$0] == UInt8(ascii: "-") && bytes[$0...].starts(with: "-----BEGIN ".utf8) }
+    private static func overLimit(_ limit: String) -> RPCError {
+        .invalidParam("trust", "trust holds more than \(limit).")
     }
 }

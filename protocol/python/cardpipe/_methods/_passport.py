@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from typing import cast
-from .._values import Namespace, OnProgress, OnTap, Step
-from ..results import PassportParseMrzResult, PassportReadResult, PassportTransmitResult, PassportVerifyResult
+from .._values import Namespace, OnProgress, OnTap, Step, not_text
+from ..results import PassportCheckTrustResult, PassportParseMrzResult, PassportReadResult, PassportTransmitResult, PassportVerifyResult
 
 
 class PassportMethods(Namespace):
-    def read(self, *, mrz: str | Sequence[str] | None = None, document_number: str | None = None, date_of_birth: str | None = None, date_of_expiry: str | None = None, can: str | None = None, data_groups: Sequence[int] | None = None, trust: Sequence[str] | None = None, include_files: bool | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> PassportReadResult:
+    def read(self, *, mrz: str | Sequence[str] | None = None, document_number: str | None = None, date_of_birth: str | None = None, date_of_expiry: str | None = None, can: str | None = None, data_groups: Sequence[int] | None = None, trust: Sequence[str] | None = None, include_files: bool | None = None, challenge: bytes | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> PassportReadResult:
         """Reads a passport or ID card, and tells whether its data and its chip are authentic.
 
         mrz: Its two or three lines, as typed or scanned.
@@ -16,21 +16,31 @@ class PassportMethods(Namespace):
         date_of_expiry: YYMMDD or YYYY-MM-DD.
         can: The card access number, in place of the MRZ.
         data_groups: The groups to read besides DG1, DG14 and DG15. By default DG2, DG7, DG11 and DG12.
-        trust: PEM texts, or paths of files or folders, with CSCA certificates, master lists and CRLs.
+        trust: PEM texts, or paths of files or folders, with certificates, master lists and CRLs.
         include_files: Add the files' bytes to the result.
+        challenge: What a server has chosen at random for the chip to sign.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("PassportReadResult", self._caller._invoke("passport.read", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "dataGroups": data_groups, "trust": trust, "includeFiles": include_files, "reader": reader, "timeoutMs": timeout_ms}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'files': {'*': True}}, False], on_tap, on_progress))
+        return cast("PassportReadResult", self._caller._invoke("passport.read", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "dataGroups": data_groups, "trust": trust, "includeFiles": include_files, "challenge": not_text("challenge", challenge), "reader": reader, "timeoutMs": timeout_ms}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'verification': {'signer': {'serialNumber': True, 'sha256': True}, 'csca': {'serialNumber': True, 'sha256': True}}, 'files': {'*': True}, 'signature': True}, False], on_tap, on_progress))
 
-    def verify(self, *, files: Mapping[str, bytes], trust: Sequence[str] | None = None, include_files: bool | None = None) -> PassportVerifyResult:
-        """Decodes and verifies a document's files, without its chip, which stays unproven.
+    def verify(self, *, files: Mapping[str, bytes], trust: Sequence[str] | None = None, include_files: bool | None = None, challenge: bytes | None = None, signature: bytes | None = None) -> PassportVerifyResult:
+        """Decodes and verifies a document's files, and its chip's signature of a challenge.
 
         files: At least SOD and DG1, as passport.read gives them.
-        trust: PEM texts, or paths of files or folders, with CSCA certificates, master lists and CRLs.
+        trust: PEM texts, or paths of files or folders, with certificates, master lists and CRLs.
         include_files: Add the files' bytes to the result.
+        challenge: What a server has chosen at random for the chip to sign.
+        signature: The chip's signature of the challenge, as passport.read gives it.
         """
-        return cast("PassportVerifyResult", self._caller._invoke("passport.verify", {"files": files, "trust": trust, "includeFiles": include_files}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'files': {'*': True}}, False]))
+        return cast("PassportVerifyResult", self._caller._invoke("passport.verify", {"files": files, "trust": trust, "includeFiles": include_files, "challenge": not_text("challenge", challenge), "signature": not_text("signature", signature)}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'verification': {'signer': {'serialNumber': True, 'sha256': True}, 'csca': {'serialNumber': True, 'sha256': True}}, 'files': {'*': True}}, False]))
+
+    def check_trust(self, *, trust: Sequence[str] | None = None) -> PassportCheckTrustResult:
+        """Loads trust, checks every CRL in it, and tells what counts and what does not.
+
+        trust: PEM texts, or paths of files or folders, with certificates, master lists and CRLs.
+        """
+        return cast("PassportCheckTrustResult", self._caller._invoke("passport.checkTrust", {"trust": trust}, [None, None, False]))
 
     def parse_mrz(self, *, mrz: str | Sequence[str]) -> PassportParseMrzResult:
         """Checks and decodes an MRZ.
@@ -55,7 +65,7 @@ class PassportMethods(Namespace):
 
 
 class AsyncPassportMethods(Namespace):
-    async def read(self, *, mrz: str | Sequence[str] | None = None, document_number: str | None = None, date_of_birth: str | None = None, date_of_expiry: str | None = None, can: str | None = None, data_groups: Sequence[int] | None = None, trust: Sequence[str] | None = None, include_files: bool | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> PassportReadResult:
+    async def read(self, *, mrz: str | Sequence[str] | None = None, document_number: str | None = None, date_of_birth: str | None = None, date_of_expiry: str | None = None, can: str | None = None, data_groups: Sequence[int] | None = None, trust: Sequence[str] | None = None, include_files: bool | None = None, challenge: bytes | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> PassportReadResult:
         """Reads a passport or ID card, and tells whether its data and its chip are authentic.
 
         mrz: Its two or three lines, as typed or scanned.
@@ -64,21 +74,31 @@ class AsyncPassportMethods(Namespace):
         date_of_expiry: YYMMDD or YYYY-MM-DD.
         can: The card access number, in place of the MRZ.
         data_groups: The groups to read besides DG1, DG14 and DG15. By default DG2, DG7, DG11 and DG12.
-        trust: PEM texts, or paths of files or folders, with CSCA certificates, master lists and CRLs.
+        trust: PEM texts, or paths of files or folders, with certificates, master lists and CRLs.
         include_files: Add the files' bytes to the result.
+        challenge: What a server has chosen at random for the chip to sign.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("PassportReadResult", await self._caller._invoke("passport.read", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "dataGroups": data_groups, "trust": trust, "includeFiles": include_files, "reader": reader, "timeoutMs": timeout_ms}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'files': {'*': True}}, False], on_tap, on_progress))
+        return cast("PassportReadResult", await self._caller._invoke("passport.read", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "dataGroups": data_groups, "trust": trust, "includeFiles": include_files, "challenge": not_text("challenge", challenge), "reader": reader, "timeoutMs": timeout_ms}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'verification': {'signer': {'serialNumber': True, 'sha256': True}, 'csca': {'serialNumber': True, 'sha256': True}}, 'files': {'*': True}, 'signature': True}, False], on_tap, on_progress))
 
-    async def verify(self, *, files: Mapping[str, bytes], trust: Sequence[str] | None = None, include_files: bool | None = None) -> PassportVerifyResult:
-        """Decodes and verifies a document's files, without its chip, which stays unproven.
+    async def verify(self, *, files: Mapping[str, bytes], trust: Sequence[str] | None = None, include_files: bool | None = None, challenge: bytes | None = None, signature: bytes | None = None) -> PassportVerifyResult:
+        """Decodes and verifies a document's files, and its chip's signature of a challenge.
 
         files: At least SOD and DG1, as passport.read gives them.
-        trust: PEM texts, or paths of files or folders, with CSCA certificates, master lists and CRLs.
+        trust: PEM texts, or paths of files or folders, with certificates, master lists and CRLs.
         include_files: Add the files' bytes to the result.
+        challenge: What a server has chosen at random for the chip to sign.
+        signature: The chip's signature of the challenge, as passport.read gives it.
         """
-        return cast("PassportVerifyResult", await self._caller._invoke("passport.verify", {"files": files, "trust": trust, "includeFiles": include_files}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'files': {'*': True}}, False]))
+        return cast("PassportVerifyResult", await self._caller._invoke("passport.verify", {"files": files, "trust": trust, "includeFiles": include_files, "challenge": not_text("challenge", challenge), "signature": not_text("signature", signature)}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'verification': {'signer': {'serialNumber': True, 'sha256': True}, 'csca': {'serialNumber': True, 'sha256': True}}, 'files': {'*': True}}, False]))
+
+    async def check_trust(self, *, trust: Sequence[str] | None = None) -> PassportCheckTrustResult:
+        """Loads trust, checks every CRL in it, and tells what counts and what does not.
+
+        trust: PEM texts, or paths of files or folders, with certificates, master lists and CRLs.
+        """
+        return cast("PassportCheckTrustResult", await self._caller._invoke("passport.checkTrust", {"trust": trust}, [None, None, False]))
 
     async def parse_mrz(self, *, mrz: str | Sequence[str]) -> PassportParseMrzResult:
         """Checks and decodes an MRZ.
@@ -103,7 +123,7 @@ class AsyncPassportMethods(Namespace):
 
 
 class ChainPassportMethods(Namespace):
-    def read(self, *, mrz: str | Sequence[str] | Step[str | Sequence[str]] | None = None, document_number: str | Step[str] | None = None, date_of_birth: str | Step[str] | None = None, date_of_expiry: str | Step[str] | None = None, can: str | Step[str] | None = None, data_groups: Sequence[int] | Step[Sequence[int]] | None = None, trust: Sequence[str] | Step[Sequence[str]] | None = None, include_files: bool | Step[bool] | None = None) -> Step[PassportReadResult]:
+    def read(self, *, mrz: str | Sequence[str] | Step[str | Sequence[str]] | None = None, document_number: str | Step[str] | None = None, date_of_birth: str | Step[str] | None = None, date_of_expiry: str | Step[str] | None = None, can: str | Step[str] | None = None, data_groups: Sequence[int] | Step[Sequence[int]] | None = None, trust: Sequence[str] | Step[Sequence[str]] | None = None, include_files: bool | Step[bool] | None = None, challenge: bytes | Step[bytes] | None = None) -> Step[PassportReadResult]:
         """Reads a passport or ID card, and tells whether its data and its chip are authentic.
 
         mrz: Its two or three lines, as typed or scanned.
@@ -112,19 +132,29 @@ class ChainPassportMethods(Namespace):
         date_of_expiry: YYMMDD or YYYY-MM-DD.
         can: The card access number, in place of the MRZ.
         data_groups: The groups to read besides DG1, DG14 and DG15. By default DG2, DG7, DG11 and DG12.
-        trust: PEM texts, or paths of files or folders, with CSCA certificates, master lists and CRLs.
+        trust: PEM texts, or paths of files or folders, with certificates, master lists and CRLs.
         include_files: Add the files' bytes to the result.
+        challenge: What a server has chosen at random for the chip to sign.
         """
-        return cast("Step[PassportReadResult]", self._caller._invoke("passport.read", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "dataGroups": data_groups, "trust": trust, "includeFiles": include_files}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'files': {'*': True}}, False]))
+        return cast("Step[PassportReadResult]", self._caller._invoke("passport.read", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "dataGroups": data_groups, "trust": trust, "includeFiles": include_files, "challenge": not_text("challenge", challenge)}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'verification': {'signer': {'serialNumber': True, 'sha256': True}, 'csca': {'serialNumber': True, 'sha256': True}}, 'files': {'*': True}, 'signature': True}, False]))
 
-    def verify(self, *, files: Mapping[str, bytes] | Step[Mapping[str, bytes]], trust: Sequence[str] | Step[Sequence[str]] | None = None, include_files: bool | Step[bool] | None = None) -> Step[PassportVerifyResult]:
-        """Decodes and verifies a document's files, without its chip, which stays unproven.
+    def verify(self, *, files: Mapping[str, bytes] | Step[Mapping[str, bytes]], trust: Sequence[str] | Step[Sequence[str]] | None = None, include_files: bool | Step[bool] | None = None, challenge: bytes | Step[bytes] | None = None, signature: bytes | Step[bytes] | None = None) -> Step[PassportVerifyResult]:
+        """Decodes and verifies a document's files, and its chip's signature of a challenge.
 
         files: At least SOD and DG1, as passport.read gives them.
-        trust: PEM texts, or paths of files or folders, with CSCA certificates, master lists and CRLs.
+        trust: PEM texts, or paths of files or folders, with certificates, master lists and CRLs.
         include_files: Add the files' bytes to the result.
+        challenge: What a server has chosen at random for the chip to sign.
+        signature: The chip's signature of the challenge, as passport.read gives it.
         """
-        return cast("Step[PassportVerifyResult]", self._caller._invoke("passport.verify", {"files": files, "trust": trust, "includeFiles": include_files}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'files': {'*': True}}, False]))
+        return cast("Step[PassportVerifyResult]", self._caller._invoke("passport.verify", {"files": files, "trust": trust, "includeFiles": include_files, "challenge": not_text("challenge", challenge), "signature": not_text("signature", signature)}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'verification': {'signer': {'serialNumber': True, 'sha256': True}, 'csca': {'serialNumber': True, 'sha256': True}}, 'files': {'*': True}}, False]))
+
+    def check_trust(self, *, trust: Sequence[str] | Step[Sequence[str]] | None = None) -> Step[PassportCheckTrustResult]:
+        """Loads trust, checks every CRL in it, and tells what counts and what does not.
+
+        trust: PEM texts, or paths of files or folders, with certificates, master lists and CRLs.
+        """
+        return cast("Step[PassportCheckTrustResult]", self._caller._invoke("passport.checkTrust", {"trust": trust}, [None, None, False]))
 
     def parse_mrz(self, *, mrz: str | Sequence[str] | Step[str | Sequence[str]]) -> Step[PassportParseMrzResult]:
         """Checks and decodes an MRZ.

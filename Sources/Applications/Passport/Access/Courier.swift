@@ -1,0 +1,82 @@
+import Bytes
+import SmartCard
+
+/// Delivers the commands of key agreement, which with 2048-bit DH outgrow a short APDU, and learns from refusals.
+package final class Courier {
+    /// Where one of PACE's commands stands among the four.
+    enum Round {
+        case first
+        case middle
+        case last
+    }
+
+    /// Under secure messaging this much data, padded and wrapped, still fits a short APDU with either cipher.
+    private static let mostProtectedData = 223
+
+    private let carriesExtendedAPDUs: () -> Bool
+    private var chipTakesExtended = true
+    private var chipTakesChainingBit = true
+    /// How often it has changed its ways. A protocol that has failed meanwhile is worth another run.
+    private(set) var adaptations = 0
+    /// Whether the last command was refused and was long, so that the chip may never have had all of it.
+    private(set) var hasFailedOverLength = false
+
+    package init(carriesExtendedAPDUs: @escaping () -> Bool = { true }) {
+        self.carriesExtendedAPDUs = carriesExtendedAPDUs
+    }
+
+    /// One round of GENERAL AUTHENTICATE. Returns the objects of the answer.
+    ///
+    /// `isLong` has it go as a long command would, whatever its size.
+    func authenticate(_ object: TLV?, _ round: Round, isLong: Bool = false, on channel: any CardChannel) throws -> [TLV]
+    {
+        let marksChain = round != .last && chipTakesChainingBit
+        let command = APDU(
+            cla: marksChain ? APDU.chainingBit : 0, ins: 0x86, data: TLV(0x7C, object?.encoded ?? []).encoded, le: 256)
+        let answer: [UInt8]
+        do {
+            answer = try demand("GENERAL_AUTHENTICATE", command, isLong: isLong, on: channel)
+        } catch let refusal as PassportError where round == .first && marksChain && refusal.status?.sw1 != 0x63 {
+            chipTakesChainingBit = false
+            adaptations += 1
+            throw refusal
+        }
+        return answer.isEmpty ? [] : try TLV(parsing: answer).expecting(0x7C).children
+    }
+
+    /// The data of an answer that must be a success. A long command goes with an extended length, or else as a chain.
+    @discardableResult
+    func demand(_ name: String, _ command: APDU, isLong: Bool = false, on channel: any CardChannel) throws -> [UInt8] {
+        let most = channel is SecureChannel ? Self.mostProtectedData : APDU.mostShortData
+        hasFailedOverLength = false
+        guard isLong || command.data.count > most else { return try channel.demand(name, command) }
+        let isExtended = chipTakesExtended && carriesExtendedAPDUs()
+        do {
+            guard isExtended else { return try chain(name, command, piecesOf: most, on: channel) }
+            var extended = command
+            extended.le = command.le.map { _ in 65_536 }
+            return try channel.demand(name, extended)
+        } catch  where !error.endsRun {
+            hasFailedOverLength = true
+            if isExtended {
+                chipTakesExtended = false
+                adaptations += 1
+            }
+            throw error is Undeliverable ? PassportError.refused(name, .wrongLength) : error
+        }
+    }
+
+    private func chain(_ name: String, _ command: APDU, piecesOf size: Int, on channel: any CardChannel) throws
+        -> [UInt8]
+    {
+        var last = command
+        let pieces = command.data.pieces(of: size)
+        for data in pieces.dropLast() {
+            try channel.demand(
+                name,
+                APDU(cla: command.cla | APDU.chainingBit, ins: command.ins, p1: command.p1, p2: command.p2, data: data))
+        }
+        last.data = pieces.last ?? []
+        return try channel.demand(name, last)
+    }
+}

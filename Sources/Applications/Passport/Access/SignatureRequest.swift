@@ -1,0 +1,71 @@
+import SmartCard
+
+/// Asks a chip for the signature of Active Authentication, in each way that real chips need.
+struct SignatureRequest {
+    enum Outcome {
+        case proved
+        case failed
+        /// The signature is too long for a short answer, and no longer one got through.
+        case undeliverable
+    }
+
+    private static let extended = 65_536
+
+    private let key: ActiveAuthentication
+    private let link: ChipLink
+    private(set) var signature: [UInt8]?
+
+    init(for key: ActiveAuthentication, on link: ChipLink) {
+        self.key = key
+        self.link = link
+    }
+
+    /// It asks twice, so that one garbled answer does not brand a real chip a copy.
+    mutating func run(challenge given: [UInt8]?) throws -> Outcome {
+        let isLong = key.signatureSize > (link.access?.cipher ?? .aes128).capacity(ofAnswer: 256)
+        var lengths = (isLong ? lengthsForLongSignature : [256, 256])[...]
+        var hasCorrectedLength = false
+        var hasHadItsChance = !isLong
+        while let le = lengths.popFirst() {
+            let challenge = try given ?? link.entropy.bytes(8)
+            let (answer, status) = try ask(challenge, le: le)
+            if let status, status.sw1 == 0x6C, !hasCorrectedLength {
+                hasCorrectedLength = true
+                let wanted = status.sw2 == 0 ? 256 : Int(status.sw2)
+                lengths = [wanted, wanted] + lengths.filter { $0 == Self.extended }
+            }
+            guard let answer else { continue }
+            let isWhole = !isLong || le == Self.extended || answer.count >= key.signatureSize - 1
+            if isWhole, !answer.isEmpty { signature = answer }
+            if try key.verifies(answer, of: challenge) {
+                signature = answer
+                return .proved
+            }
+            if isWhole { hasHadItsChance = true }
+        }
+        return hasHadItsChance ? .failed : .undeliverable
+    }
+
+    /// Asked with a short Le, some chips cut a long signature off; others know only the short form, and use 61xx.
+    private var lengthsForLongSignature: [Int] {
+        switch (link.line.carriesExtendedAPDUs, link.hasAskedForExtendedSignature) {
+        case (true, false): [Self.extended, 256]
+        // A reader may carry more than its driver claims, and it may have been a hand that ended the first try.
+        case (true, true), (false, false): [256, Self.extended]
+        case (false, true): [256, 256]
+        }
+    }
+
+    /// The signature, or else the status of a refusal if there is one.
+    private func ask(_ challenge: [UInt8], le: Int) throws -> ([UInt8]?, StatusWord?) {
+        let channel = try link.open()
+        if le == Self.extended { link.hasAskedForExtendedSignature = true }
+        do {
+            let answer = try channel.ask("INTERNAL_AUTHENTICATE", APDU(cla: 0, ins: 0x88, data: challenge, le: le))
+            // A chip that understands the command and has no key has answered, with nothing.
+            return (answer.status.isAboutLength ? nil : answer.data, answer.status)
+        } catch  where !error.endsRun {
+            return (nil, (error as? SecureChannel.Broken)?.bareStatus)
+        }
+    }
+}

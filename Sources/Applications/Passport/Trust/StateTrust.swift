@@ -1,0 +1,92 @@
+import Crypto
+
+/// The CSCAs and CRLs of one country code.
+struct StateTrust {
+    struct List {
+        let crl: RevocationList
+        let issuer: Certificate
+    }
+
+    /// A CRL that nothing in trust can vouch for.
+    struct UnverifiedList {
+        let crl: RevocationList
+        let path: String
+        let why: String
+    }
+
+    struct Revocation {
+        var isChecked = false
+        var isRevoked = false
+        var isOverdue = false
+        /// Why a CRL that lists the signer does not count.
+        var doubt: String?
+    }
+
+    let country: String?
+    let authorities: [Certificate]
+    private(set) var lists: [List] = []
+    private(set) var unverifiedLists: [UnverifiedList] = []
+
+    init(country: String?, authorities: [Certificate]) {
+        self.country = country
+        self.authorities = authorities
+    }
+
+    mutating func add(_ crl: RevocationList, from path: String) throws(PassportError) {
+        let named = authorities.filter(crl.names)
+        if let issuer = named.first(where: { crl.signature(by: $0) == .good }) {
+            return lists.append(List(crl: crl, issuer: issuer))
+        }
+        guard named.isEmpty else {
+            let cause =
+                named.contains { crl.signature(by: $0) == .refused }
+                ? "cannot be checked, as this machine's OpenSSL refuses its algorithm."
+                : "is not signed by the CSCA that it names. Fetch both again: the CSCA may have a new key."
+            throw PassportError(kind: .corrupt, message: "In trust, a CRL in \(path.debugDescription) \(cause)")
+        }
+        let why =
+            "The CSCA that issued a CRL for \(country ?? "no country") is not in trust, so that CRL does not count."
+        unverifiedLists.append(UnverifiedList(crl: crl, path: path, why: why))
+    }
+
+    /// One CRL covers all of a state's signers, under whatever name its CSCA issued them (Doc 9303-12, D.1.2.3). Link
+    /// certificates cannot be relied on for that: master lists lack them for more than a quarter of all states.
+    func revocation(of signer: Certificate, issuedBy issuers: [Certificate]) -> Revocation {
+        let lineage = lists.isEmpty ? [] : lineage(of: issuers)
+        let own = lists.filter { list in lineage.contains { $0 === list.issuer } }
+        // A CSCA that still has a current list of its own has not been renamed, and short serial numbers collide.
+        let mayCollide = signer.serialNumber.count <= 4 && own.contains { !$0.crl.isOverdue }
+        let covering = hasSeparateAuthorities || mayCollide ? own : lists
+        return Revocation(
+            isChecked: !covering.isEmpty, isRevoked: covering.contains { $0.crl.lists(signer) },
+            isOverdue: Self.areOverdue(covering), doubt: unverifiedLists.first { $0.crl.lists(signer) }?.why)
+    }
+
+    var hasOverdueAuthority: Bool {
+        guard hasSeparateAuthorities else { return Self.areOverdue(lists) }
+        return lists.contains { list in
+            let lineage = lineage(of: [list.issuer])
+            return Self.areOverdue(lists.filter { other in lineage.contains { $0 === other.issuer } })
+        }
+    }
+
+    /// Mainland China, Hong Kong and Macao share a code, and each numbers its own signers.
+    private var hasSeparateAuthorities: Bool { country == "CN" }
+
+    private static func areOverdue(_ lists: [List]) -> Bool { !lists.isEmpty && lists.allSatisfy(\.crl.isOverdue) }
+
+    /// The authorities that names, keys and link certificates join to these, in either direction and however many.
+    private func lineage(of start: [Certificate]) -> [Certificate] {
+        var found = start
+        var others = authorities.filter { authority in !start.contains { $0 === authority } }
+        var next = 0
+        while next < found.count {
+            let known = found[next]
+            let boundary = others.partition { $0.sharesNameOrKey(with: known) || $0.names(known) || known.names($0) }
+            found += others[boundary...]
+            others.removeSubrange(boundary...)
+            next += 1
+        }
+        return found
+    }
+}

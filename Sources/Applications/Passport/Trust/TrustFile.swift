@@ -1,0 +1,145 @@
+import Bytes
+import Crypto
+
+/// The certificates and CRLs of one file or text, which is understood whole or not at all.
+///
+/// They are kept as bytes, by country: OpenSSL takes most of a millisecond over each, and a document needs only a few.
+package struct TrustFile: Sendable {
+    /// Why a file is not understood, as words that follow its name.
+    package struct Damage: Error {
+        package let cause: String
+
+        init(_ cause: String) { self.cause = cause }
+    }
+
+    struct Entry: Sendable {
+        let der: [UInt8]
+        /// What a SOD can name it by: its serial number and its key id.
+        let ids: [[UInt8]]
+        let mayBeAuthority: Bool
+    }
+
+    private static let unknown = Damage("is not a certificate, a master list or a CRL, in PEM, DER or LDIF")
+    private static let archiveSignatures = ["504B0304", "1F8B", "377ABCAF", "FD377A58", "425A68", "28B52FFD"].compactMap
+    { Hex.decode($0) }
+
+    private(set) var certificates: [String?: [Entry]] = [:]
+    private(set) var revocationLists: [String?: [[UInt8]]] = [:]
+
+    package init(parsing bytes: [UInt8]) throws(Damage) {
+        do {
+            if Self.looksLikeDER(bytes) {
+                try addDER(bytes)
+            } else if LDIF.isLDIF(bytes), !PEM.hasArmor(bytes) {
+                try LDIF.objects(in: bytes) { try add($0.der, as: $0.isSigner ? .signer : .listed) }
+            } else {
+                try addPEM(bytes)
+            }
+        } catch {
+            throw error as? Damage ?? Self.unknown
+        }
+        if certificates.isEmpty, revocationLists.isEmpty { throw Damage("holds no certificate and no CRL") }
+    }
+
+    /// Whether it starts as a sequence of some length does, which no text can.
+    private static func looksLikeDER(_ bytes: [UInt8]) -> Bool {
+        bytes.count > 1 && bytes[0] == 0x30 && (0x80...0x84).contains(bytes[1])
+    }
+
+    /// Whether it begins as one of the binary or LDIF forms does.
+    package static func isRecognisable(_ bytes: [UInt8]) -> Bool { looksLikeDER(bytes) || LDIF.isLDIF(bytes) }
+
+    // MARK: Wrappings
+
+    private mutating func addDER(_ bytes: [UInt8]) throws {
+        var reader = ByteReader(bytes)
+        while !reader.isAtEnd {
+            let start = bytes.count - reader.remaining
+            guard (try? TLV(from: &reader))?.tag == 0x30 else {
+                throw Damage("is DER that is cut short, or has something else joined to it")
+            }
+            try add(Array(bytes[start..<bytes.count - reader.remaining]), as: .loose)
+        }
+    }
+
+    private mutating func addPEM(_ bytes: [UInt8]) throws {
+        guard !bytes.isEmpty else { throw Damage("is empty") }
+        if Self.archiveSignatures.contains(where: bytes.starts) { throw Damage("is an archive: unpack it") }
+        var hidesSomething = false
+        guard let blocks = try? PEM.blocks(in: bytes, around: { if !Self.isComment($0) { hidesSomething = true } })
+        else {
+            throw Damage("has a PEM block that is cut short or damaged")
+        }
+        guard !blocks.isEmpty else { throw Self.unknown }
+        if hidesSomething { throw Damage("has something other than comments beside its PEM blocks") }
+        for block in blocks { try add(block.bytes, as: .loose) }
+    }
+
+    /// Tools put descriptions around PEM blocks. What a failed download or another encoding leaves is none.
+    private static func isComment(_ text: ArraySlice<UInt8>) -> Bool {
+        guard !text.contains(where: { $0 < 0x20 && !(0x09...0x0D).contains($0) }) else { return false }
+        return !text.lazy.split(whereSeparator: { $0 <= 0x20 }).contains { word in
+            // In base64 every DER sequence of some length begins so.
+            let isBareBase64 = word.starts(with: "MI".utf8) && (try? Base64.decode(Array(word.prefix(32))))?.count == 24
+            let start = String(decoding: word.prefix(9), as: UTF8.self).lowercased()
+            return isBareBase64
+                || ["-----", "<html", "<!doctype", "<?xml"].contains { start.hasPrefix($0) && start != "---------" }
+        }
+    }
+
+    // MARK: Objects
+
+    private enum Origin {
+        /// It stands alone, so it is worth OpenSSL's time to see that it is whole.
+        case loose
+        case listed
+        case signer
+    }
+
+    private mutating func add(_ der: [UInt8], as origin: Origin) throws(Damage) {
+        do {
+            let object = try TLV(parsing: der)
+            guard try object.children.first?.tag != 0x06 else { return try addSignedData(object, der: der) }
+            let fields = try X509Fields(object)
+            if fields.isCertificate {
+                if origin == .loose { _ = try Certificate(der: der) }
+                let entry = Entry(
+                    der: der, ids: fields.ids, mayBeAuthority: origin != .signer && fields.maySignCertificates)
+                certificates[fields.country, default: []].append(entry)
+            } else {
+                _ = try RevocationList(der: der)
+                revocationLists[fields.country, default: []].append(der)
+            }
+        } catch {
+            throw error as? Damage ?? Self.unknown
+        }
+    }
+
+    /// A master list, or a PKCS #7 bundle, which has no signer.
+    private mutating func addSignedData(_ object: TLV, der: [UInt8]) throws {
+        let parts = try object.child(0xA0, 0x30).children
+        var certificates = try TLV.list(parts[tag: 0xA0] ?? [])
+        if parts.last?.value.isEmpty == false { certificates = try Self.masterList(der) }
+        for certificate in certificates {
+            guard try X509Fields(certificate).isCertificate else { throw Self.unknown }
+            try add(certificate.encoded, as: .listed)
+        }
+        for list in try TLV.list(parts[tag: 0xA1] ?? []) {
+            guard try !X509Fields(list).isCertificate else { throw Self.unknown }
+            try add(list.encoded, as: .listed)
+        }
+    }
+
+    /// The signature shows that the list is whole. Whether to believe it is the choice of whoever supplies it.
+    private static func masterList(_ der: [UInt8]) throws -> [TLV] {
+        let list = try SignedData(der: der)
+        guard list.contentType == .icao + [2] else { throw unknown }
+        switch list.signer().map(list.signature) ?? .bad {
+        case .good: return try TLV(parsing: list.content).child(0x31).children
+        case .bad: throw Damage("is a master list with a bad signature")
+        case .refused:
+            throw Damage(
+                "is a master list whose signature cannot be checked, as this machine's OpenSSL refuses its algorithm")
+        }
+    }
+}

@@ -9,8 +9,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from readers import PORT, wait_for_readers
 from timing import Server, heading, medians, row, running
+
+from readers import PORT, wait_for_readers
 
 APDU_SECONDS = 0.010
 

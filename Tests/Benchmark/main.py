@@ -9,9 +9,10 @@ from pathlib import Path
 
 import holding
 import peers
-import readers
 import scaling
 from timing import figure, heading, line, medians, milliseconds, row, running
+
+import readers
 
 SIGN = line("ton.verifyPinAndSign", ["A456", 65, "5555"])
 

@@ -7,7 +7,7 @@ declare var Buffer: {
   from(value: string | Uint8Array, encoding?: string): Buffer;
   byteLength(text: string): number;
 };
-declare var process: { env: Record<string, string | undefined>; argv: string[]; exitCode: number };
+declare var process: { env: Record<string, string | undefined>; argv: string[]; exitCode: number; stderr: any };
 declare var __dirname: string;
 declare module "node:child_process" {
   export function spawn(command: string, args: string[]): any;

@@ -1,13 +1,14 @@
 """`cardpipe call` and `cardpipe doctor`."""
 
 import json
+import os
 import signal
 import subprocess
 
 import pytest
 
 from host import BINARY, METHODS, eventually
-from passports import Chip
+from passports import SAMPLE_MRZ, Chip
 from rig import READERS, RelayedCard, ScriptedCard
 from terminal import Terminal
 from ton import SAMPLE, SERIAL, some_bytes
@@ -126,6 +127,37 @@ def test_a_new_secret_must_be_typed_twice_alike(arguments, name):
         terminal.expect(prompt), terminal.type(typed)
     terminal.expect(b"entries differ")
     assert process.wait() == 2
+
+
+def left_for_the_shell(terminal):
+    terminal.type(b"\n")
+    return os.read(terminal.theirs, 4096).strip()
+
+
+def test_a_pasted_mrz_is_read_whole_and_asked_for_again_after_a_typo():
+    terminal, process = on_terminal("--simulate", "passport", "passport.read", "--field", "document.surname")
+    terminal.expect(b"mrz: "), terminal.type(SAMPLE_MRZ.replace("CP1", "CP2").encode() + b"\nleft over\n")
+    assert b"check digit" in terminal.expect(b"mrz: ")
+    terminal.type(SAMPLE_MRZ.encode() + b"\nleft over\n")
+    assert process.communicate()[0] == b"SPECIMEN\n" and left_for_the_shell(terminal) == b""
+
+
+def test_pasted_activation_values_answer_their_questions_and_none_is_left_after_a_typo():
+    values = [SAMPLE[name] for name in ("authenticationPassword", "commonSecret", "initialVector")]
+    for typo in ("", "x"):
+        terminal, process = on_terminal("--simulate", "ton-new", "ton.turnOnWallet", "newPin=1234")
+        terminal.expect(b"authenticationPassword: "), terminal.type((typo + "\n".join(values) + "\n").encode())
+        if typo:
+            terminal.expect(b"authenticationPassword: "), terminal.type(b"\n")
+        assert process.wait() == (2 if typo else 0) and left_for_the_shell(terminal) == b""
+
+
+def test_a_word_that_is_not_utf8_is_refused_and_a_secret_is_not_shown_as_a_path():
+    for word in (b"password=caf\xe9", b"--home=\xff"):
+        status, _, errors = call("vault.backup", "data=00", word)
+        assert status == 2 and "not UTF-8" in errors
+    status, _, errors = call("vault.backup", "data=00", "password=@sword")
+    assert status == 2 and "the file for" in errors and "@sword" not in errors and '"sword' not in errors
 
 
 def test_the_end_of_a_terminals_input_gives_no_secret():

@@ -3,10 +3,10 @@
 import os
 
 import pytest
-from readers import ACR122U, ACR1252U, UID, ModemSIM, Reader, foreign_card, sticker
 from test_readers import SIGN, doctor, with_card
 
 from host import eventually
+from readers import ACR122U, ACR1252U, UID, ModemSIM, Reader, foreign_card, sticker
 from rig import OtherProgram, RelayedCard
 from ton import SELECT_WALLET, SERIAL
 

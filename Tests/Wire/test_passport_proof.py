@@ -7,10 +7,10 @@ import PIL.Image
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import pkcs7
-from readers import ACR122U, LINK_FAILED, DriverError
 from test_readers import with_card
 
 from passports import GENUINE, KEYLESS, VALID, Chip, verdict
+from readers import ACR122U, LINK_FAILED, DriverError
 from rig import RelayedCard
 
 CHALLENGE, OTHER = "0102030405060708", "0102030405060709"

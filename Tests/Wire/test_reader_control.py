@@ -1,9 +1,9 @@
 """reader.info, reader.control and reader.signal, through the real pcscd."""
 
 import pytest
-from readers import ACR122U, ACR1252U, ACS_ESCAPE, GET_FEATURES, LIBCCID_ESCAPE, Reader, sticker
 from test_readers import with_card
 
+from readers import ACR122U, ACR1252U, ACS_ESCAPE, GET_FEATURES, LIBCCID_ESCAPE, Reader, sticker
 from rig import OtherProgram
 from ton import SELECT_WALLET
 

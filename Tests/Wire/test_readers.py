@@ -4,6 +4,10 @@ import json
 import subprocess
 
 import pytest
+from test_examples import checklist, run
+
+from host import BINARY
+from passports import SAMPLE_MRZ
 from readers import (
     ACR122U,
     ACR1252U,
@@ -19,10 +23,6 @@ from readers import (
     foreign_card,
     sticker,
 )
-from test_examples import checklist, run
-
-from host import BINARY
-from passports import SAMPLE_MRZ
 from rig import RelayedCard, ScriptedCard
 from ton import SAMPLE, SELECT_WALLET, SERIAL, some_bytes, verify
 

@@ -128,7 +128,9 @@ def methods(document: Json) -> dict[str, str]:
     return {
         **modules,
         "_methods/__init__": module(header, joined),
-        "results": module("from typing import Literal, NotRequired, TypedDict", [*types.classes.values()]),
+        "results": module(
+            "from typing import Literal, TypedDict\n\nfrom ._typing import NotRequired", [*types.classes.values()]
+        ),
     }
 
 

@@ -6,28 +6,31 @@ import { createInterface } from "node:readline";
 import binary from "./binary.cjs";
 import { Chain } from "./chain.js";
 import { CardpipeError, WorkerExitedError } from "./failures.js";
-import { addMethods, checked, refuseOptions, toWire, unwrap } from "./values.js";
+import { addMethods, checked, refuseOptions, toFlags, toWire, unwrap } from "./values.js";
 
 const MESSAGE_LIMIT = 16 << 20;
 
 /**
  * @typedef {import("./index.js").CallOptions} CallOptions
- * @typedef {CallOptions & {resolve: (result: any) => void, reject: (error: Error) => void}} Call
+ * @typedef {CallOptions & {resolve: (result: any) => void, reject: (error: unknown) => void}} Call
  */
 
 export class Client extends EventEmitter {
   /** @param {import("./index.js").ClientOptions} options */
-  constructor({ simulate, home, binary: path = process.env.CARDPIPE_BIN, onTap, ...unknown } = {}) {
+  constructor({ simulate, home, reader, trace, binary: path, onTap, onPin, ...unknown } = {}) {
     super();
     refuseOptions(unknown);
     this._onTap = onTap;
-    const flags = Object.entries({ simulate, home }).filter(([, value]) => value !== undefined);
-    const command = path || (existsSync(binary.bundled) ? binary.bundled : "cardpipe");
-    this._worker = spawn(command, flags.map(([flag, value]) => `--${flag}=${value}`));
+    this._onPin = onPin;
+    const command = path || process.env.CARDPIPE_BIN || (existsSync(binary.bundled) ? binary.bundled : "cardpipe");
+    const flags = toFlags({ simulate, home, reader, "ask-pin": onPin ? "host" : null });
+    this._worker = spawn(command, ["--ignore-sigint", ...flags, ...(trace ? ["--trace"] : [])]);
+    if (trace) this._worker.stderr.on("data", (/** @type {Buffer} */ chunk) => process.stderr.write(chunk));
     this.pid = this._worker.pid;
     /** @type {Map<number, Call>} */
     this._calls = new Map();
     this._lastId = 0;
+    this._lastAnnounced = 0;
     this._isWatching = false;
     /** @type {WorkerExitedError | undefined} */
     this._exit = undefined;
@@ -46,7 +49,7 @@ export class Client extends EventEmitter {
     if (this._exit) throw this._exit;
     const id = ++this._lastId;
     // The answer is still awaited: it says whether the card may have changed, or is the result after all.
-    const cancel = () => this._send({ method: "$/cancelRequest", params: { id } });
+    const cancel = () => this._cancel(id);
     try {
       if (signal) signal.addEventListener("abort", cancel);
       const result = await new Promise((resolve, reject) => {
@@ -75,11 +78,18 @@ export class Client extends EventEmitter {
     clearTimeout(timer);
   }
 
-  /** @param {object} message */
+  /** @param {number} id */
+  _cancel(id) {
+    this._send({ method: "$/cancelRequest", params: { id } });
+  }
+
+  /** @param {{id?: number, method: string, params?: object}} message */
   _send(message) {
     const line = JSON.stringify({ jsonrpc: "2.0", ...message }, toWire);
-    // The worker cannot tell whose message it has refused unread, so that call would never end.
     if (Buffer.byteLength(line) > MESSAGE_LIMIT) throw new RangeError("The request is over the limit of 16 MiB.");
+    // A message with too many levels or values is refused without its id. A ping just before it tells whose it was.
+    const mayBeRefused = line.length > 1 << 20 || line.split(/[[{]/, 34).length > 33;
+    if (message.id && mayBeRefused) this._send({ id: -message.id, method: "server.ping" });
     this._worker.stdin.write(line + "\n");
   }
 
@@ -93,9 +103,11 @@ export class Client extends EventEmitter {
     createInterface({ input: worker.stdout }).on("line", (/** @type {string} */ line) => this._receive(line));
     return new Promise((resolve) => {
       const end = (/** @type {number | string} */ status, /** @type {string} */ text) => {
-        this._exit = this._exit || new WorkerExitedError(status, text);
+        if (this._exit) return;
+        this._exit = new WorkerExitedError(status, text);
         for (const call of this._calls.values()) call.reject(this._exit);
         resolve();
+        this.emit("exit", this._exit);
       };
       worker.on("error", (/** @type {any} */ error) => end(error.code, `Cannot start ${command}. CARDPIPE_BIN can name the binary.`));
       worker.on("close", (/** @type {number} */ code, /** @type {string} */ signal) => end(signal || code, stderr));
@@ -111,11 +123,43 @@ export class Client extends EventEmitter {
       return; // A worker that is killed may leave half a line.
     }
     const { id, method, params = {}, result, error } = message;
-    const call = this._calls.get(id || params.id || params.token);
+    if (id < 0) this._lastAnnounced = -id;
+    const callId = method ? params.id || params.token : id || this._lastAnnounced;
+    const call = this._calls.get(callId);
     if (!method) return call && (error ? call.reject(CardpipeError.fromWire(error)) : call.resolve(result));
-    if (call && call.onTap && method === "card.tapRequested") call.onTap(params);
-    if (call && call.onProgress && method === "$/progress") call.onProgress(params.value);
-    this.emit(method, params);
+    if (call) this._notify(callId, call, method, params);
+    try {
+      this.emit(method, params);
+    } catch (thrown) {
+      // It is uncaught, as from any listener, but must not take the rest of this read's answers with it.
+      queueMicrotask(() => {
+        throw thrown;
+      });
+    }
+  }
+
+  /**
+   * A callback that throws, or whose promise rejects, cancels its call and fails it with that error.
+   * @param {number} id @param {Call} call @param {string} method @param {any} params
+   */
+  async _notify(id, call, method, params) {
+    try {
+      if (method === "card.tapRequested") await call.onTap?.(params);
+      if (method === "$/progress") await call.onProgress?.(params.value);
+      if (method === "pin.requested") await this._providePin(id, await this._onPin?.(params));
+    } catch (thrown) {
+      this._cancel(id);
+      call.reject(thrown);
+    }
+  }
+
+  /** @param {number} id @param {string | null | undefined} pin */
+  async _providePin(id, pin) {
+    if (!pin) return this._cancel(id);
+    // A call that has stopped waiting says so itself.
+    await this.call("pin.provide", { id, pin }).catch((error) => {
+      if (error.kind !== "notFound") throw error;
+    });
   }
 
   /** An idle client does not keep the program running. The worker ends when its pipes close. */

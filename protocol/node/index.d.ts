@@ -11,6 +11,12 @@ export interface ClientOptions {
   simulate?: "ton" | "ton-new" | "passport" | "none";
   /** Where keys live. */
   home?: string;
+  /** The reader for calls that name none. */
+  reader?: string;
+  /** Log each APDU, without its data, to stderr. */
+  trace?: boolean;
+  /** Gives a PIN that a call needs and lacks. Null cancels the call. */
+  onPin?: (request: Notifications["pin.requested"]) => string | null | Promise<string | null>;
   /** The worker to run; else CARDPIPE_BIN, else the one in this package. */
   binary?: string;
   /** For calls that have none of their own. */
@@ -50,6 +56,8 @@ export class Client {
   call(method: string, params?: object, options?: CallOptions): Promise<Record<string, any>>;
   chain(): Chain;
   on<Name extends keyof Notifications>(name: Name, listener: (params: Notifications[Name]) => void): this;
+  /** The worker has ended, so no more events will come. */
+  on(name: "exit", listener: (error: import("./failures.js").WorkerExitedError) => void): this;
   once<Name extends keyof Notifications>(name: Name, listener: (params: Notifications[Name]) => void): this;
   off<Name extends keyof Notifications>(name: Name, listener: (params: Notifications[Name]) => void): this;
   /** Lets the worker finish what needs no person, and resolves when it has ended. */

@@ -15,6 +15,9 @@ export function toWire(key, value) {
   const original = this[key];
   if (original instanceof Uint8Array) return Buffer.from(original).toString("hex");
   if (isStringifiedBuffer(original)) return Buffer.from(original).toString("hex");
+  // JSON has null or nothing for these, and the worker would take the param's default.
+  const isLost = typeof value === "number" ? !Number.isFinite(value) : ["function", "symbol"].includes(typeof value);
+  if (isLost || (value === null && original !== null)) throw new TypeError(`${key} has a value that JSON cannot carry.`);
   // A lone surrogate is no JSON to the worker, which could not even tell whose request it was.
   if (typeof value === "string" && /\p{Surrogate}/u.test(value)) throw new TypeError("A param is not valid Unicode.");
   return typeof value === "bigint" ? value.toString() : value;
@@ -36,6 +39,15 @@ export function checked(params = {}, { bytesParams }) {
   const text = bytesParams.find((name) => typeof params[name] === "string");
   if (text) throw new TypeError(`${text} takes bytes: use Buffer.from(text, "hex") or Buffer.from(text).`);
   return params;
+}
+
+/** @param {Record<string, unknown>} options Those that are null or undefined are left out. */
+export function toFlags(options) {
+  return Object.entries(options).flatMap(([name, value]) => {
+    if (value === null || value === undefined) return [];
+    if (typeof value !== "string") throw new TypeError(`The option ${name} takes a string.`);
+    return [`--${name}=${value}`];
+  });
 }
 
 /**

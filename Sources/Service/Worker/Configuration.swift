@@ -13,6 +13,8 @@ package struct Configuration: Sendable {
     /// Nil for the machine's own readers.
     package var simulation: Simulation?
     package var homePath: String?
+    /// Ctrl-C at a terminal reaches a host and its worker alike. The worker must stay on that terminal, for pinentry.
+    package var ignoresSIGINT = false
     package var desk = Desk.Settings()
     private(set) var machine = Machine()
 

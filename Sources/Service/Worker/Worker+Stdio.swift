@@ -12,7 +12,7 @@ extension Worker {
                 Process.exit(error.isClosedPipe ? 0 : 1)
             }
         }
-        try Process.onTermination(orHangUpOf: .standardOutput) {
+        try Process.onTermination(orHangUpOf: .standardOutput, ignoresSIGINT: configuration.ignoresSIGINT) {
             let start = Instant.now
             spawnThread {
                 // Whatever is stuck, the promise of one second holds.

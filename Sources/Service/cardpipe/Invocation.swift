@@ -16,6 +16,7 @@ struct Invocation {
 
     enum Switch: String, CaseIterable {
         case trace = "--trace"
+        case ignoreSIGINT = "--ignore-sigint"
         case help = "--help"
         case version = "--version"
     }
@@ -24,8 +25,11 @@ struct Invocation {
     private(set) var options: [Option: String] = [:]
     private(set) var switches: Set<Switch> = []
 
-    init(arguments: [String]) throws(UsageError) {
-        var rest = arguments[...]
+    init(arguments: [String?]) throws(UsageError) {
+        if let index = arguments.firstIndex(of: nil) {
+            throw UsageError("Word \(index + 1) of the command line is not UTF-8.")
+        }
+        var rest = arguments.compactMap { $0 }[...]
         while let argument = rest.popFirst() {
             guard argument.hasPrefix("-") else {
                 words.append(argument)
@@ -65,6 +69,7 @@ struct Invocation {
         configuration.homePath = options[.home]
         configuration.desk.reader = options[.reader] ?? Process.environment("CARDPIPE_READER")
         configuration.desk.isTracing = switches.contains(.trace)
+        configuration.ignoresSIGINT = switches.contains(.ignoreSIGINT)
         configuration.findTPM()
         return configuration
     }

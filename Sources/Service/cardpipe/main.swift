@@ -6,7 +6,7 @@ Process.forbidCoreDumps()
 Process.surviveFailedWrites()
 
 do {
-    Process.exit(try Invocation(arguments: Array(CommandLine.arguments.dropFirst())).command().run())
+    Process.exit(try Invocation(arguments: Process.arguments).command().run())
 } catch let error as UsageError {
     Log.write("\(error.message) See cardpipe --help.")
     Process.exit(2)

@@ -32,12 +32,13 @@ package enum Process {
     ///
     /// Call it before any other thread starts, so that all of them inherit the signal mask.
     package static func onTermination(
-        orHangUpOf output: Descriptor, _ handler: @escaping @Sendable () -> Void
+        orHangUpOf output: Descriptor, ignoresSIGINT: Bool = false, _ handler: @escaping @Sendable () -> Void
     ) throws(SystemError) {
         var signals = sigset_t()
         sigemptyset(&signals)
-        for number in [SIGTERM, SIGINT, SIGHUP] { sigaddset(&signals, number) }
+        for number in [SIGTERM, SIGHUP] + (ignoresSIGINT ? [] : [SIGINT]) { sigaddset(&signals, number) }
         let signalSource = try systemCall { signalfd(-1, &signals, Int32(SFD_CLOEXEC)) }
+        sigaddset(&signals, SIGINT)
         pthread_sigmask(SIG_BLOCK, &signals, nil)
         spawnThread {
             // Errors and hang-ups are reported even when no event is asked for.
@@ -48,6 +49,11 @@ package enum Process {
             while poll(&entries, 2, -1) <= 0 {}
             handler()
         }
+    }
+
+    /// Nil for one that is not UTF-8. `CommandLine` would mend it, and so make different passwords one.
+    package static var arguments: [String?] {
+        (1..<max(1, Int(CommandLine.argc))).map { CommandLine.unsafeArgv[$0].flatMap { String(validatingCString: $0) } }
     }
 
     /// Ends the process without running exit handlers, which could free what a stuck card thread still uses.

@@ -7,10 +7,15 @@ package enum Terminal {
     /// Set while the echo is off.
     private static let hidden = Monitor<(terminal: Descriptor, settings: termios)?>(nil)
 
+    private static let hasAsked = Monitor(false)
+
     package static var exists: Bool { (try? open().close()) != nil }
 
-    /// Asks for a line without showing it. Nil if there is no terminal, or its input ends.
-    package static func readSecret(prompt: String) -> String? {
+    /// Asks for lines without showing them, until they are complete or one is empty. Nil if there is no terminal, its
+    /// input ends, or it is not UTF-8.
+    ///
+    /// What was typed before the first question is dropped. Later lines of one paste answer later questions.
+    package static func readSecret(prompt: String, isComplete: (String) -> Bool = { _ in true }) -> String? {
         guard let terminal = try? open() else { return nil }
         defer { terminal.close() }
         var settings = termios()
@@ -18,13 +23,27 @@ package enum Terminal {
         hidden.withLock { hidden in
             hidden = (terminal, settings)
             settings.c_lflag = settings.c_lflag & ~tcflag_t(ECHO) | tcflag_t(ECHONL)
-            tcsetattr(terminal.number, TCSAFLUSH, &settings)
+            tcsetattr(terminal.number, hasAsked.read { $0 } ? TCSANOW : TCSAFLUSH, &settings)
         }
+        hasAsked.withLock { $0 = true }
         defer { restore() }
         try? terminal.write(Array(prompt.utf8))
-        var line = [UInt8](repeating: 0, count: 4096)
-        guard let count = try? terminal.read(into: &line), count > 0 else { return nil }
-        return String(validating: line[..<count].prefix { $0 != 0x0A }, as: UTF8.self)
+        var buffer = [UInt8](repeating: 0, count: 4096)
+        var text = ""
+        while let count = try? terminal.read(into: &buffer), count > 0,
+            let line = String(validating: buffer[..<count].prefix { $0 != 0x0A }, as: UTF8.self)
+        {
+            text += line
+            if line.isEmpty || isComplete(text) { return text }
+        }
+        return nil
+    }
+
+    /// Drops the rest of a paste, which a shell would run and keep in its history. It does nothing before a question.
+    package static func dropUnreadSecrets() {
+        guard hasAsked.read({ $0 }), let terminal = try? open() else { return }
+        tcflush(terminal.number, TCIFLUSH)
+        terminal.close()
     }
 
     /// Turns the echo back on. Whoever ends the process on a signal calls it.

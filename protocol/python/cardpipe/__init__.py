@@ -3,7 +3,7 @@
 from . import errors, results
 from ._async_client import AsyncChain, AsyncClient
 from ._client import Chain, Client
-from ._values import Event, Progress, Step, TapRequest
+from ._values import Event, PinRequest, Progress, Step, TapRequest
 from .errors import CardpipeError, WorkerExitedError
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "Chain",
     "Client",
     "Event",
+    "PinRequest",
     "Progress",
     "Step",
     "TapRequest",

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from ._transport import default_binary
+from ._connection import default_binary
 
 
 def main() -> None:

@@ -1,14 +1,17 @@
 import asyncio
 import contextlib
+import inspect
 from collections.abc import AsyncGenerator
-from typing import Any, Self
+from typing import Any
 
 from ._chain import ChainBuilder
 from ._connection import Connection
 from ._failures import WorkerExitedError
 from ._methods import AsyncNamespaces
 from ._transport import Message, answer_in, event_in
-from ._values import Event, OnProgress, OnTap, Unwrapping, unwrap
+from ._typing import Self
+from ._values import Event, OnProgress, OnTap, PinRequest, Unwrapping, unwrap
+from .errors import NotFoundError
 
 
 class _Inbox(asyncio.Queue[Message | WorkerExitedError]):
@@ -32,10 +35,19 @@ class AsyncClient(Connection, AsyncNamespaces):
         inbox = _Inbox()
         id = self._transport.start(method, params, inbox.deliver)
         try:
-            while (result := answer_in(await inbox.get(), on_tap or self._on_tap, on_progress)) is None:
-                pass
-            return result
+            while not isinstance(answer := answer_in(await inbox.get(), on_tap or self._on_tap, on_progress), dict):
+                if answer:
+                    await self._provide_pin(id, answer)
+            return answer
         finally:
+            self._transport.abandon(id)
+
+    async def _provide_pin(self, id: int, request: PinRequest) -> None:
+        given = self._on_pin(request) if self._on_pin else None
+        if pin := (await given if inspect.isawaitable(given) else given):
+            with contextlib.suppress(NotFoundError):
+                await self.call("pin.provide", {"id": id, "pin": pin})
+        else:
             self._transport.cancel(id)
 
     def chain(self) -> "AsyncChain":
@@ -53,7 +65,7 @@ class AsyncClient(Connection, AsyncNamespaces):
             stop()
 
     async def close(self) -> None:
-        await asyncio.to_thread(self._transport.close)
+        await asyncio.to_thread(self._transport.process.close)
 
     async def __aenter__(self) -> Self:
         return self

@@ -1,13 +1,16 @@
+import contextlib
 import queue
 from collections.abc import Generator
-from typing import Any, Self
+from typing import Any
 
 from ._chain import ChainBuilder
 from ._connection import Connection
 from ._failures import WorkerExitedError
 from ._methods import Namespaces
 from ._transport import Message, answer_in, event_in
-from ._values import Event, OnProgress, OnTap, Unwrapping, unwrap
+from ._typing import Self
+from ._values import Event, OnProgress, OnTap, PinRequest, Unwrapping, unwrap
+from .errors import NotFoundError
 
 
 class Client(Connection, Namespaces):
@@ -24,10 +27,19 @@ class Client(Connection, Namespaces):
         inbox: queue.SimpleQueue[Message | WorkerExitedError] = queue.SimpleQueue()
         id = self._transport.start(method, params, inbox.put)
         try:
-            while (result := answer_in(inbox.get(), on_tap or self._on_tap, on_progress)) is None:
-                pass
-            return result
+            while not isinstance(answer := answer_in(inbox.get(), on_tap or self._on_tap, on_progress), dict):
+                if answer:
+                    self._provide_pin(id, answer)
+            return answer
         finally:
+            self._transport.abandon(id)
+
+    def _provide_pin(self, id: int, request: PinRequest) -> None:
+        if pin := self._on_pin and self._on_pin(request):
+            # A call that has stopped waiting says so itself.
+            with contextlib.suppress(NotFoundError):
+                self.call("pin.provide", {"id": id, "pin": pin})
+        else:
             self._transport.cancel(id)
 
     def chain(self) -> "Chain":
@@ -45,7 +57,7 @@ class Client(Connection, Namespaces):
             stop()
 
     def close(self) -> None:
-        self._transport.close()
+        self._transport.process.close()
 
     def __enter__(self) -> Self:
         return self

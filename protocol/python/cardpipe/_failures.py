@@ -34,3 +34,6 @@ class WorkerExitedError(CardpipeError):
         super().__init__(message, data={"kind": "workerExited"})
         self.status = status
         self.stderr = stderr
+
+    def __reduce__(self) -> tuple[type["WorkerExitedError"], tuple[int, str]]:
+        return type(self), (self.status, self.stderr)

@@ -1,144 +1,137 @@
-"""The worker's process and its pipes. Two threads read them; any thread may write."""
+"""Which of the worker's messages belongs to which call, or to those who watch the readers."""
 
 import contextlib
 import itertools
 import json
-import os
-import subprocess
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from ._failures import CardpipeError, WorkerExitedError
-from ._values import Event, OnProgress, OnTap, Progress, TapRequest, to_wire
+from ._process import WorkerProcess
+from ._values import Event, OnProgress, OnTap, PinRequest, Progress, TapRequest, to_wire
 
 Message = dict[str, Any]
 # Gets a call's notifications and then its answer, or the worker's end. It runs on the reading thread.
 Inbox = Callable[[Message | WorkerExitedError], object]
-StrPath = str | os.PathLike[str]
 
 MESSAGE_LIMIT = 16 << 20
 
 
-def default_binary() -> StrPath:
-    return os.environ.get("CARDPIPE_BIN") or Path(__file__).parent / "bin/cardpipe"
+def encode(**message: object) -> bytes:
+    text = json.dumps({"jsonrpc": "2.0", **message}, default=to_wire, allow_nan=False, ensure_ascii=False)
+    return text.encode() + b"\n"
 
 
 class Transport:
-    def __init__(self, simulate: str | None, home: StrPath | None, binary: StrPath | None) -> None:
-        command = [os.fspath(binary or default_binary())]
-        command += [
-            f"--{flag}={os.fspath(value)}"
-            for flag, value in (("simulate", simulate), ("home", home))
-            if value is not None
-        ]
-        try:
-            self.process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
-            )
-        except OSError as error:
-            raise CardpipeError(
-                f"Cannot start {command[0]}: {error.strerror}. CARDPIPE_BIN can name the binary."
-            ) from error
+    def __init__(self, process: WorkerProcess) -> None:
+        self.process = process
         self._ids = itertools.count(1)
-        self._lock, self._write_lock = threading.Lock(), threading.Lock()
-        self._calls: dict[int, Inbox] = {}
+        self._lock = threading.RLock()
+        self._calls: dict[int, tuple[str, Inbox]] = {}
         self._watchers: list[Inbox] = []
-        self._stderr = b""
-        self._status: int | None = None
-        self._threads = [threading.Thread(target=target, daemon=True) for target in (self._drain_stderr, self._read)]
-        for thread in self._threads:
-            thread.start()
+        # The events that make up the present state, by reader and then by name.
+        self._readers: dict[str, dict[str, Message]] = {}
+        self._last_announced: int | None = None
+        self._exit: tuple[int, str] | None = None
+        process.follow(self._receive, self._end)
 
     def start(self, method: str, params: object, inbox: Inbox) -> int:
+        self._check_owner()
         id = next(self._ids)
-        line = json.dumps(
-            {"jsonrpc": "2.0", "id": id, "method": method, "params": params},
-            default=to_wire,
-            allow_nan=False,
-            ensure_ascii=False,
-        ).encode()
-        # The worker cannot tell whose message it has refused unread, so that call would never end.
+        line = encode(id=id, method=method, params=params)
         if len(line) > MESSAGE_LIMIT:
             raise ValueError("The request is over the limit of 16 MiB.")
+        # A message with too many levels or values is refused without its id. A ping just before it tells whose it was.
+        if len(line) > 1 << 20 or line.count(b"[") + line.count(b"{") > 32:
+            line = encode(id=-id, method="server.ping") + line
         with self._lock:
-            if self._status is not None:
-                raise self._exit_error()
-            self._calls[id] = inbox
-        self._write(line)
+            if self._exit:
+                raise WorkerExitedError(*self._exit)
+            self._calls[id] = method, inbox
+        self.process.send(line)
         return id
 
     def cancel(self, id: int) -> None:
-        """Forgets the call, and has the worker cancel it. Does nothing once it has been answered."""
+        """Has the worker cancel the call, whose answer still comes."""
+        self.process.send(encode(method="$/cancelRequest", params={"id": id}))
+
+    def abandon(self, id: int) -> None:
+        """Forgets the call, and cancels it. Does nothing once it has been answered."""
         with self._lock:
-            is_pending = self._calls.pop(id, None)
-        if is_pending:
-            self._write(json.dumps({"jsonrpc": "2.0", "method": "$/cancelRequest", "params": {"id": id}}).encode())
+            if self._calls.pop(id, None):
+                self.cancel(id)
 
     def watch(self, inbox: Inbox) -> Callable[[], None]:
-        """Passes reader events on, until the function that it returns is called."""
-        self._watchers.append(inbox)
+        """Passes the present state and later reader events on, until the function that it returns is called."""
+        self._check_owner()
+        with self._lock:
+            for events in self._readers.values():
+                for message in events.values():
+                    inbox(message)
+            self._watchers.append(inbox)
         return lambda: self._watchers.remove(inbox)
 
-    def close(self) -> None:
-        """Lets the worker finish what needs no person. One that does not end then is told to."""
-        with self._write_lock, contextlib.suppress(OSError):
-            assert self.process.stdin
-            self.process.stdin.close()
-        self._threads[1].join(timeout=30)
-        self.process.terminate()
-        self._threads[1].join()
+    def _check_owner(self) -> None:
+        if self.process.is_inherited:
+            raise RuntimeError("This client belongs to the process that made it. After a fork, make a new one.")
 
-    def _write(self, line: bytes) -> None:
-        # If the worker is gone, the reading thread is about to say so to every call.
-        with self._write_lock, contextlib.suppress(OSError, ValueError):
-            assert self.process.stdin
-            self.process.stdin.write(line + b"\n")
-            self.process.stdin.flush()
+    def _receive(self, line: bytes) -> None:
+        # A worker that is killed may leave half a line.
+        with contextlib.suppress(ValueError):
+            message = json.loads(line)
+            with self._lock:
+                (self._route_notification if "method" in message else self._route_answer)(message)
 
-    def _read(self) -> None:
-        assert self.process.stdout
-        with self.process.stdout:
-            for line in self.process.stdout:
-                # A worker that is killed may leave half a line.
-                with contextlib.suppress(ValueError):
-                    self._route(json.loads(line))
-        status = self.process.wait()
-        self._threads[0].join(timeout=1)
+    def _route_answer(self, message: Message) -> None:
+        id = message["id"] or self._last_announced or 0
+        if id < 0:
+            self._last_announced = -id
+        elif call := self._calls.pop(id, None):
+            if call[0] == "reader.unsubscribe":
+                self._readers.clear()
+            call[1](message)
+
+    def _route_notification(self, message: Message) -> None:
+        params = message["params"]
+        if id := params.get("id", params.get("token")):
+            if id in self._calls:
+                self._calls[id][1](message)
+        elif self._is_news(message):
+            for inbox in list(self._watchers):
+                inbox(message)
+
+    def _is_news(self, event: Message) -> bool:
+        """Each subscription begins with the present state, which earlier watchers must not take for a tap."""
+        name, reader = event["method"], event["params"].get("reader")
+        if name in ("reader.added", "card.inserted"):
+            return self._readers.setdefault(reader, {}).setdefault(name, event) is event
+        if name == "reader.removed":
+            self._readers.pop(reader, None)
+        elif name == "card.removed":
+            self._readers.get(reader, {}).pop("card.inserted", None)
+        return True
+
+    def _end(self, status: int, stderr: str) -> None:
         with self._lock:
-            self._status = status
-            inboxes, self._calls = [*self._calls.values(), *self._watchers], {}
+            self._exit = status, stderr
+            inboxes = [inbox for _, inbox in self._calls.values()] + self._watchers
+            self._calls = {}
         for inbox in inboxes:
-            inbox(self._exit_error())
-
-    def _route(self, message: Message) -> None:
-        params = message.get("params", {})
-        id = message.get("id", params.get("id", params.get("token")))
-        with self._lock:
-            inbox = self._calls.get(id) if "method" in message else self._calls.pop(id, None)
-        for receiver in [inbox] if inbox else list(self._watchers) if id is None and "method" in message else []:
-            receiver(message)
-
-    def _drain_stderr(self) -> None:
-        assert self.process.stderr
-        with self.process.stderr:
-            while chunk := os.read(self.process.stderr.fileno(), 4096):
-                self._stderr = (self._stderr + chunk)[-2048:]
-
-    def _exit_error(self) -> WorkerExitedError:
-        return WorkerExitedError(self._status or 0, self._stderr.decode(errors="replace"))
+            inbox(WorkerExitedError(status, stderr))
 
 
 def answer_in(
     message: Message | WorkerExitedError, on_tap: OnTap | None, on_progress: OnProgress | None
-) -> Message | None:
-    """Returns a call's result, raises its error, or hands a notification to its callback and returns None."""
+) -> Message | PinRequest | None:
+    """Returns a call's result or its question, raises its error, or hands a notification to its callback."""
     if isinstance(message, WorkerExitedError):
         raise message
     if "error" in message:
         raise CardpipeError.from_wire(message["error"])
     params = message.get("params", {})
+    if message.get("method") == "pin.requested":
+        return PinRequest(params["message"], params.get("triesLeft"))
     if on_tap and message.get("method") == "card.tapRequested":
         on_tap(TapRequest(params["reason"], params["message"], params.get("reader")))
     if on_progress and message.get("method") == "$/progress":

@@ -1,9 +1,11 @@
 """What the generated methods are made of, and the way between Python's values and the wire's."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
+
+from ._typing import Self
 
 Value = TypeVar("Value", covariant=True)
 # The member of a result to take, where that has hex, and whether it is in an envelope. None drops the result.
@@ -17,6 +19,17 @@ class TapRequest:
     reason: str
     message: str
     reader: str | None
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class PinRequest:
+    """A call needs a PIN that it was not given."""
+
+    message: str
+    tries_left: int | None
 
     def __str__(self) -> str:
         return self.message
@@ -39,6 +52,8 @@ class Event:
 
 
 OnTap = Callable[[TapRequest], object]
+# It returns the PIN, or None to cancel the call. For AsyncClient it may be a coroutine function.
+OnPin = Callable[[PinRequest], str | Awaitable[str | None] | None]
 OnProgress = Callable[[Progress], object]
 
 

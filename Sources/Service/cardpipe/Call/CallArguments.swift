@@ -38,10 +38,10 @@ struct CallArguments {
             guard schema["contentEncoding"] != nil else {
                 throw UsageError("\(name.quoted) does not take bytes: write name=@file.")
             }
-            params[name] = .string(try read(value).hex)
+            params[name] = .string(try read(value, label: value.quoted).hex)
             return
         }
-        var text = try text(of: value)
+        var text = try text(of: value, secret: schema["writeOnly"] == true ? name : nil)
         // White space means nothing in hex or grouped digits, or around a name or a number. In a password it does.
         if schema["contentEncoding"] != nil || schema["pattern"]?.string?.contains(" ") == true {
             text.removeAll(where: \.isWhitespace)
@@ -61,17 +61,20 @@ struct CallArguments {
     }
 
     /// The value itself, or for `@FILE` that file's text, less a byte order mark and the last line end.
-    private mutating func text(of value: String) throws -> String {
+    ///
+    /// `secret` names a param whose value may itself begin with @, so that no error may show the path.
+    private mutating func text(of value: String, secret: String? = nil) throws -> String {
         guard value.hasPrefix("@") else { return value }
         let path = String(value.dropFirst())
-        guard var text = String(validating: try read(path), as: UTF8.self), !text.utf8.contains(0) else {
-            throw UsageError("\(path.quoted) is not UTF-8 text. For a file's bytes as they are, write name@=FILE.")
+        let label = secret.map { "the file for \($0.quoted)" } ?? path.quoted
+        guard var text = String(validating: try read(path, label: label), as: UTF8.self), !text.utf8.contains(0) else {
+            throw UsageError("What is in \(label) is not UTF-8 text. For a file's bytes as they are, write name@=FILE.")
         }
         if text.unicodeScalars.first == "\u{FEFF}" { text.unicodeScalars.removeFirst() }
         return text.last?.isNewline == true ? String(text.dropLast()) : text
     }
 
-    private mutating func read(_ path: String) throws -> [UInt8] {
+    private mutating func read(_ path: String, label: String) throws -> [UInt8] {
         guard path != "-" || !hasReadInput else { throw UsageError("Only one param can come from stdin.") }
         if path == "-" { hasReadInput = true }
         do {
@@ -79,7 +82,7 @@ struct CallArguments {
                 ? Descriptor.standardInput.readToEnd(limit: Limits.messageBytes)
                 : readStream(path, limit: Limits.messageBytes)
         } catch {
-            throw UsageError("Cannot read \(path.quoted): \(error).")
+            throw UsageError("Cannot read \(label): \(error).")
         }
     }
 

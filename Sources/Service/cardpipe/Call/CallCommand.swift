@@ -30,11 +30,14 @@ struct CallCommand: NamedCommand {
         var params = try CallArguments(words, for: declaration).params
         try Process.onTermination(orHangUpOf: .standardOutput) { [shutdown = host.shutdown] in
             Terminal.restore()
+            Terminal.dropUnreadSecrets()
             shutdown.abort(because: "The call was interrupted.")
             // The cancelled call normally ends the process before this does, and says what its outcome was.
             sleep(for: .milliseconds(200))
             Process.exit(130)
         }
+        let given = Set(params.keys)
+        defer { Terminal.dropUnreadSecrets() }
         // A secret with a default would otherwise be set without a word.
         for param in declaration.params where param.schema["default"] != nil && params[param.name] == nil {
             params[param.name] = try param.askIfSecret()
@@ -50,14 +53,20 @@ struct CallCommand: NamedCommand {
             guard let error = answer["error"] else { return try print(answer["result"] ?? .null, at: pointer) }
             // Only the worker knows which secrets this call needs, and it says so before it touches a card.
             guard let param = declaration.params.first(where: { error["data"]?["param"] == .string($0.name) }),
-                params[param.name] == nil, let secret = try param.askIfSecret()
+                !given.contains(param.name), error["data"]?["kind"] == "invalidParams"
             else { return try report(error) }
+            if params[param.name] != nil {
+                Log.write(error["message"]?.string ?? "")
+                Terminal.dropUnreadSecrets()
+            }
+            guard let secret = try param.askIfSecret() else { return try report(error) }
             params[param.name] = secret
         }
     }
 
     /// With `--ask-pin host`, this command is the host.
     private func providePIN(to id: JSON?) {
+        Terminal.dropUnreadSecrets()
         if let pin = Terminal.readSecret(prompt: "pin: "), (1...256).contains(pin.utf8.count) {
             host.notify("pin.provide", ["id": id, "pin": .string(pin)])
         } else {

@@ -49,6 +49,7 @@ struct HelpCommand: Command {
           --reader NAME     the reader for requests that name none; else $CARDPIPE_READER
           --ask-pin WHO     ask for a PIN that is needed and missing: through pinentry, or the host
           --trace           log each APDU's name, header, lengths, status and time to stderr
+          --ignore-sigint   serve on after Ctrl-C, for a host that handles it itself
           --field NAME      with call: print only this member of the result
           -h, --help        print this text
           --version         print the version

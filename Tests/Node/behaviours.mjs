@@ -1,0 +1,74 @@
+// The Node side of the table in Tests/Wire/test_client_behaviours.py. It prints what it has seen.
+import { once } from "node:events";
+
+import { Client } from "../../protocol/node/index.js";
+
+const kind = (call) => call.then(() => "ok", (error) => error.kind || error.name);
+
+async function refused(data) {
+  const client = new Client({ simulate: "none" });
+  const bystander = kind(client.call("card.wait"));
+  const result = await kind(client.call("vault.sign", { name: "key", data }));
+  await client.sim.insert(await client.call("sim.create", ["blank"]));
+  return [result, await bystander];
+}
+
+async function signing(onPin) {
+  const client = new Client({ simulate: "none", onPin });
+  await client.vault.createKey({ name: "key", pin: "1234" });
+  return [await kind(client.vault.sign({ name: "key", data: Buffer.from("a") }))];
+}
+
+const fail = () => {
+  throw new RangeError();
+};
+
+const behaviours = {
+  too_deep: () => refused(Array.from({ length: 70 }).reduce((inner) => [inner], [])),
+  too_many_values: () => refused(Array(2100000).fill(0)),
+  pin_given: () => signing(async () => "1234"),
+  pin_declined: () => signing(() => null),
+  pin_too_long: () => signing(() => "1".repeat(300)),
+  pin_callback_fails: () => signing(fail),
+
+  async tap_callback_fails() {
+    const client = new Client({ simulate: "ton" });
+    await client.sim.remove();
+    const calls = [client.ton.addRecoveryData({ recoveryData: Buffer.from("a") }, { onTap: fail }), client.server.ping()];
+    const kinds = await Promise.all(calls.map(kind));
+    await client.sim.insert({ card: "default" });
+    return [...kinds, await client.ton.isRecoveryDataSet()];
+  },
+
+  async not_a_number() {
+    const client = new Client({ simulate: "ton" });
+    return [await kind(client.ton.getPublicKey({ hdIndex: 0, timeoutMs: NaN }))];
+  },
+
+  async no_home() {
+    const client = new Client({ simulate: "none", home: null });
+    return [await kind(client.vault.createKey({ name: "key" }))];
+  },
+
+  async options() {
+    const client = new Client({ simulate: "ton", reader: "elsewhere", trace: true });
+    return [await kind(client.ton.getCsn()), await kind(client.ton.getCsn({ reader: "simulator" }))];
+  },
+
+  async watcher_hears_of_death() {
+    const client = new Client({ simulate: "none" });
+    await client.reader.subscribe();
+    process.kill(client.pid, "SIGKILL");
+    return [(await once(client, "exit"))[0].kind];
+  },
+
+  async control_c() {
+    const client = new Client({ simulate: "none" });
+    const controller = new AbortController();
+    process.on("SIGINT", () => controller.abort());
+    const interrupted = await kind(client.card.wait({}, { signal: controller.signal, onTap: () => process.kill(0, "SIGINT") }));
+    return [interrupted, await kind(client.vault.createKey({ name: "key", pin: "1" }))];
+  },
+};
+
+behaviours[process.argv[2]]().then((seen) => console.log(JSON.stringify(seen)));

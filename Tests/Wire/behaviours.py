@@ -1,0 +1,151 @@
+"""The Python side of the table in test_client_behaviours.py. It prints what it has seen."""
+
+import asyncio
+import functools
+import gc
+import json
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from cardpipe import AsyncClient, CardpipeError, Client, WorkerExitedError
+
+
+def kind(call, *positional, **named):
+    try:
+        call(*positional, **named)
+    except CardpipeError as error:
+        return error.kind
+    except BaseException as error:
+        # In the table's words.
+        names = {ZeroDivisionError: "RangeError", ValueError: "TypeError", KeyboardInterrupt: "cancelled"}
+        return names.get(type(error), type(error).__name__)
+    return "ok"
+
+
+def fail(_):
+    return 1 / 0
+
+
+def refused(data):
+    client, waits = Client(simulate="none"), threading.Event()
+    bystander = ThreadPoolExecutor().submit(kind, client.card.wait, on_tap=lambda _: waits.set())
+    waits.wait()
+    result = kind(client.call, "vault.sign", {"name": "key", "data": data})
+    client.sim.insert(card=client.call("sim.create", ["blank"])["card"])
+    return [result, bystander.result()]
+
+
+def signing(on_pin):
+    client = Client(simulate="none", on_pin=on_pin)
+    client.vault.create_key(name="key", pin="1234")
+    return [kind(client.vault.sign, name="key", data=b"a")]
+
+
+too_deep = functools.partial(refused, functools.reduce(lambda inner, _: [inner], range(70), []))
+too_many_values = functools.partial(refused, [0] * 2_100_000)
+pin_given = functools.partial(signing, lambda _: "1234")
+pin_declined = functools.partial(signing, lambda _: None)
+pin_too_long = functools.partial(signing, lambda _: "1" * 300)
+pin_callback_fails = functools.partial(signing, fail)
+
+
+def tap_callback_fails():
+    client = Client(simulate="ton")
+    client.sim.remove()
+    kinds = [kind(client.ton.add_recovery_data, recovery_data=b"a", on_tap=fail), kind(client.server.ping)]
+    client.sim.insert(card="default")
+    return [*kinds, client.ton.is_recovery_data_set()]
+
+
+def not_a_number():
+    return [kind(Client(simulate="ton").ton.get_public_key, hd_index=0, timeout_ms=float("nan"))]
+
+
+def no_home():
+    return [kind(Client(simulate="none", home=None).vault.create_key, name="key")]
+
+
+def options():
+    with Client(simulate="ton", reader="elsewhere", trace=True) as client:
+        return [kind(client.ton.get_csn), kind(client.ton.get_csn, reader="simulator")]
+
+
+def watcher_hears_of_death():
+    client = Client(simulate="none")
+    events = client.events()
+    next(events), os.kill(client.pid, signal.SIGKILL)
+    try:
+        next(events)
+    except WorkerExitedError as error:
+        return [pickle.loads(pickle.dumps(error)).kind]
+
+
+def control_c():
+    client = Client(simulate="none")
+    interrupted = kind(client.card.wait, on_tap=lambda _: os.killpg(0, signal.SIGINT))
+    return [interrupted, kind(client.vault.create_key, name="key", pin="1")]
+
+
+def coroutine_gives_pin():
+    async def on_pin(request):
+        return "1234" if "key" in request.message else None
+
+    async def main():
+        async with AsyncClient(simulate="none", on_pin=on_pin) as client:
+            await client.vault.create_key(name="key", pin="1234")
+            return list(await client.vault.sign(name="key", data=b"a"))
+
+    return asyncio.run(main())
+
+
+def fork():
+    client = Client(simulate="ton")
+    client.server.ping()
+    ours, theirs = os.pipe()
+    if not (child := os.fork()):
+        os.write(theirs, kind(client.ton.get_public_key, hd_index=1).encode())
+        client.close(), signal.pause()
+    seen = [os.read(ours, 99).decode(), kind(client.ton.get_public_key, hd_index=2)]
+    worker = client.pid
+    del client
+    seen.append(has_ended(worker))
+    os.kill(child, signal.SIGKILL)
+    return seen
+
+
+def has_ended(pid):
+    gc.collect()
+    while os.path.exists(f"/proc/{pid}"):
+        time.sleep(0.01)
+    return True
+
+
+def collected():
+    return [has_ended(Client(simulate="none").pid)]
+
+
+def interrupted_write():
+    client = Client(simulate="none")
+    os.kill(client.pid, signal.SIGSTOP)
+    threading.Timer(0.3, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+    interrupted = kind(client.vault.sign, name="key", data=bytes(1 << 20))
+    os.kill(client.pid, signal.SIGCONT)
+    return [interrupted, kind(client.server.ping)]
+
+
+def second_watcher():
+    client = Client(simulate="ton")
+    first, second = client.events(), client.events()
+    seen = [next(events).kind for events in (first, first, second, second)]
+    client.sim.remove()
+    return [*seen, next(first).kind, next(second).kind]
+
+
+# A background job starts with SIGINT ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+print(json.dumps(globals()[sys.argv[1]]()))

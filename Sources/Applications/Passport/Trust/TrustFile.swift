@@ -100,19 +100,20 @@ package struct TrustFile: Sendable {
         do {
             let object = try TLV(parsing: der)
             guard try object.children.first?.tag != 0x06 else { return try addSignedData(object, der: der) }
-            let fields = try X509Fields(object)
-            if fields.isCertificate {
-                if origin == .loose { _ = try Certificate(der: der) }
-                let entry = Entry(
-                    der: der, ids: fields.ids, mayBeAuthority: origin != .signer && fields.maySignCertificates)
-                certificates[fields.country, default: []].append(entry)
-            } else {
-                _ = try RevocationList(der: der)
-                revocationLists[fields.country, default: []].append(der)
-            }
+            try add(der, X509Fields(object), as: origin)
         } catch {
             throw error as? Damage ?? Self.unknown
         }
+    }
+
+    private mutating func add(_ der: [UInt8], _ fields: X509Fields, as origin: Origin) throws {
+        guard fields.isCertificate else {
+            _ = try RevocationList(der: der)
+            return revocationLists[fields.country, default: []].append(der)
+        }
+        if origin == .loose { _ = try Certificate(der: der) }
+        let entry = Entry(der: der, ids: fields.ids, mayBeAuthority: origin != .signer && fields.maySignCertificates)
+        certificates[fields.country, default: []].append(entry)
     }
 
     /// A master list, or a PKCS #7 bundle, which has no signer.
@@ -120,13 +121,12 @@ package struct TrustFile: Sendable {
         let parts = try object.child(0xA0, 0x30).children
         var certificates = try TLV.list(parts[tag: 0xA0] ?? [])
         if parts.last?.value.isEmpty == false { certificates = try Self.masterList(der) }
-        for certificate in certificates {
-            guard try X509Fields(certificate).isCertificate else { throw Self.unknown }
-            try add(certificate.encoded, as: .listed)
-        }
-        for list in try TLV.list(parts[tag: 0xA1] ?? []) {
-            guard try !X509Fields(list).isCertificate else { throw Self.unknown }
-            try add(list.encoded, as: .listed)
+        for (objects, areCertificates) in [(certificates, true), (try TLV.list(parts[tag: 0xA1] ?? []), false)] {
+            for object in objects {
+                let fields = try X509Fields(object)
+                guard fields.isCertificate == areCertificates else { throw Self.unknown }
+                try add(object.encoded, fields, as: .listed)
+            }
         }
     }
 

@@ -1,15 +1,19 @@
 import Bytes
 
-/// As much of a certificate or a CRL as it takes to file it.
+/// As much of a certificate or a CRL as it takes to file it. A directory has tens of thousands, so it reads little.
 struct X509Fields {
+    private static let countryName = TLV.oid([2, 5, 4, 6]).encoded
+    private static let keyIdentifier = TLV.oid([2, 5, 29, 14]).encoded
+    private static let keyUsage = TLV.oid([2, 5, 29, 15]).encoded
+
     let isCertificate: Bool
     /// Of a certificate's subject, or of a CRL's issuer.
     let country: String?
-    let issuerCountry: String?
     /// A certificate's serial number and key id.
     private(set) var ids: [[UInt8]] = []
     /// False if its key usage rules that out.
     private(set) var maySignCertificates = true
+    private let issuer: TLV
 
     init(_ object: TLV) throws {
         let all = try object.child(0x30).children
@@ -18,24 +22,28 @@ struct X509Fields {
         // Where a certificate has its validity, a CRL has a single time.
         isCertificate = fields[1].tag == 0x30
         guard !isCertificate || fields.count >= 3 else { throw MalformedBytes() }
-        issuerCountry = try Self.country(in: fields[0])
-        country = isCertificate ? try Self.country(in: fields[2]) : issuerCountry
+        issuer = fields[0]
+        country = try Self.country(in: fields[isCertificate ? 2 : 0])
         guard isCertificate else { return }
 
         ids = [all[tag: 0x02] ?? []]
-        for item in (try? all.first { $0.tag == 0xA3 }?.child(0x30).children) ?? [] {
-            guard let parts = try? item.children, let value = try? TLV(parsing: parts.last?.value ?? []).value else {
-                continue
-            }
-            if parts.first == .oid([2, 5, 29, 14]) { ids.append(value) }
-            if parts.first == .oid([2, 5, 29, 15]), value.count > 1 { maySignCertificates = value[1] & 0x04 != 0 }
+        let extensions = (try? all.first { $0.tag == 0xA3 }?.child(0x30).children) ?? []
+        func value(of oid: [UInt8]) -> [UInt8]? {
+            try? extensions.first { $0.value.starts(with: oid) }?.child(0x04).children.first?.value
         }
+        if let keyID = value(of: Self.keyIdentifier) { ids.append(keyID) }
+        if let usage = value(of: Self.keyUsage), usage.count > 1 { maySignCertificates = usage[1] & 0x04 != 0 }
     }
 
+    var issuerCountry: String? { try? Self.country(in: issuer) }
+
     private static func country(in name: TLV) throws -> String? {
-        let attributes = try name.children.flatMap { try $0.children }.map { try $0.children }
-        return attributes.first { $0.first == .oid([2, 5, 4, 6]) }?.last.map {
-            String(decoding: $0.value, as: UTF8.self).uppercased()
+        for part in try name.children {
+            guard let attribute = try part.children.first(where: { $0.value.starts(with: countryName) }) else {
+                continue
+            }
+            return try attribute.children.last.map { String(decoding: $0.value, as: UTF8.self).uppercased() }
         }
+        return nil
     }
 }

@@ -75,8 +75,8 @@ class Party:
         self.certificate = builder.sign(signer.key, hashes.SHA256())
         self.pem = self.certificate.public_bytes(PEM).decode()
 
-    def crl(self, *revoked, until=2090):
-        start, end = datetime.datetime(2020, 1, 1), datetime.datetime(until, 1, 1)
+    def crl(self, *revoked, since=2020, until=2090):
+        start, end = datetime.datetime(since, 1, 1), datetime.datetime(until, 1, 1)
         entries = [x509.RevokedCertificateBuilder(party.certificate.serial_number, start).build() for party in revoked]
         return x509.CertificateRevocationListBuilder(self.name, start, end, [], entries).sign(self.key, hashes.SHA256())
 

@@ -73,6 +73,23 @@ def test_a_key_that_cannot_be_delivered_is_unproven(host):
     assert verdict(reading) == (*VALID[:3], {*UNDELIVERABLE[3], "accessDowngraded"})
 
 
+@pytest.mark.parametrize(
+    ("original", "copy"),
+    [
+        ({**LONG_KEYS, "access": "bac"}, {"access": "bac"}),
+        ({"chipAuthentication": False, "quirks": ["longSignature"]}, {"quirks": ["shortCommandsOnly"]}),
+    ],
+)
+def test_a_copy_that_has_had_the_whole_command_fails(host, original, copy):
+    chip = Chip(host, **original)
+    assert verdict(Chip(host, files=chip.files(), **copy).read(trust=chip.params["trust"]))[2] == "failed"
+
+
+def test_a_chip_that_wants_the_exact_length_of_a_signature_in_der(host):
+    chip = Chip(host, chipAuthentication=False, quirks=["derSignature", "signatureWantsExactLe"])
+    assert all(verdict(chip.read(dataGroups=[])) == GENUINE for _ in range(12))
+
+
 def test_a_long_signature_comes_in_pieces(host):
     quirks = ["shortCommandsOnly", "longSignature"]
     assert verdict(Chip(host, chipAuthentication=False, quirks=quirks).read()) == GENUINE

@@ -62,6 +62,9 @@ SAVINGS = {
     "UTF-16 after PEM": (lambda csca, pem, der: csca + pem.decode().encode("utf-16"), "beside its PEM"),
     "bare base64 after PEM": (lambda csca, pem, der: csca + base64.encodebytes(der), "beside its PEM"),
     "an error page after PEM": (lambda csca, pem, der: csca + ERROR_PAGE, "beside its PEM"),
+    "a page with a BOM after PEM": (lambda csca, pem, der: csca + b"\xef\xbb\xbf<H1>Gone</H1>", "beside its PEM"),
+    "JSON after PEM": (lambda csca, pem, der: csca + b'{"crl":"%s"}' % base64.b64encode(der), "beside its PEM"),
+    "PEM joined by Windows": (lambda csca, pem, der: b"# ----- Utopia -----\n" + csca + pem + b"\x1a", None),
     "LDIF after PEM": (lambda csca, pem, der: csca + ldif((CRL, der)), "beside its PEM"),
     "PEM after LDIF": (lambda csca, pem, der: ldif((CRL, der)) + csca, "beside its PEM"),
     "PEM without its first line": (lambda csca, pem, der: csca + pem[40:], "beside its PEM"),
@@ -91,6 +94,15 @@ def test_a_crl_counts_or_is_corrupt_however_it_was_saved(host, state, tmp_path, 
             assert verify(host, files, csca.pem, source) == REVOKED
 
 
+def test_ldif_that_breaks_off_inside_an_entry_is_corrupt_whatever_its_name(host, state, tmp_path):
+    csca, signer, _ = state
+    whole = ldif(("cACertificate", csca.certificate.public_bytes(DER)), (CRL, csca.crl(signer).public_bytes(DER)))
+    for end in range(whole.rindex(b"dn: ") + 1, len(whole.strip())):
+        (tmp_path / "download").write_bytes(whole[:end])
+        (tmp_path / "signer.pem").unlink(missing_ok=True)
+        host.fails("corrupt", "passport.checkTrust", [str(tmp_path)])
+
+
 def test_a_check_of_trust_lists_what_counts_for_nothing(host, state, tmp_path):
     csca, signer, _ = state
     french, folder = Party("CSCA", country="FR"), tmp_path / "trust"
@@ -101,7 +113,7 @@ def test_a_check_of_trust_lists_what_counts_for_nothing(host, state, tmp_path):
         "README": "Ours",
         "a.pem": described + "-" * 40,
         "twice": csca.pem + signer.pem,
-        ".fr.crl": crl(french, until=2021),
+        "fr.crl": crl(french, until=2021),
     }
     for name, text in (texts | {"._a.pem": "\0", "stray.crl": crl(Party("CSCA", country="DE"))}).items():
         (folder / name).write_text(text)
@@ -159,11 +171,14 @@ def test_one_crl_covers_a_states_signers_across_its_renames(host, state, tmp_pat
     assert result["verification"]["revocationChecked"] != is_separate
 
 
-@pytest.mark.parametrize(("serial", "until", "expected"), [(7, 2090, VALID), (7, 2021, REVOKED), (None, 2090, REVOKED)])
-def test_a_csca_with_a_current_crl_keeps_its_own_short_serial_numbers(host, state, tmp_path, serial, until, expected):
+@pytest.mark.parametrize(
+    ("serial", "own", "expected"),
+    [(7, {}, VALID), (7, {"until": 2021}, REVOKED), (7, {"since": 2019}, REVOKED), (None, {}, REVOKED)],
+)
+def test_a_csca_with_a_current_crl_keeps_its_own_short_serial_numbers(host, state, tmp_path, serial, own, expected):
     csca, other = state[0], Party("another CSCA of the state")
     signer = Party("DS", csca, serial=serial)
-    trust = [csca.pem, other.pem, crl(csca, until=until), crl(other, signer)]
+    trust = [csca.pem, other.pem, crl(csca, **own), crl(other, signer)]
     assert verify(host, signer.issue(state[2], tmp_path), *trust) == expected
 
 
@@ -191,6 +206,7 @@ NO_SIGNER, OTHER_TYPE = (
         (usage("2.23.136.1.1.3"), True, NO_SIGNER),
         (usage("1.3.6.1.5.5.7.3.1", "1.3.6.1.5.5.7.3.2"), False, NO_SIGNER),
         (usage("2.5.29.37.0"), False, VALID),
+        (usage("2.5.29.37.0", "2.23.136.1.1.3"), False, NO_SIGNER),
         (extension("1.2.3.4", b"\5\0"), True, NO_SIGNER),
         (extension("1.2.3.4", b"\5\0"), False, VALID),
         (types(b"ID", b"P"), True, VALID),
@@ -206,6 +222,11 @@ def test_only_a_document_signer_signs_documents(host, state, tmp_path, added, is
     csca, _, files = state
     signer = Party("DS", csca, extensions=[(added, is_critical)])
     assert verify(host, signer.issue(files, tmp_path), csca.pem) == expected
+
+
+def test_a_csca_signs_no_document_itself(host, state, tmp_path):
+    csca, _, files = state
+    assert verify(host, csca.issue(files, tmp_path), csca.pem) == NO_SIGNER
 
 
 def test_a_signature_that_openssl_refuses_to_check_is_not_called_altered(host, state, tmp_path):

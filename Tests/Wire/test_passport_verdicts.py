@@ -125,7 +125,6 @@ def test_signers_that_the_csca_did_not_issue(host, state, tmp_path):
     (tmp_path / "root.pem").write_text(look_alike.pem)
     for forger, flags in [
         (Party("DS", look_alike), ["-certfile", tmp_path / "root.pem"]),
-        (look_alike, []),
         (Party("X", signer), []),
     ]:
         assert verify(host, forger.issue(files, tmp_path, *flags), csca.pem, signer.pem) == untrusted

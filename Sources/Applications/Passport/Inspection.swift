@@ -112,6 +112,7 @@ package struct Inspection {
                 if !link.courier.hasFailedOverLength {
                     failures += 1
                 } else if link.courier.adaptations == adaptations {
+                    guard failures == 0 else { break }
                     return findings.note(
                         .chipProofUndeliverable,
                         "The chip or its reader takes no command long enough for the key of DG14.")

@@ -87,7 +87,8 @@ package final class Certificate {
         (has(EXFLAG_CA | EXFLAG_SI) || (has(EXFLAG_KUSAGE) && !has(EXFLAG_BCONS))) && allows(KU_KEY_CERT_SIGN)
     }
 
-    package var saysItIsNoAuthority: Bool { has(EXFLAG_BCONS) && !has(EXFLAG_CA) }
+    /// Nil if it does not say.
+    package var saysItIsAuthority: Bool? { has(EXFLAG_BCONS) ? has(EXFLAG_CA) : nil }
     package var maySignData: Bool { allows(KU_DIGITAL_SIGNATURE | KU_NON_REPUDIATION) }
 
     package func sharesNameOrKey(with other: Certificate) -> Bool {

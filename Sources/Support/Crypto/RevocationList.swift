@@ -12,6 +12,13 @@ package final class RevocationList {
 
     package var isOverdue: Bool { X509_CRL_get0_nextUpdate(pointer).map { X509_cmp_current_time($0) < 0 } ?? false }
 
+    /// It holds only what has changed since another list.
+    package var isDelta: Bool { X509_CRL_get_ext_by_NID(pointer, NID_delta_crl, -1) >= 0 }
+
+    package func isOlder(than other: RevocationList) -> Bool {
+        ASN1_TIME_compare(X509_CRL_get0_lastUpdate(pointer), X509_CRL_get0_lastUpdate(other.pointer)) < 0
+    }
+
     package func names(_ issuer: Certificate) -> Bool {
         X509_NAME_cmp(X509_CRL_get_issuer(pointer), X509_get_subject_name(issuer.pointer)) == 0
     }
@@ -26,7 +33,10 @@ package final class RevocationList {
 
     /// By its serial number alone, which means something only if this list is its issuer's.
     package func lists(_ certificate: Certificate) -> Bool {
-        X509_CRL_get0_by_serial(pointer, nil, X509_get0_serialNumber(certificate.pointer)) == 1
+        // `X509_CRL_get0_by_serial` passes over an entry that names its issuer, as one from before a rename may.
+        elements(of: X509_CRL_get_REVOKED(pointer)).contains {
+            ASN1_INTEGER_cmp(X509_REVOKED_get0_serialNumber($0), X509_get0_serialNumber(certificate.pointer)) == 0
+        }
     }
 
 }

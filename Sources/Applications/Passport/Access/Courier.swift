@@ -18,7 +18,7 @@ package final class Courier {
     private var chipTakesChainingBit = true
     /// How often it has changed its ways. A protocol that has failed meanwhile is worth another run.
     private(set) var adaptations = 0
-    /// Whether the last command was refused and was long, so that the chip may never have had all of it.
+    /// Whether the last command was long, and failed in a way that leaves open whether the chip had all of it.
     private(set) var hasFailedOverLength = false
 
     package init(carriesExtendedAPDUs: @escaping () -> Bool = { true }) {
@@ -57,7 +57,9 @@ package final class Courier {
             extended.le = command.le.map { _ in 65_536 }
             return try channel.demand(name, extended)
         } catch  where !error.endsRun {
-            hasFailedOverLength = true
+            let status = (error as? PassportError)?.status
+            let isAboutDelivery = status.map { $0.isAboutLength || $0.isUnknownCommand || $0.sw1 == 0x68 } ?? true
+            if isAboutDelivery { hasFailedOverLength = true }
             if isExtended {
                 chipTakesExtended = false
                 adaptations += 1
@@ -71,11 +73,13 @@ package final class Courier {
     {
         var last = command
         let pieces = command.data.pieces(of: size)
+        hasFailedOverLength = true
         for data in pieces.dropLast() {
             try channel.demand(
                 name,
                 APDU(cla: command.cla | APDU.chainingBit, ins: command.ins, p1: command.p1, p2: command.p2, data: data))
         }
+        hasFailedOverLength = false
         last.data = pieces.last ?? []
         return try channel.demand(name, last)
     }

@@ -10,6 +10,8 @@ struct SignatureRequest {
     }
 
     private static let extended = 65_536
+    /// A signature in DER has one of three lengths each time, so a chip that wants the exact one may object often.
+    private static let mostCorrections = 32
 
     private let key: ActiveAuthentication
     private let link: ChipLink
@@ -24,18 +26,18 @@ struct SignatureRequest {
     mutating func run(challenge given: [UInt8]?) throws -> Outcome {
         let isLong = key.signatureSize > (link.access?.cipher ?? .aes128).capacity(ofAnswer: 256)
         var lengths = (isLong ? lengthsForLongSignature : [256, 256])[...]
-        var hasCorrectedLength = false
+        var corrections = 0
         var hasHadItsChance = !isLong
         while let le = lengths.popFirst() {
             let challenge = try given ?? link.entropy.bytes(8)
             let (answer, status) = try ask(challenge, le: le)
-            if let status, status.sw1 == 0x6C, !hasCorrectedLength {
-                hasCorrectedLength = true
-                let wanted = status.sw2 == 0 ? 256 : Int(status.sw2)
-                lengths = [wanted, wanted] + lengths.filter { $0 == Self.extended }
+            if let status, status.sw1 == 0x6C, corrections < Self.mostCorrections {
+                corrections += 1
+                lengths.insert(status.sw2 == 0 ? 256 : Int(status.sw2), at: lengths.startIndex)
             }
             guard let answer else { continue }
-            let isWhole = !isLong || le == Self.extended || answer.count >= key.signatureSize - 1
+            let mayBeCutOff = answer.isEmpty || (192..<max(192, key.signatureSize - 1)).contains(answer.count)
+            let isWhole = !isLong || le == Self.extended || !mayBeCutOff
             if isWhole, !answer.isEmpty { signature = answer }
             if try key.verifies(answer, of: challenge) {
                 signature = answer

@@ -9,6 +9,7 @@ extension Certificate {
     /// Why it is no document signer's, as words that follow "The signer's certificate". Nil if it is one.
     var objectionToSigningDocuments: String? {
         guard maySignData else { return "is not for signing data" }
+        guard saysItIsAuthority != true || !maySignCertificates else { return "is an authority's" }
         // Those of the standard's profile, and Netscape's certificate type, which old issuers add.
         let known: [OID?] =
             [14, 15, 16, 17, 18, 19, 31, 32, 35, 37].map { [2, 5, 29, $0] as OID } + [
@@ -22,7 +23,7 @@ extension Certificate {
         let harmless = [TLV.oid(SecurityObject.contentType), .oid(Self.extendedKeyUsage + [0])]
         let isForOtherUse = extensions.contains {
             $0.oid == Self.extendedKeyUsage
-                && (try? TLV(parsing: $0.value).children.contains(where: harmless.contains)) != true
+                && (try? TLV(parsing: $0.value).children.allSatisfy(harmless.contains)) != true
         }
         return isForOtherUse ? "is for another use, such as signing master lists or TLS" : nil
     }

@@ -12,7 +12,7 @@ package enum LDIF {
     private static let signerAttribute = "usercertificate"
     private static let attributes: Set = [
         "pkdmasterlistcontent", "cscamasterlistdata", "cacertificate", signerAttribute, "certificaterevocationlist",
-        "authorityrevocationlist",
+        "authorityrevocationlist", "deltarevocationlist", "2.5.4.38", "2.5.4.39", "2.5.4.53",
     ]
     /// An entry of one of these classes that holds no object has been cut short.
     private static let fullClasses: Set = ["crldistributionpoint", "pkdmasterlist"]
@@ -28,11 +28,11 @@ package enum LDIF {
 
     package static func objects(in text: [UInt8], _ take: (Object) throws -> Void) throws {
         var lines = Lines(text)
-        var entry = (owesObject: false, hasObject: false)
+        var entry = Entry()
         func damage(_ cause: String) -> TrustFile.Damage { .init("is LDIF that \(cause), at line \(lines.number)") }
         func endEntry() throws {
-            guard entry.hasObject || !entry.owesObject else { throw damage("has an entry without its list") }
-            entry = (false, false)
+            guard entry.hasObject || !entry.owesObject else { throw damage("has an entry without its content") }
+            entry = Entry()
         }
         while let line = lines.next() {
             guard !line.isEmpty else {
@@ -40,7 +40,11 @@ package enum LDIF {
                 continue
             }
             guard let attribute = Attribute(line) else { throw damage("has something other than an attribute") }
-            if attributes.contains(attribute.name) {
+            if attribute.name == "dn" {
+                entry.isLeaf = attribute.isBase64 || attribute.word.hasPrefix("cn=")
+            } else if attribute.name == "pkddeviationlistcontent" {
+                entry.hasObject = true
+            } else if attributes.contains(attribute.name) {
                 guard attribute.isBase64, let der = try? Base64.decode(Array(attribute.value)) else {
                     throw damage("has a value that is cut short, or is not base64")
                 }
@@ -56,8 +60,17 @@ package enum LDIF {
                 throw damage("changes an earlier download, where a complete one is needed")
             }
         }
+        // A download that has broken off ends in an entry that no empty line has closed, or in the middle of a line.
+        if entry.isLeaf || !(text.last == 0x0A || text.last == 0x0D) { entry.owesObject = true }
         try endEntry()
     }
+}
+
+private struct Entry {
+    /// The directory names by `cn` what holds an object, and otherwise what holds other entries.
+    var isLeaf = false
+    var owesObject = false
+    var hasObject = false
 }
 
 private struct Attribute {

@@ -45,7 +45,7 @@ struct SignerCheck {
         }
         // A signer's own certificate in trust is no root, even if it has signed itself.
         let checks = state.authorities.filter {
-            !(signer.saysItIsNoAuthority && $0.saysItIsNoAuthority && $0.sharesNameOrKey(with: signer))
+            !($0.saysItIsAuthority == false && $0.sharesNameOrKey(with: signer))
         }
         .map { (authority: $0, result: signer.signature(by: $0)) }
         let issuers = checks.filter { $0.result == .good }.map(\.authority)

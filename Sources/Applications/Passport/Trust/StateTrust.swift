@@ -54,11 +54,14 @@ struct StateTrust {
     func revocation(of signer: Certificate, issuedBy issuers: [Certificate]) -> Revocation {
         let lineage = lists.isEmpty ? [] : lineage(of: issuers)
         let own = lists.filter { list in lineage.contains { $0 === list.issuer } }
-        // A CSCA that still has a current list of its own has not been renamed, and short serial numbers collide.
-        let mayCollide = signer.serialNumber.count <= 4 && own.contains { !$0.crl.isOverdue }
-        let covering = hasSeparateAuthorities || mayCollide ? own : lists
+        let covering = lists.filter { list in
+            // A CSCA that has issued a list of its own since has not been renamed, and short serial numbers collide.
+            let mayCollide =
+                signer.serialNumber.count <= 4 && own.contains { !$0.crl.isOverdue && !$0.crl.isOlder(than: list.crl) }
+            return own.contains { $0.crl === list.crl } || !(hasSeparateAuthorities || mayCollide)
+        }
         return Revocation(
-            isChecked: !covering.isEmpty, isRevoked: covering.contains { $0.crl.lists(signer) },
+            isChecked: covering.contains { !$0.crl.isDelta }, isRevoked: covering.contains { $0.crl.lists(signer) },
             isOverdue: Self.areOverdue(covering), doubt: unverifiedLists.first { $0.crl.lists(signer) }?.why)
     }
 
@@ -82,7 +85,12 @@ struct StateTrust {
         var next = 0
         while next < found.count {
             let known = found[next]
-            let boundary = others.partition { $0.sharesNameOrKey(with: known) || $0.names(known) || known.names($0) }
+            // Macao has put the parts of its name in two orders.
+            let name = Set(known.subject.split(separator: ","))
+            let boundary = others.partition {
+                $0.sharesNameOrKey(with: known) || $0.names(known) || known.names($0)
+                    || Set($0.subject.split(separator: ",")) == name
+            }
             found += others[boundary...]
             others.removeSubrange(boundary...)
             next += 1

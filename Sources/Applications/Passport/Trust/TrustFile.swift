@@ -23,6 +23,8 @@ package struct TrustFile: Sendable {
     private static let archiveSignatures = ["504B0304", "1F8B", "377ABCAF", "FD377A58", "425A68", "28B52FFD"].compactMap
     { Hex.decode($0) }
 
+    private static let markup = ["<html", "<!doctype", "<?xml", "<head", "<body", "<title", "<h1"]
+
     private(set) var certificates: [String?: [Entry]] = [:]
     private(set) var revocationLists: [String?: [[UInt8]]] = [:]
 
@@ -46,8 +48,10 @@ package struct TrustFile: Sendable {
         bytes.count > 1 && bytes[0] == 0x30 && (0x80...0x84).contains(bytes[1])
     }
 
-    /// Whether it begins as one of the binary or LDIF forms does.
-    package static func isRecognisable(_ bytes: [UInt8]) -> Bool { looksLikeDER(bytes) || LDIF.isLDIF(bytes) }
+    /// Whether it is in one of the three forms, be it whole or not.
+    package static func isRecognisable(_ bytes: [UInt8]) -> Bool {
+        looksLikeDER(bytes) || LDIF.isLDIF(bytes) || PEM.hasArmor(bytes)
+    }
 
     // MARK: Wrappings
 
@@ -77,13 +81,19 @@ package struct TrustFile: Sendable {
 
     /// Tools put descriptions around PEM blocks. What a failed download or another encoding leaves is none.
     private static func isComment(_ text: ArraySlice<UInt8>) -> Bool {
-        guard !text.contains(where: { $0 < 0x20 && !(0x09...0x0D).contains($0) }) else { return false }
-        return !text.lazy.split(whereSeparator: { $0 <= 0x20 }).contains { word in
-            // In base64 every DER sequence of some length begins so.
-            let isBareBase64 = word.starts(with: "MI".utf8) && (try? Base64.decode(Array(word.prefix(32))))?.count == 24
-            let start = String(decoding: word.prefix(9), as: UTF8.self).lowercased()
-            return isBareBase64
-                || ["-----", "<html", "<!doctype", "<?xml"].contains { start.hasPrefix($0) && start != "---------" }
+        text.indices.allSatisfy { index in
+            switch text[index] {
+            // Windows ends joined files with 1A.
+            case 0x09...0x0D, 0x1A: true
+            case ..<0x20: false
+            case UInt8(ascii: "<"): !markup.contains { text[index...].lazy.map { $0 | 0x20 }.starts(with: $0.utf8) }
+            case UInt8(ascii: "-"): !text[index...].starts(with: "-----END".utf8)
+            // In base64 every DER sequence of some length begins with MI.
+            case UInt8(ascii: "M"):
+                !text[index...].starts(with: "MI".utf8)
+                    || (try? Base64.decode(Array(text[index...].prefix(40))))?.count != 30
+            default: true
+            }
         }
     }
 

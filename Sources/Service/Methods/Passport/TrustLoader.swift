@@ -13,7 +13,7 @@ final class TrustLoader: Sendable {
     private static let byteLimit = 256 << 20
     private static let fileLimit = 65_536
 
-    /// A file in a folder that ends so is meant to count, as is one with PEM armor.
+    /// A file in a folder that ends so is meant to count, whatever it holds.
     private static let extensions: Set = [
         "pem", "der", "crt", "cer", "cert", "crl", "ml", "mls", "p7b", "p7c", "p7m", "p7s", "spc", "cms", "ldif", "ldf",
         "zip", "gz", "tgz", "tar", "7z", "bz2", "xz", "zst", "rar",
@@ -58,21 +58,17 @@ final class TrustLoader: Sendable {
     private func addEntry(_ name: String, at path: String, to load: inout Load) throws {
         let parts = name.lowercased().split(separator: ".")
         let isMeant = parts.count > 1 && Self.extensions.contains(String(parts[parts.count - 1]))
-        // macOS leaves such a twin beside each file that it copies.
-        guard !name.hasPrefix("._") else { return load.skip(path, "It holds another file's attributes.") }
+        guard !name.hasPrefix(".") else { return load.skip(path, "It is hidden. Name it in trust to use it.") }
         guard (try? listFolder(path)) == nil else {
             return load.skip(path, "It is a folder. Name it in trust to use it.")
         }
         guard isMeant || isRegularFile(path) else { return load.skip(path, "It is not a regular file.") }
 
         let bytes = try read(path, in: &load)
-        guard !isMeant, !PEM.hasArmor(bytes) else { return try add(bytes, path: path, to: &load) }
-        guard TrustFile.isRecognisable(bytes) else {
+        guard isMeant || TrustFile.isRecognisable(bytes) else {
             return load.skip(path, "Neither its name nor its content is that of a certificate, a list or a CRL.")
         }
-        do { load.store.add(try parse(bytes), path: path) } catch let damage as TrustFile.Damage {
-            load.skip(path, "It \(damage.cause).")
-        }
+        try add(bytes, path: path, to: &load)
     }
 
     private func add(_ bytes: [UInt8], path: String, to load: inout Load) throws {

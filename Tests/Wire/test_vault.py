@@ -346,3 +346,34 @@ def test_a_wrong_pin_warns_of_the_lockout_even_if_the_tpm_does_not_tell_its_trie
     assert host.call("vault.createKey", name="key", pin="right")["backend"] == "tpm"
     error = host.fails("wrongPin", "vault.sign", name="key", data="", pin="wrong")
     assert "triesLeft" not in error and "as few as three" in error["text"]
+
+
+def test_a_tpm_with_an_owner_password_is_not_the_default(open_vault, swtpm):
+    environment = swtpm()
+    # TPM2_HierarchyChangeAuth for the owner, under its empty password.
+    change = "8002 0000001F 00000129 40000001 00000009 40000009 0000 00 0000 0002 7077"
+    with socket.socket(socket.AF_UNIX) as tpm:
+        tpm.connect(environment["TPM2OPENSSL_TCTI"].removeprefix("swtpm:path="))
+        tpm.sendall(bytes.fromhex(change))
+        assert tpm.recv(4096)[6:10] == bytes(4)
+    host = open_vault(environment)
+    status = host.call("vault.status")
+    assert status["backend"] == host.call("vault.createKey", "key")["backend"] == "software"
+    assert "owner password" in status["reason"]
+    host.fails("unavailable", "vault.createKey", name="other", backend="tpm")
+    report = subprocess.check_output([BINARY, "doctor", "--simulate", "none"], env=os.environ | environment, text=True)
+    assert "note  TPM" in report
+
+
+@pytest.mark.parametrize("locale", ["C", "xx_XX.UTF-8"])
+def test_pinentry_shows_any_text_without_a_usable_locale(open_vault, locale):
+    terminal = Terminal()
+    environment = {"CARDPIPE_PINENTRY": "pinentry-curses", "LC_ALL": locale, "TERM": "vt100"}
+    host = open_vault(environment, preexec_fn=terminal.adopt)
+    creation = host.send("vault.createKey", name="key", presence=True)
+    for _ in range(2):
+        terminal.expect(b"Cancel"), terminal.type(b"1\r")
+    host.result(creation)
+    signing = host.send("vault.sign", name="key", data="01", prompt="Pay 5 \u20ac")
+    terminal.expect(b"Pay 5"), terminal.expect(b"Cancel"), terminal.type(b"1\r")
+    assert host.result(signing)["signature"]

@@ -24,6 +24,12 @@ package final class Call: Sendable {
 
     package var isSettled: Bool { state.read(\.isSettled) }
 
+    /// Why it must not start after all, now that its turn has come.
+    package var refusal: RPCError? { reply.refusal }
+
+    /// Whether the host has so much to read that news which later news makes stale is not worth sending.
+    package var isHostBehind: Bool { sink.isBehind }
+
     /// The first outcome counts. Later ones are dropped.
     package func settle(_ outcome: Outcome) {
         let isFirst = state.withLock { state in

@@ -27,6 +27,9 @@ struct Request {
         case nil, .null, .string, .number: break
         case let other?: throw invalid(#""id" must be a string, a number or null, not \#(other.typeName)."#)
         }
+        guard !message.hasTooManyMarks else {
+            throw invalid("A text has more than \(JSON.markLimit) combining marks in a row.", id: id)
+        }
         guard object["jsonrpc"]?.string == "2.0" else { throw invalid(#"A request needs "jsonrpc":"2.0"."#, id: id) }
         guard let method = object["method"]?.string else {
             throw invalid(#"A request needs a "method", as a string."#, id: id)

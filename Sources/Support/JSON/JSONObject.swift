@@ -17,7 +17,8 @@ package struct JSONObject: Equatable, Sendable, ExpressibleByDictionaryLiteral {
     package var keys: [String] { members.map(\.key) }
 
     package subscript(key: String) -> JSON? {
-        get { members.first { $0.key == key }?.value }
+        // The lengths come first, so that a key with an absurd run of combining marks is never normalised.
+        get { members.first { $0.key.utf8.count == key.utf8.count && $0.key == key }?.value }
         set {
             let index = members.firstIndex { $0.key == key }
             let place = index.map { $0..<$0 + 1 } ?? members.endIndex..<members.endIndex

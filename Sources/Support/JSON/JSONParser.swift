@@ -45,7 +45,7 @@ private struct JSONParser {
 
     private mutating func object(depth: Int) throws(JSONError) -> JSON {
         var members: [JSONObject.Member] = []
-        var manyKeys: Set<String> = []
+        var manyKeys: Set<[UInt8]> = []
         var hasMore = try open(depth: depth, closedBy: "}")
         if hasMore { members.reserveCapacity(4) }
         while hasMore {
@@ -53,8 +53,11 @@ private struct JSONParser {
             guard next == UInt8(ascii: "\"") else { throw unexpected("a key in double quotes") }
             let key = try string()
             // Comparing is faster than hashing for a few keys, and quadratic for many.
-            if members.count == 16 { manyKeys = Set(members.map(\.key)) }
-            let isNew = members.count < 16 ? !members.contains { $0.key == key } : manyKeys.insert(key).inserted
+            if members.count == 16 { manyKeys = Set(members.map { Array($0.key.utf8) }) }
+            let isNew =
+                members.count < 16
+                ? !members.contains { $0.key.utf8.count == key.utf8.count && $0.key.utf8.elementsEqual(key.utf8) }
+                : manyKeys.insert(Array(key.utf8)).inserted
             guard isNew else { throw failure(.duplicateKey) }
             skipWhitespace()
             guard take(":") else { throw unexpected("a colon") }

@@ -37,7 +37,9 @@ package final class Pinentry {
         guard terminal != nil || !(flavor.hasSuffix("tty") || flavor.hasSuffix("curses")) else {
             throw Failure.nowhereToAsk
         }
-        let locale = ["LC_ALL", "LC_CTYPE", "LANG"].lazy.compactMap(Process.environment).first
+        let named = ["LC_ALL", "LC_CTYPE", "LANG"].lazy.compactMap(Process.environment).first
+        // In the C locale, or one that is not installed, pinentry fails over any text that is not ASCII.
+        let locale = named.flatMap { !["C", "POSIX"].contains($0) && Process.hasLocale($0) ? $0 : nil } ?? "C.UTF-8"
         for (option, value) in [("ttyname", terminal), ("ttytype", Process.environment("TERM")), ("lc-ctype", locale)] {
             if let value { _ = try ask("OPTION \(option)=\(Self.escaped(value))") }
         }

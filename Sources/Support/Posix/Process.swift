@@ -56,6 +56,10 @@ package enum Process {
         (1..<max(1, Int(CommandLine.argc))).map { CommandLine.unsafeArgv[$0].flatMap { String(validatingCString: $0) } }
     }
 
+    package static func hasLocale(_ name: String) -> Bool {
+        newlocale(1 << LC_CTYPE, name, nil).map(freelocale) != nil
+    }
+
     /// Ends the process without running exit handlers, which could free what a stuck card thread still uses.
     package static func exit(_ status: Int32) -> Never { _exit(status) }
 }

@@ -18,7 +18,7 @@ package final class DeviceKeys: Sendable {
     /// Where new keys go by default, and why not into a TPM.
     package var status: (backend: StoredKey.Backend, reason: String?) {
         do {
-            try checkAvailable(.tpm)
+            try checkCanCreateKeys(in: .tpm)
             return (.tpm, nil)
         } catch {
             return (.software, (error as? VaultError)?.message)
@@ -27,6 +27,11 @@ package final class DeviceKeys: Sendable {
 
     /// Throws if the backend cannot be used, so that nobody is asked for a PIN in vain.
     package func checkAvailable(_ backend: StoredKey.Backend) throws { try using(backend) { _ in } }
+
+    /// As `checkAvailable`, for a new key.
+    package func checkCanCreateKeys(in backend: StoredKey.Backend) throws {
+        try using(backend) { try ($0 as? TPMBackend)?.checkOwnerPassword() }
+    }
 
     /// Nil if they are not counted, or the TPM does not tell.
     package func triesLeft(for key: StoredKey) -> Int? {

@@ -31,7 +31,15 @@ package final class TPMBackend: KeyBackend {
         }
     }
 
-    var triesLeft: Int? { TPMLockout.triesLeft(at: address) }
+    var triesLeft: Int? { TPMProperties.triesLeft(at: address) }
+
+    /// With an owner password the provider loads, and then makes no key. Any other failure may pass, and must not send
+    /// new keys into software.
+    func checkOwnerPassword() throws(VaultError) {
+        // The provider may have been given the password, or a parent that needs none.
+        guard TPMProperties.hasOwnerPassword(at: address), (try? provider.generate(pin: nil)) == nil else { return }
+        throw VaultError(.unavailable, "The TPM has an owner password, which cannot be used here.")
+    }
 
     package func createKey(pin: String?) throws -> (blob: [UInt8], publicKey: P256PublicKey) {
         do { return try provider.generate(pin: pin) } catch let error as CryptoError { throw explain(error) }
@@ -80,7 +88,7 @@ package final class TPMBackend: KeyBackend {
         case let code:
             VaultError(
                 .unavailable,
-                "The TPM failed\(code.map { " with code \($0)" } ?? ""). It may be gone, or have an owner password, which cannot be used here."
+                "The TPM failed\(code.map { " with code \($0)" } ?? ""). It may be gone, or have an owner password."
             )
         }
     }

@@ -16,7 +16,13 @@ final class ChainRun {
         var unexpected: JSON?
     }
 
+    /// References cost nothing to write, so a small chain could otherwise ask for any amount of memory.
+    private static let resultsLimit = 2 * Limits.messageBytes
+
     private var steps: [ChainPlan.PlannedStep]
+    private var resultsSize = 0
+    /// How much the present step's references stand for.
+    private var referencedSize = 0
     private var next = 0
     /// -1 if no step needs a card.
     private let lastCardStep: Int
@@ -93,10 +99,16 @@ final class ChainRun {
 
     private func phaseOfNextStep() throws -> Phase {
         let step = steps[next]
+        guard resultsSize <= Self.resultsLimit else {
+            throw RPCError.invalidParam(
+                "steps", "The results so far are over \(Self.resultsLimit >> 20) MiB. Split the chain.")
+        }
+        referencedSize = 0
         // An expectation that refers to nothing must fail before its step runs.
         _ = try step.expectation.map { try resolve($0, param: "expect") }
         if let phase = step.phase { return phase }
         var arguments = step.arguments
+        referencedSize = 0
         arguments.values = JSONObject(try arguments.values.members.map { ($0, try resolve($1, param: $0)) })
         let phase = try step.operation.check(arguments)
         steps[next].phase = phase
@@ -106,6 +118,8 @@ final class ChainRun {
     private func endStep(with result: JSON?) {
         let name = steps[next].name
         steps[next].phase = nil
+        resultsSize += result?.size ?? 0
+        referencedSize = 0
         next += 1
         progress.withLock { progress in
             progress.current = next
@@ -127,6 +141,7 @@ final class ChainRun {
     }
 
     private func check(_ result: JSON) throws {
+        referencedSize = 0
         let expected = try steps[next].expectation.map { try resolve($0, param: "expect") }?.object?.members
         guard let miss = expected?.first(where: { result[$0.key]?.matches($0.value) != true }) else { return }
         progress.withLock { $0.unexpected = result }
@@ -145,6 +160,11 @@ final class ChainRun {
                     param,
                     "\(param.quoted) refers to \((reference.string ?? "").quoted), where there is nothing: "
                         + "that step was skipped, or its result has no such member.")
+            }
+            referencedSize += found.size
+            guard referencedSize <= Self.resultsLimit else {
+                throw RPCError.invalidParam(
+                    param, "The step's references stand for over \(Self.resultsLimit >> 20) MiB.")
             }
             return found
         }

@@ -188,6 +188,8 @@ package final class Conversation: CardLine {
     }
 
     package func report(done: Int, total: Int, _ activity: String) {
+        // Waiting for the host to read would keep a hand still.
+        guard !request.call.isHostBehind else { return }
         let progress = scaleProgress(.init(done: done, total: total, message: activity))
         request.call.notify(Notifications.progress((request.call.id, progress)))
     }

@@ -25,6 +25,13 @@ final class Runner: Sendable {
         var phase: Phase
         let request: Request
         var conversation: Conversation?
+        var hasActed = false
+
+        /// Must precede each phase but a preparation. Until the first, the request can be refused with nothing lost.
+        mutating func act() throws {
+            if !hasActed, let refusal = request.call.refusal { throw refusal }
+            hasActed = true
+        }
     }
 
     /// Where a person is waited for, on behalf of a request that had to let go of its card first.
@@ -47,6 +54,7 @@ final class Runner: Sendable {
                 while true {
                     switch progress.phase {
                     case .prepare(queue, let work), .finish(queue, let work):
+                        if case .finish = progress.phase { try progress.act() }
                         try progress.request.endPhase()
                         progress.phase = try work(progress.request)
                     default:
@@ -76,6 +84,7 @@ final class Runner: Sendable {
         let phase = progress.phase
         do {
             guard case .tap(let work) = phase else { return try verdict(after: progress) }
+            try progress.act()
             switch try conversation.attempt(work, in: transaction) {
             case .finished(let next): progress.phase = next
             case .interrupted: return .interrupted

@@ -8,8 +8,15 @@ package protocol MessageSink: Sendable {
     /// Starts what is queued on its way.
     func flush()
 
-    /// Blocks while the host is far behind with its reading. Whoever is about to make more output calls it.
+    /// Whether the host is far behind with its reading.
+    var isBehind: Bool { get }
+
+    /// Blocks while it is. Whoever is about to make more output calls it.
     func waitForRoom()
+}
+
+extension MessageSink {
+    package var isBehind: Bool { false }
 }
 
 /// The one writer of a descriptor.
@@ -68,8 +75,10 @@ package final class Outbox: MessageSink {
         }
     }
 
+    package var isBehind: Bool { state.read { $0.queued.count + $0.inFlight > Self.backlogLimit } }
+
     package func waitForRoom() {
-        guard state.read({ $0.queued.count + $0.inFlight > Self.backlogLimit }) else { return }
+        guard isBehind else { return }
         flush()
         state.wait { $0.queued.count + $0.inFlight <= Self.backlogLimit }
     }

@@ -70,7 +70,7 @@ struct VaultMethods {
             return { request in
                 try keys.shelf.checkUnused(name)
                 let backend = wanted ?? keys.status.backend
-                try keys.checkAvailable(backend)
+                try keys.checkCanCreateKeys(in: backend)
                 let pin = protection == .presence ? try VaultPINs.choose(forKeyNamed: name, request) : given
                 return try keys.create(name, in: backend, protection: protection, pin: pin, for: request)
             }

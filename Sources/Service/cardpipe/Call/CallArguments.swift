@@ -16,6 +16,10 @@ struct CallArguments {
                 guard let object = try Self.json(text(of: word), for: "The params").object else {
                     throw UsageError("The params must be a JSON object.")
                 }
+                guard object.members.count <= 256, !JSON.object(object).hasTooManyMarks else {
+                    throw UsageError(
+                        "The params have over 256 members, or over \(JSON.markLimit) combining marks in a row.")
+                }
                 params = params.merging(object)
                 continue
             }

@@ -1,8 +1,8 @@
 import Bytes
 import Glibc
 
-/// Asks the TPM how near its lockout is. The provider cannot, so this borrows the transport library that it has loaded.
-enum TPMLockout {
+/// Asks the TPM about its state. The provider cannot, so this borrows the transport library that it has loaded.
+enum TPMProperties {
     private typealias Context = UnsafeMutableRawPointer
     private typealias Initialize = @convention(c) (UnsafePointer<CChar>, UnsafeMutablePointer<Context?>) -> UInt32
     private typealias Finalize = @convention(c) (UnsafeMutablePointer<Context?>) -> Void
@@ -10,19 +10,34 @@ enum TPMLockout {
     private typealias Receive =
         @convention(c) (Context, UnsafeMutablePointer<Int>, UnsafeMutablePointer<UInt8>, Int32) -> UInt32
 
-    /// TPM2_GetCapability for two properties: TPM_PT_LOCKOUT_COUNTER, and TPM_PT_MAX_AUTH_FAIL after it.
-    private static let command = Hex.literal("8001 00000016 0000017A 00000006 0000020E 00000002")
+    private enum Property: Int {
+        case permanent = 0x200
+        case lockoutCounter = 0x20E
+        case mostFailures = 0x20F
+    }
 
     /// Nil if it cannot be known.
     static func triesLeft(at address: TPMAddress) -> Int? {
-        guard let answer = exchange(tcti: address.tcti) else { return nil }
-        var reader = ByteReader(Array(answer.dropFirst(19)))
-        let numbers = (0..<4).compactMap { _ in try? reader.integer(bytes: 4) }
-        guard numbers.count == 4, numbers[0] == 0x20E, numbers[2] == 0x20F else { return nil }
-        return max(0, numbers[3] - numbers[1])
+        read([.lockoutCounter, .mostFailures], at: address).map { max(0, $0[1] - $0[0]) }
     }
 
-    private static func exchange(tcti: String) -> [UInt8]? {
+    static func hasOwnerPassword(at address: TPMAddress) -> Bool {
+        read([.permanent], at: address).map { $0[0] & 1 == 1 } ?? false
+    }
+
+    /// TPM2_GetCapability, for properties whose numbers follow each other.
+    private static func read(_ properties: [Property], at address: TPMAddress) -> [Int]? {
+        let command =
+            Hex.literal("8001 00000016 0000017A 00000006") + properties[0].rawValue.bigEndianBytes(4)
+            + properties.count.bigEndianBytes(4)
+        var reader = ByteReader(Array((exchange(command, tcti: address.tcti) ?? []).dropFirst(19)))
+        let values = properties.compactMap {
+            try? reader.integer(bytes: 4) == $0.rawValue ? reader.integer(bytes: 4) : nil
+        }
+        return values.count == properties.count ? values : nil
+    }
+
+    private static func exchange(_ command: [UInt8], tcti: String) -> [UInt8]? {
         guard let library = dlopen("libtss2-tctildr.so.0", RTLD_NOW | RTLD_NOLOAD) else { return nil }
         defer { dlclose(library) }
         var opened: Context?

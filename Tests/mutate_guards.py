@@ -27,6 +27,7 @@ MUTATIONS = [
     ("TonMethods+RecoveryRecord", "try card.checkPapers(giving: key)", "_ = key", "not_the_cards"),
     ("TonCard+Deleting", "guard !operation.hasCommitted, let place = try find(id) else { return nil }", "guard let place = try find(id) else { return nil }; if place.length > 0 { return place }", "added_back"),
     ("TonCard+Deleting", "guard try send(Wallet.keyCount) == 0 else", "guard try send(Wallet.keyCount) >= 0 else", "added_after_a_reset"),
+    ("TonCard+Recovery", "guard try hash == Hash.sha256.digest(zeros) else", "guard try true || hash == Hash.sha256.digest(zeros) else", "recovery_data_that_was_added"),
     ("Keyring", "try Guard.macFailures.refuse(unlessIn: forced)", "", "stopped_at_five"),
     ("Keyring", "? .zeroed : .rejected", "? .zeroed : .untested", "rejected_key_is_suspended"),
     ("Keyring", "try Guard.replaceKey.refuse(unlessIn: forced)", "", "is_not_replaced"),

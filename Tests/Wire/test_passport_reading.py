@@ -190,6 +190,17 @@ def test_a_read_survives_a_removal_at_every_apdu(host, options, loses_answer):
         assert "extendedLength" in options or host.apdus - before <= count + 14
 
 
+@pytest.mark.parametrize("options", [{}, {"access": "bac"}, {"extendedLength": 1024}], ids=["PACE", "BAC", "extended"])
+def test_a_read_survives_a_failed_exchange_at_every_apdu_without_a_prompt(host, options):
+    chip = Chip(host, dg2Bytes=2000, **options)
+    before = host.apdus
+    expected = chip.read()
+    for point in range(host.apdus - before):
+        host.call("sim.remove"), chip.insert()
+        host.call("sim.fault", removeAfter=point, loseResponse=True, stays=True)
+        assert chip.read() == expected and not host.take("card.tapRequested"), point
+
+
 def test_a_read_goes_on_only_with_the_same_document(host):
     chip = Chip(host, dg2Bytes=6000)
     twin = Chip(host, files={"DG1": chip.files()["DG1"]})

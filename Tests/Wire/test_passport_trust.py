@@ -49,6 +49,7 @@ def crl(issuer, *revoked, **options):
 SAVINGS = {
     "LDIF": (lambda csca, pem, der: ldif((CRL, der)), None),
     "LDIF from Windows": (lambda csca, pem, der: b"\xef\xbb\xbf" + ldif((CRL, der)).replace(b"\n", b"\r\n"), None),
+    "LDIF with trailing spaces": (lambda csca, pem, der: ldif((CRL, der)).replace(b"\n", b" \t\n"), None),
     "PEM after PEM without a line feed": (lambda csca, pem, der: csca.strip() + pem, None),
     "PEM on one line": (lambda csca, pem, der: pem.replace(b"\n", b" "), None),
     "DER after DER": (lambda csca, pem, der: ssl.PEM_cert_to_DER_cert(csca.decode()) + der, None),

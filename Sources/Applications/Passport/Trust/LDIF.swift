@@ -105,18 +105,23 @@ private struct Lines {
     mutating func next() -> [UInt8]? {
         while !rest.isEmpty {
             var line = Array(physicalLine())
-            while rest.first == 0x20 { line += physicalLine().dropFirst() }
-            while line.last == 0x20 { line.removeLast() }
+            while !line.isEmpty, isContinued { line += physicalLine().dropFirst() }
             if line.first != UInt8(ascii: "#") { return line }
         }
         return nil
     }
 
+    /// A line of nothing but spaces is an empty one.
+    private var isContinued: Bool {
+        rest.first == 0x20 && ![0x0A, 0x0D, nil].contains(rest.first { $0 != 0x20 && $0 != 0x09 })
+    }
+
     private mutating func physicalLine() -> ArraySlice<UInt8> {
-        let line = rest.prefix { $0 != 0x0A && $0 != 0x0D }
+        var line = rest.prefix { $0 != 0x0A && $0 != 0x0D }
         rest = rest[line.endIndex...]
         rest = rest.dropFirst(rest.starts(with: [0x0D, 0x0A]) ? 2 : 1)
         number += 1
+        while line.last == 0x20 || line.last == 0x09 { line.removeLast() }
         return line
     }
 }

@@ -86,9 +86,11 @@ def test_each_failure_has_its_exit_status(arguments, status, cause):
 
 
 def test_every_method_has_help():
-    assert set(call("--help")[1].split()) >= METHODS.keys() and "ton." not in call("vault", "--help")[1]
+    index = call("--help")[1].splitlines()
+    assert len(index) < 40 and max(map(len, index)) <= 100 and "ton." not in call("vault", "--help")[1]
+    assert {line.split()[0] for line in index if line} >= {name.split(".")[0] + "." for name in METHODS if "." in name}
     for name, method in METHODS.items():
-        status, text, _ = call(name, "--help")
+        status, text, _ = cardpipe("call", name, "--help")
         assert status == 0 and method["summary"] in text and all(param["name"] in text for param in method["params"])
 
 

@@ -10,14 +10,15 @@ protocol Command {
 /// A command that is asked for by its name.
 protocol NamedCommand: Command {
     static var name: String { get }
-    /// The options that only it takes.
-    static var ownOptions: [Invocation.Option] { get }
+    static var help: String { get }
+    /// The options and switches that only it takes.
+    static var ownFlags: [String] { get }
 
     init(_ invocation: Invocation, _ configuration: Configuration) throws
 }
 
 extension NamedCommand {
-    static var ownOptions: [Invocation.Option] { [] }
+    static var ownFlags: [String] { [] }
 
     static func refuseOperands(of invocation: Invocation) throws(UsageError) {
         guard invocation.operands.isEmpty else { throw UsageError("\(name) takes no arguments.") }
@@ -25,8 +26,11 @@ extension NamedCommand {
 }
 
 extension Invocation {
-    private static var namedCommands: [any NamedCommand.Type] {
-        [CallCommand.self, DoctorCommand.self, SchemaCommand.self, VirtualCardCommand.self]
+    static var namedCommands: [any NamedCommand.Type] {
+        [
+            CallCommand.self, WatchCommand.self, DoctorCommand.self, SchemaCommand.self, VirtualCardCommand.self,
+            CompletionCommand.self,
+        ]
     }
 
     func command() throws -> any Command {
@@ -35,8 +39,8 @@ extension Invocation {
         if switches.contains(.version) { return VersionCommand() }
 
         for owner in Self.namedCommands where owner.name != words.first {
-            for option in owner.ownOptions where options[option] != nil {
-                throw UsageError("\(option.rawValue) belongs to \(owner.name).")
+            for flag in options.keys.map(\.rawValue) + switches.map(\.rawValue) where owner.ownFlags.contains(flag) {
+                throw UsageError("\(flag) belongs to \(owner.name).")
             }
         }
         guard let name = words.first else { return ServeCommand(configuration: configuration) }

@@ -17,9 +17,14 @@ struct Invocation {
     enum Switch: String, CaseIterable {
         case trace = "--trace"
         case ignoreSIGINT = "--ignore-sigint"
+        case raw = "--raw"
+        case check = "--check"
+        case yes = "--yes"
         case help = "--help"
         case version = "--version"
     }
+
+    static var flags: [String] { Option.allCases.map(\.rawValue) + Switch.allCases.map(\.rawValue) }
 
     private(set) var words: [String] = []
     private(set) var options: [Option: String] = [:]
@@ -46,8 +51,7 @@ struct Invocation {
                 guard value == nil else { throw UsageError("\(flag) takes no value.") }
                 switches.insert(known)
             } else {
-                let flags = Option.allCases.map(\.rawValue) + Switch.allCases.map(\.rawValue)
-                throw UsageError("There is no option \(flag.quoted).\(flag.suggestion(from: flags))")
+                throw UsageError("There is no option \(flag.quoted).\(flag.suggestion(from: Self.flags))")
             }
         }
     }

@@ -6,11 +6,16 @@ import Worker
 /// `cardpipe call`: one request, for people and scripts.
 struct CallCommand: NamedCommand {
     static let name = "call"
-    static let ownOptions = [Invocation.Option.field]
+    static let ownFlags = [Invocation.Option.field.rawValue] + [Invocation.Switch.raw, .check, .yes].map(\.rawValue)
+    static let help = """
+        Usage: cardpipe call METHOD [name=value ...] [--field NAME [--raw]] [--check] [--yes]
+               cardpipe call METHOD --help describes a method, and NAMESPACE --help all of its own.
+        """
 
     private let declaration: Declaration
     private let words: [String]
-    private let field: String?
+    private let printer: ResultPrinter
+    private let asksBeforeErasing: Bool
     private let host: LocalHost
     private let isTracing: Bool
 
@@ -19,14 +24,16 @@ struct CallCommand: NamedCommand {
             throw UsageError("call needs a method, such as reader.list. cardpipe call --help lists them all.")
         }
         words = Array(invocation.operands.dropFirst())
-        field = invocation.options[.field]
+        asksBeforeErasing =
+            !invocation.switches.contains(.yes) && Descriptor.standardInput.isTerminal
+            && Descriptor.standardError.isTerminal
         host = LocalHost(configuration)
         isTracing = configuration.desk.isTracing
         do { declaration = try host.declaration(of: method) } catch { throw UsageError(error.message) }
+        printer = try ResultPrinter(invocation, for: declaration)
     }
 
     func run() throws -> Int32 {
-        let pointer = try field.map(pointer)
         var params = try CallArguments(words, for: declaration).params
         try Process.onTermination(orHangUpOf: .standardOutput) { [shutdown = host.shutdown] in
             Terminal.restore()
@@ -35,6 +42,10 @@ struct CallCommand: NamedCommand {
             // The cancelled call normally ends the process before this does, and says what its outcome was.
             sleep(for: .milliseconds(200))
             Process.exit(130)
+        }
+        guard try mayErase(params) else {
+            Log.write("Nothing was erased.")
+            return 130
         }
         let given = Set(params.keys)
         defer { Terminal.dropUnreadSecrets() }
@@ -50,7 +61,7 @@ struct CallCommand: NamedCommand {
                 if notification["method"] == "pin.requested" { providePIN(to: notification["params"]?["id"]) }
             }
             statusLine.clear()
-            guard let error = answer["error"] else { return try print(answer["result"] ?? .null, at: pointer) }
+            guard let error = answer["error"] else { return try printer.print(answer["result"] ?? .null) }
             // Only the worker knows which secrets this call needs, and it says so before it touches a card.
             guard let param = declaration.params.first(where: { error["data"]?["param"] == .string($0.name) }),
                 !given.contains(param.name), error["data"]?["kind"] == "invalidParams"
@@ -74,37 +85,23 @@ struct CallCommand: NamedCommand {
         }
     }
 
-    /// Checked before the call, so that a slip cannot lose the result of something that is done only once.
-    private func pointer(to field: String) throws(UsageError) -> JSONPointer {
-        let names = declaration.resultSchema["properties"]?.object?.keys
-        let dotted = "/" + field.split(separator: ".", omittingEmptySubsequences: false).joined(separator: "/")
-        guard let pointer = JSONPointer(field.hasPrefix("/") ? field : dotted),
-            names?.contains(pointer.tokens[0]) ?? true
-        else {
-            throw UsageError(
-                "The result has no field \(field.quoted). It has: \((names ?? []).joined(separator: ", ")).")
+    /// Every method that erases something is named for it.
+    private func mayErase(_ params: JSONObject) throws -> Bool {
+        let methods = [declaration.name] + (params["steps"]?.array ?? []).compactMap { $0["method"]?.string }
+        let erasing = methods.first { name in
+            ["reset", "delete"].contains { name.split(separator: ".").last?.hasPrefix($0) == true }
         }
-        return pointer
-    }
-
-    private func print(_ result: JSON, at pointer: JSONPointer?) throws -> Int32 {
-        guard let value = pointer == nil ? result : pointer?.value(in: result) else {
-            try writeLine(result.text)
-            Log.write("The call succeeded, but its result has no such field.")
-            return 1
-        }
-        // JSON is escaped already. Bare text may come from a card, and a pipe may end at a terminal too.
-        let text = value.string?.unicodeScalars.split(separator: "\n", omittingEmptySubsequences: false).map {
-            String($0).printable
-        }
-        try writeLine(
-            text?.joined(separator: "\n") ?? (Descriptor.standardOutput.isTerminal ? value.indentedText : value.text))
-        return 0
+        guard asksBeforeErasing, let erasing else { return true }
+        try Descriptor.standardError.write(Array("\(erasing.abridged.printable) erases for good. Go on? [y/N] ".utf8))
+        var line = [UInt8](repeating: 0, count: 4096)
+        let count = try Descriptor.standardInput.read(into: &line)
+        return ["y", "yes"].contains(
+            String(decoding: line[..<count], as: UTF8.self).lowercased().filter { !$0.isWhitespace })
     }
 
     private func report(_ error: JSON) throws -> Int32 {
         if let results = error["data"]?["results"] {
-            _ = try print(["results": results, "result": error["data"]?["result"]], at: nil)
+            try ResultPrinter.print(whole: ["results": results, "result": error["data"]?["result"]])
         }
         let details = ["kind", "step", "outcome"].compactMap { name in
             error["data"]?[name]?.string.map { name == "kind" ? $0 : "\(name) \($0)" }

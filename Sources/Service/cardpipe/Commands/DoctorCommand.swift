@@ -4,6 +4,12 @@ import Worker
 /// `cardpipe doctor`.
 struct DoctorCommand: NamedCommand {
     static let name = "doctor"
+    static let help = """
+        Usage: cardpipe doctor [OPTIONS]
+
+        Checks the libraries, pcscd, each reader and its card, the TPM, pinentry and the home, and gives a
+        remedy for what fails. It changes nothing, spends no try, and exits with 1 after any "fail".
+        """
 
     private let configuration: Configuration
 

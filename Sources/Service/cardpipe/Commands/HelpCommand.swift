@@ -8,13 +8,15 @@ struct HelpCommand: Command {
 
     init(_ invocation: Invocation, _ configuration: Configuration) throws {
         guard invocation.words.first == CallCommand.name else {
-            text = Self.overview
+            text = Invocation.namedCommands.first { $0.name == invocation.words.first }?.help ?? Self.overview
             return
         }
         let name = invocation.operands.first ?? ""
         let methods = configuration.declarations.filter { $0.name.hasPrefix(name) }
         if let method = methods.first(where: { $0.name == name }) {
             text = Self.describe(method)
+        } else if name.isEmpty {
+            text = ([CallCommand.help, ""] + Self.index(of: methods.map(\.name))).joined(separator: "\n")
         } else if methods.isEmpty {
             let suggestion = name.suggestion(from: configuration.declarations.map(\.name))
             throw UsageError("There is no method \(name.quoted).\(suggestion)")
@@ -35,6 +37,8 @@ struct HelpCommand: Command {
           cardpipe [OPTIONS]                      serve stdio
           cardpipe call METHOD [name=value ...]   make one call, and wait for the tap
           cardpipe call [METHOD] --help           list the methods, or describe one
+          cardpipe watch                          print readers and cards as they come and go
+          cardpipe completion bash|zsh|fish       print a script that completes these words
           cardpipe doctor                         check pcscd, readers, cards, TPM and home
           cardpipe schema                         print the OpenRPC document
           cardpipe virtual-card KIND [--port N]   present a virtual card to pcscd, through vpcd
@@ -51,6 +55,9 @@ struct HelpCommand: Command {
           --trace           log each APDU's name, header, lengths, status and time to stderr
           --ignore-sigint   serve on after Ctrl-C, for a host that handles it itself
           --field NAME      with call: print only this member of the result
+          --raw             with --field: write its bytes, not their hex or base64
+          --check           with call: exit with 7 if the result's verdict is false
+          --yes             with call: do not ask before erasing
           -h, --help        print this text
           --version         print the version
 
@@ -62,6 +69,25 @@ struct HelpCommand: Command {
         Try:
           cardpipe call --simulate ton ton.verifyPinAndSign data=A456 hdIndex=65 pin=5555
         """
+
+    /// The names by namespace. Variants of a method, such as the eight ways to sign, stand behind the plain one.
+    private static func index(of names: [String]) -> [String] {
+        var lines: [String] = []
+        var namespace: Substring = ""
+        for parts in names.map({ $0.split(separator: ".") }) where parts.count == 2 {
+            let method = parts[1]
+            guard !["checkSerialNumberAnd", "verifyPinAnd"].contains(where: method.hasPrefix),
+                !["DefaultHdPath", "DefaultPath"].contains(where: method.hasSuffix)
+            else { continue }
+            let word = ["sign", "getPublicKey"].contains(method) && parts[0] == "ton" ? method + "*" : method
+            if parts[0] != namespace || (lines.last?.count ?? 0) + word.count >= 100 {
+                lines.append(String(((parts[0] == namespace ? "" : parts[0] + ".") + "         ").prefix(9)))
+            }
+            namespace = parts[0]
+            lines[lines.count - 1] += " " + word
+        }
+        return lines + ["* Also with checkSerialNumberAnd..., verifyPinAnd... or the default path: see ton --help."]
+    }
 
     private static func describe(_ method: Declaration) -> String {
         let usage = "Usage: cardpipe call \(method.name) [name=value ...] [--field NAME]"

@@ -3,6 +3,11 @@ import Worker
 /// `cardpipe schema`.
 struct SchemaCommand: NamedCommand {
     static let name = "schema"
+    static let help = """
+        Usage: cardpipe schema
+
+        Prints the OpenRPC document, with every method, notification and error.
+        """
 
     private let configuration: Configuration
 

@@ -5,7 +5,13 @@ import Worker
 /// `cardpipe virtual-card`.
 struct VirtualCardCommand: NamedCommand {
     static let name = "virtual-card"
-    static let ownOptions = [Invocation.Option.port]
+    static let ownFlags = [Invocation.Option.port.rawValue]
+    static let help = """
+        Usage: cardpipe virtual-card ton|ton-new|passport [name=value ...] [--port N]
+
+        Presents a virtual card to pcscd, through vpcd on 127.0.0.1, until it is ended. With params of
+        sim.create it makes a new card, and prints its papers.
+        """
 
     private let configuration: Configuration
     private let kind: String

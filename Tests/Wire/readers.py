@@ -50,12 +50,12 @@ class Reader:
 
     def __init__(self, **settings):
         self.cards = {}
-        self.changes = [threading.Event() for _ in range(self.slots)]
         # What pcscd has asked for.
         self.commands, self.controls, self.resets, self.power_downs = [], [], 0, 0
         # A test's own fault: it takes the command and the way to the card, and returns the answer.
         self.meddle = lambda apdu, deliver: deliver(apdu)
         vars(self).update(settings)
+        self.changes = [threading.Event() for _ in range(self.slots)]
 
     def insert(self, card, slot=0):
         self.cards[slot] = card

@@ -13,7 +13,8 @@ struct Request {
     let method: String
     let params: JSON?
 
-    init(_ message: JSON) throws(Invalid) {
+    /// `size` is that of the message's text.
+    init(_ message: JSON, size: Int) throws(Invalid) {
         func invalid(_ problem: String, id: JSON? = nil) -> Invalid {
             Invalid(id: id ?? .null, error: RPCError(.invalidRequest, problem))
         }
@@ -27,7 +28,7 @@ struct Request {
         case nil, .null, .string, .number: break
         case let other?: throw invalid(#""id" must be a string, a number or null, not \#(other.typeName)."#)
         }
-        guard !message.hasTooManyMarks else {
+        guard size <= 2 * JSON.markLimit || !message.hasTooManyMarks else {
             throw invalid("A text has more than \(JSON.markLimit) combining marks in a row.", id: id)
         }
         guard object["jsonrpc"]?.string == "2.0" else { throw invalid(#"A request needs "jsonrpc":"2.0"."#, id: id) }

@@ -44,13 +44,15 @@ package final class Server {
 
     package func receive(_ message: JSON, size: Int) {
         guard let messages = message.array else {
-            let request = Result { () throws(Request.Invalid) in try Request(message) }
+            let request = Result { () throws(Request.Invalid) in try Request(message, size: size) }
             return start(request, reply: request.replyID.map(Reply.single) ?? .none, size: size)
         }
         guard (1...Limits.batchRequests).contains(messages.count) else {
             return refuse(RPCError(.invalidRequest, "A batch holds 1 to \(Limits.batchRequests) requests."))
         }
-        let requests = messages.map { message in Result { () throws(Request.Invalid) in try Request(message) } }
+        let requests = messages.map { message in
+            Result { () throws(Request.Invalid) in try Request(message, size: size) }
+        }
         let batch = Batch(answers: requests.count { $0.replyID != nil })
         var place = 0
         for request in requests {

@@ -1,11 +1,15 @@
 // swift-tools-version: 6.0
 import PackageDescription
 
+let forSize: [SwiftSetting] = [.unsafeFlags(["-Osize"], .when(configuration: .release))]
+
 /// The target in `Sources/FOLDER`, named after that folder. Any target may import `Bytes` and `Posix`.
-func library(_ folder: String, _ dependencies: [Target.Dependency] = []) -> Target {
+///
+/// Only what every message passes through is compiled for speed. The rest waits for cards, and its size costs memory.
+func library(_ folder: String, _ dependencies: [Target.Dependency] = [], isHot: Bool = false) -> Target {
     .target(
         name: String(folder.split(separator: "/").last ?? ""), dependencies: ["Bytes", "Posix"] + dependencies,
-        path: "Sources/\(folder)")
+        path: "Sources/\(folder)", swiftSettings: isHot ? [] : forSize)
 }
 
 let applications: [Target] = [
@@ -19,11 +23,12 @@ let package = Package(
     targets: applications + [
         .executableTarget(
             name: "cardpipe", dependencies: ["Worker", "JSONRPC"], path: "Sources/Service/cardpipe",
+            swiftSettings: forSize,
             linkerSettings: [.unsafeFlags(["-Xlinker", "--wrap=free"])]),
         library("Service/Worker", ["Methods", "Desk", "PCSC"]),
         library("Service/Methods", ["Desk", "Simulator"] + applications.map { .target(name: $0.name) }),
-        library("Service/Desk", ["SmartCard", "JSONRPC", "Pinentry", "Store"]),
-        library("Service/JSONRPC", ["JSON"]),
+        library("Service/Desk", ["SmartCard", "JSONRPC", "Pinentry", "Store"], isHot: true),
+        library("Service/JSONRPC", ["JSON"], isHot: true),
 
         library("Simulator", ["SmartCard", "Crypto", "Passport"]),
 
@@ -31,7 +36,7 @@ let package = Package(
         library("Cards/PCSC", ["SmartCard", "CPCSC"]),
 
         library("Support/Crypto", ["COpenSSL"]),
-        library("Support/JSON"),
+        library("Support/JSON", isHot: true),
         library("Support/Pinentry"),
         library("Support/Store", ["Crypto", "JSON"]),
         .target(name: "Bytes", path: "Sources/Support/Bytes"),

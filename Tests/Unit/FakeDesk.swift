@@ -94,7 +94,9 @@ final class FakeDesk {
         advance()
     }
 
-    private func nextCall() -> Call { Call(reply: .single(id: JSON(schedule.arrivals + 1)), sink: inbox) {} }
+    private func nextCall() -> Call {
+        Call(reply: .single(id: JSON(schedule.arrivals + 1)), sink: inbox, in: PendingCalls(), arrival: 0, size: 0)
+    }
 
     private func put(_ card: Reader.Card?, on name: String) {
         readers = readers.map { $0.name == name ? Reader(name: name, occupant: card) : $0 }

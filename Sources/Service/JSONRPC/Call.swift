@@ -11,12 +11,17 @@ package final class Call: Sendable {
     private let state = Monitor(State())
     private let reply: Reply
     private let sink: any MessageSink
-    private let onSettled: @Sendable () -> Void
+    private let pending: PendingCalls
+    /// How many calls came before it, and the size of its request.
+    let arrival: Int
+    let size: Int
 
-    init(reply: Reply, sink: any MessageSink, onSettled: @escaping @Sendable () -> Void) {
+    init(reply: Reply, sink: any MessageSink, in pending: PendingCalls, arrival: Int, size: Int) {
         self.reply = reply
         self.sink = sink
-        self.onSettled = onSettled
+        self.pending = pending
+        self.arrival = arrival
+        self.size = size
     }
 
     /// The request's id; null if it came as a notification.
@@ -40,7 +45,7 @@ package final class Call: Sendable {
         }
         guard isFirst else { return }
         sink.flush()
-        onSettled()
+        pending.remove(self)
     }
 
     /// Sends a notification about this request, unless it has been answered.

@@ -1,5 +1,7 @@
 /// A class of errors that a host can act on. Its name and code never change.
-package struct ErrorKind: Equatable, Sendable {
+///
+/// Each is one shared object, which keeps an error, and all that may hold one, small.
+package final class ErrorKind: Equatable, Sendable {
     package let name: String
     package let code: Int
     package let summary: String
@@ -12,6 +14,8 @@ package struct ErrorKind: Equatable, Sendable {
         self.summary = summary
         self.hasOutcome = hasOutcome
     }
+
+    package static func == (left: ErrorKind, right: ErrorKind) -> Bool { left.code == right.code }
 
     package static let parseError = ErrorKind("parseError", -32700, "The message is not valid JSON.")
     package static let invalidRequest = ErrorKind("invalidRequest", -32600, "It is not a request, or is over a limit.")

@@ -37,14 +37,14 @@ enum Reply {
     }
 
     private static func write(_ id: JSON, _ outcome: Outcome, to bytes: inout [UInt8]) {
-        bytes += #"{"jsonrpc":"2.0","id":"#.utf8
+        bytes.append(text: #"{"jsonrpc":"2.0","id":"#)
         id.write(to: &bytes)
         switch outcome {
         case .success(let result):
-            bytes += #","result":"#.utf8
+            bytes.append(text: #","result":"#)
             result.write(to: &bytes)
         case .failure(let error):
-            bytes += #","error":"#.utf8
+            bytes.append(text: #","error":"#)
             error.json.write(to: &bytes)
         }
         bytes.append(UInt8(ascii: "}"))

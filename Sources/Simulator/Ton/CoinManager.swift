@@ -15,6 +15,8 @@ final class CoinManager {
     private(set) var pin = factoryPIN
     private(set) var triesLeft = mostTries
     private var isVerified = false
+    /// Deriving a key takes longer than signing with it.
+    private var lastKey: (seed: [UInt8], index: Int32, key: Ed25519Key)?
     private var label = [UInt8](repeating: 0, count: 32)
 
     init(entropy: [UInt8]) throws(CryptoError) {
@@ -47,7 +49,10 @@ final class CoinManager {
     private func key(index digits: [UInt8]) throws -> Ed25519Key? {
         guard let seed, digits.allSatisfy(\.isASCIIDigit), let index = Int32(String(decoding: digits, as: UTF8.self))
         else { return nil }
-        return try Ed25519Key(seed: seed, path: Self.walletPath + [Int(index)])
+        if lastKey?.seed != seed || lastKey?.index != index {
+            lastKey = (seed, index, try Ed25519Key(seed: seed, path: Self.walletPath + [Int(index)]))
+        }
+        return lastKey?.key
     }
 
     // MARK: Its own commands

@@ -18,7 +18,12 @@ package struct JSONObject: Equatable, Sendable, ExpressibleByDictionaryLiteral {
 
     package subscript(key: String) -> JSON? {
         // The lengths come first, so that a key with an absurd run of combining marks is never normalised.
-        get { members.first { $0.key.utf8.count == key.utf8.count && $0.key == key }?.value }
+        get {
+            for index in members.indices where members[index].key.utf8.count == key.utf8.count {
+                if members[index].key == key { return members[index].value }
+            }
+            return nil
+        }
         set {
             let index = members.firstIndex { $0.key == key }
             let place = index.map { $0..<$0 + 1 } ?? members.endIndex..<members.endIndex

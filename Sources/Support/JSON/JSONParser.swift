@@ -107,7 +107,7 @@ private struct JSONParser {
             _ = take("+") || take("-")
             try digits(else: "a digit")
         }
-        return .number(String(decoding: UnsafeBufferPointer(rebasing: bytes[start..<position]), as: UTF8.self))
+        return .number(ascii(from: start))
     }
 
     private mutating func digits(else expected: String) throws(JSONError) {
@@ -133,12 +133,18 @@ private struct JSONParser {
             allBits |= byte
             position += 1
         }
+        if allBits < 0x80 { return ascii(from: start) }
         let run = UnsafeBufferPointer(rebasing: bytes[start..<position])
-        if allBits < 0x80 { return String(decoding: run, as: UTF8.self) }
         guard let text = String(validating: run, as: UTF8.self) else {
             throw JSONError(problem: .invalidUTF8, offset: start)
         }
         return text
+    }
+
+    /// For short text, this is much faster than `String(decoding:as:)`.
+    private func ascii(from start: Int) -> String {
+        let run = UnsafeBufferPointer(rebasing: bytes[start..<position])
+        return String(unsafeUninitializedCapacity: run.count) { $0.initialize(fromContentsOf: run) }
     }
 
     private mutating func escape() throws(JSONError) -> Unicode.Scalar {

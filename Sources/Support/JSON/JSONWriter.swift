@@ -17,7 +17,7 @@ extension JSON {
         switch self {
         case .null: bytes += "null".utf8
         case .bool(let value): bytes += (value ? "true" : "false").utf8
-        case .number(let text): bytes += text.utf8
+        case .number(let text): bytes.append(text: text)
         case .string(let text): Self.write(text, to: &bytes)
         case .array(let elements):
             bytes.append(UInt8(ascii: "["))
@@ -44,7 +44,7 @@ extension JSON {
         }
         bytes.append(UInt8(ascii: "\""))
         if text.utf8.allSatisfy(isPlain) {
-            bytes += text.utf8
+            bytes.append(text: text)
         } else {
             for unit in text.utf16 {
                 switch UInt8(exactly: unit) {
@@ -75,5 +75,13 @@ extension JSON {
         default:
             return oneLine
         }
+    }
+}
+
+extension [UInt8] {
+    /// Several times as fast as `+= text.utf8`, which goes through the generic interface of a collection.
+    package mutating func append(text: String) {
+        var text = text
+        text.withUTF8 { append(contentsOf: $0) }
     }
 }

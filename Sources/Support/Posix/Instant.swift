@@ -2,23 +2,30 @@ import Glibc
 
 /// A point on the monotonic clock, which is the one that `Monitor` sleeps on.
 package struct Instant: Comparable, Sendable {
-    private let sinceBoot: Duration
+    /// Since boot. A `Duration` would take twice the room, in every queued request.
+    private let nanoseconds: Int
 
     package static var now: Instant {
         var time = Glibc.timespec()
         clock_gettime(CLOCK_MONOTONIC, &time)
-        return Instant(sinceBoot: .seconds(time.tv_sec) + .nanoseconds(time.tv_nsec))
+        return Instant(nanoseconds: time.tv_sec * billion + time.tv_nsec)
     }
 
-    var timespec: timespec {
-        let (seconds, attoseconds) = sinceBoot.components
-        return Glibc.timespec(tv_sec: Int(seconds), tv_nsec: Int(attoseconds / 1_000_000_000))
+    var timespec: timespec { Glibc.timespec(tv_sec: nanoseconds / billion, tv_nsec: nanoseconds % billion) }
+
+    package static func < (left: Instant, right: Instant) -> Bool { left.nanoseconds < right.nanoseconds }
+
+    package static func + (start: Instant, span: Duration) -> Instant {
+        let (seconds, attoseconds) = span.components
+        return Instant(nanoseconds: start.nanoseconds + Int(seconds) * billion + Int(attoseconds) / billion)
     }
 
-    package static func < (left: Instant, right: Instant) -> Bool { left.sinceBoot < right.sinceBoot }
-    package static func + (start: Instant, span: Duration) -> Instant { Instant(sinceBoot: start.sinceBoot + span) }
-    package static func - (end: Instant, start: Instant) -> Duration { end.sinceBoot - start.sinceBoot }
+    package static func - (end: Instant, start: Instant) -> Duration {
+        .nanoseconds(end.nanoseconds - start.nanoseconds)
+    }
 }
+
+private let billion = 1_000_000_000
 
 extension Duration {
     package var microseconds: Int { Int(self / .microseconds(1)) }

@@ -5,24 +5,20 @@ import Glibc
 /// This is the one type that the compiler must take on trust. Only `Sendable` values are let out of the lock.
 package final class Monitor<State>: @unchecked Sendable {
     private let mutex = UnsafeMutablePointer<pthread_mutex_t>.allocate(capacity: 1)
-    private let changed = UnsafeMutablePointer<pthread_cond_t>.allocate(capacity: 1)
+    /// Made for the first sleeper. Most monitors, such as a request's, never have one.
+    private var changed: UnsafeMutablePointer<pthread_cond_t>?
     private var state: State
     private var sleepers = 0
 
     package init(_ state: State) {
         self.state = state
         pthread_mutex_init(mutex, nil)
-        var attributes = pthread_condattr_t()
-        pthread_condattr_init(&attributes)
-        pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC)
-        pthread_cond_init(changed, &attributes)
-        pthread_condattr_destroy(&attributes)
     }
 
     deinit {
-        pthread_cond_destroy(changed)
+        if let changed { pthread_cond_destroy(changed) }
         pthread_mutex_destroy(mutex)
-        changed.deallocate()
+        changed?.deallocate()
         mutex.deallocate()
     }
 
@@ -38,7 +34,7 @@ package final class Monitor<State>: @unchecked Sendable {
     ) throws(Failure) -> Value {
         pthread_mutex_lock(mutex)
         defer {
-            if sleepers > 0 { pthread_cond_broadcast(changed) }
+            if sleepers > 0, let changed { pthread_cond_broadcast(changed) }
             pthread_mutex_unlock(mutex)
         }
         return try body(&state)
@@ -50,6 +46,8 @@ package final class Monitor<State>: @unchecked Sendable {
         pthread_mutex_lock(mutex)
         defer { pthread_mutex_unlock(mutex) }
         while !isReady(state) {
+            let changed = changed ?? Self.makeCondition()
+            self.changed = changed
             sleepers += 1
             defer { sleepers -= 1 }
             if var end = deadline?.timespec {
@@ -59,5 +57,15 @@ package final class Monitor<State>: @unchecked Sendable {
             }
         }
         return true
+    }
+
+    private static func makeCondition() -> UnsafeMutablePointer<pthread_cond_t> {
+        let condition = UnsafeMutablePointer<pthread_cond_t>.allocate(capacity: 1)
+        var attributes = pthread_condattr_t()
+        pthread_condattr_init(&attributes)
+        pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC)
+        pthread_cond_init(condition, &attributes)
+        pthread_condattr_destroy(&attributes)
+        return condition
     }
 }

@@ -1,7 +1,7 @@
 import Posix
 
 /// Where keys live. Nothing is made there until something must be stored.
-package enum Home: Sendable {
+package enum Home: Equatable, Sendable {
     case folder(String)
     /// What is stored ends with the process.
     case memory

@@ -25,7 +25,8 @@ package struct Declaration: Sendable {
     }
 
     package func arguments(from given: JSON?) throws(RPCError) -> Arguments {
-        let named = try given?.array.map(name) ?? given?.object ?? [:]
+        guard let given else { return Arguments(values: JSONObject([])) }
+        let named = try given.array.map(name) ?? given.object ?? [:]
         return try Arguments(named, for: params, of: name)
     }
 

@@ -40,7 +40,11 @@ package struct FrameDecoder {
         while true {
             switch phase {
             case .line:
-                guard let end = input.firstIndex(of: 0x0A) else { return keep(&input) }
+                // Through the buffer, since a slice would check its bounds at every byte.
+                guard let length = input.withUnsafeBufferPointer({ $0.firstIndex(of: 0x0A) }) else {
+                    return keep(&input)
+                }
+                let end = input.startIndex + length
                 let line = complete(with: input[..<end])
                 input = input[(end + 1)...]
                 if let frame = read(line) { return frame }

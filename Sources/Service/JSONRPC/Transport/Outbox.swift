@@ -1,7 +1,7 @@
 import Posix
 
 /// Where whole messages go. Sending never blocks, so it is safe under any lock and with a card in hand.
-package protocol MessageSink: Sendable {
+package protocol MessageSink: AnyObject, Sendable {
     /// Queues the message that `write` appends to its argument.
     func send(_ write: (inout [UInt8]) -> Void)
 

@@ -4,8 +4,12 @@ extension Server {
     /// Serves the messages of `input` until it ends. `outbox` must be the sink that the server was made with.
     package func serve(_ input: Descriptor, answeringIn outbox: Outbox) throws(SystemError) {
         var decoder = FrameDecoder(sizeLimit: Limits.messageBytes)
+        var framing: Framing?
         func receive(_ frame: FrameDecoder.Frame) {
-            outbox.use(decoder.framing ?? .lines)
+            if framing == nil, let chosen = decoder.framing {
+                framing = chosen
+                outbox.use(chosen)
+            }
             switch frame {
             case .message(let bytes): self.receive(bytes)
             case .tooLarge: refuse(.tooLarge)

@@ -3,6 +3,7 @@ import JSONRPC
 import Posix
 import Simulator
 import SmartCard
+import Store
 import TonCard
 
 /// The TON Labs NFC security card.
@@ -25,7 +26,7 @@ struct TonApplication: Application {
         let keyring = Keyring(in: environment.home)
         methods = TonMethods(
             keyring: keyring, readers: environment.readers,
-            sampleKey: environment.sample == "ton" ? SampleKey(for: keyring) : nil)
+            sampleKey: environment.sample == "ton" ? SampleKey(for: keyring, in: environment.home) : nil)
     }
 
     var operations: [Operation] { methods.operations }
@@ -35,12 +36,17 @@ struct TonApplication: Application {
 /// The MAC key of the sample card, which `--simulate ton` promises to know. The first `ton.*` operation stores it.
 final class SampleKey: Sendable {
     private let keyring: Keyring
+    private let needsDisk: Bool
     private let isPending = Monitor(true)
 
-    init(for keyring: Keyring) { self.keyring = keyring }
+    init(for keyring: Keyring, in home: Home) {
+        self.keyring = keyring
+        needsDisk = home != .memory
+    }
 
     /// `phase`, with storing the key in front of it while that is still to do.
     func storing(before phase: Phase, on queue: HostQueue) -> Phase {
+        if !needsDisk { store() }
         guard isPending.read({ $0 }) else { return phase }
         return .prepare(on: queue) { _ in
             self.store()

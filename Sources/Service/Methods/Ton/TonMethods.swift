@@ -76,7 +76,9 @@ struct TonMethods {
         phased(name, summary, naming: naming, params: infos(repeat each params), returns: result, errors: errors) {
             arguments, call in
             let values = Values(repeat try (each params).value(in: arguments))
-            return .tap { .done(result.encode(try body(call.card(in: $0), repeat each values.all))) }
+            return .tap { [encode = result.encode] in
+                .done(encode(try body(call.card(in: $0), repeat each values.all)))
+            }
         }
     }
 

@@ -30,7 +30,7 @@ let package = Package(
         library("Service/Desk", ["SmartCard", "JSONRPC", "Pinentry", "Store"], isHot: true),
         library("Service/JSONRPC", ["JSON"], isHot: true),
 
-        library("Simulator", ["SmartCard", "Crypto", "Passport"]),
+        library("Simulator", ["SmartCard", "Crypto", "JSON", "Store", "Passport"]),
 
         library("Cards/SmartCard"),
         library("Cards/PCSC", ["SmartCard", "CPCSC"]),

@@ -1,3 +1,4 @@
+import JSON
 import SmartCard
 
 /// The software on a virtual card.
@@ -26,8 +27,14 @@ func require(_ condition: Bool, else status: StatusWord) throws(Failure) {
 }
 
 /// A card without applications, standing in for the bank card that someone taps by mistake.
-package final class BlankChip: Chip {
+package final class BlankChip: LastingChip {
+    package static let kind = "blank"
+
     package init() {}
+
+    package init(memory: JSON) {}
+
+    package var memory: JSONObject { [:] }
 
     package func process(_ command: APDU, tearing: Bool) -> Response {
         Response(status: command.ins == 0xA4 ? .notFound : .unknownInstruction)

@@ -1,6 +1,7 @@
 import Bytes
 import Posix
 import SmartCard
+import Store
 
 /// Presents a virtual card to pcscd through vsmartcard's vpcd driver. Connecting inserts it; closing removes it.
 package struct VPCDLink {
@@ -30,11 +31,13 @@ package struct VPCDLink {
     }
 
     /// Answers for `card` until vpcd hangs up.
-    package func serve(_ card: VirtualCard) throws(SystemError) {
+    package func serve(_ card: VirtualCard) throws {
         defer { socket.close() }
+        // vpcd does not tell where a transaction ends, so the card stays this process's.
+        guard try card.claim() else { throw StoreError.inaccessible("Another process is using this virtual card.") }
         while let header = try receive(2), let message = try receive(Int(header[0]) << 8 | Int(header[1])) {
             guard message.count == 1 else {
-                try send(card.answer(message))
+                try send(card.answerDurably(message))
                 continue
             }
             switch Control(rawValue: message[0]) {

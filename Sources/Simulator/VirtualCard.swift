@@ -10,6 +10,8 @@ package final class VirtualCard {
     }
 
     private(set) var body: Body
+    /// Nil for a card that ends with the process.
+    private var file: CardFile?
 
     package init(_ chip: any Chip, uid: [UInt8]) { body = .made(chip, uid: uid) }
 
@@ -17,6 +19,39 @@ package final class VirtualCard {
 
     /// A card that is made for its first command, so that a worker's start waits for no keys or certificates.
     package init(deferring make: @escaping () throws -> VirtualCard) { body = .deferred(make) }
+
+    init(_ file: CardFile) throws {
+        body = try file.body()
+        self.file = file
+    }
+
+    /// As `sim.create` names it. Nil unless it can be stored.
+    package var kind: String? { image?.kind }
+
+    var image: CardImage? {
+        guard case .made(let chip as any LastingChip, let uid) = body else { return nil }
+        return CardImage(chip, uid: uid)
+    }
+
+    /// Takes a stored card for this process alone, as the last worker left it. Returns false while another has it.
+    func claim() throws -> Bool {
+        guard let file else { return true }
+        guard try file.tryToLock() else { return false }
+        do { if try file.hasChanged() { body = try file.body() } } catch {
+            file.unlock()
+            throw error
+        }
+        return true
+    }
+
+    func letGo() { file?.unlock() }
+
+    /// As `answer`. A stored card has written what the command changed before it answers, as a real one has.
+    func answerDurably(_ bytes: [UInt8], tearing: Bool = false) throws -> [UInt8] {
+        let answer = answer(bytes, tearing: tearing)
+        if let file, let image { try file.save(image) }
+        return answer
+    }
 
     package func answer(_ bytes: [UInt8], tearing: Bool = false) -> [UInt8] {
         switch body {

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import holding
+import limits
 import peers
 import scaling
 from timing import figure, heading, line, medians, milliseconds, row, running
@@ -56,6 +57,7 @@ def report(binary: str, master_list: Path, scratch: Path) -> None:
     if os.environ.get("CARDPIPE_TEST_ISOLATED"):
         holding.report(binary, master_list, scratch)
     scaling.report(binary)
+    limits.report(binary)
 
 
 if __name__ == "__main__":

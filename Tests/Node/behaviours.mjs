@@ -1,5 +1,7 @@
 // The Node side of the table in Tests/Wire/test_client_behaviours.py. It prints what it has seen.
 import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 
 import { Client } from "../../protocol/node/index.js";
 
@@ -53,6 +55,14 @@ const behaviours = {
   async options() {
     const client = new Client({ simulate: "ton", reader: "elsewhere", trace: true });
     return [await kind(client.ton.getCsn()), await kind(client.ton.getCsn({ reader: "simulator" }))];
+  },
+
+  async lasting_cards() {
+    const cards = mkdtempSync(`${tmpdir()}/cards`);
+    const add = (byte) => kind(new Client({ simulate: "ton", cards }).ton.addRecoveryData({ recoveryData: Buffer.of(byte) }));
+    const kinds = [await add(1), await add(2)];
+    rmSync(cards, { recursive: true });
+    return kinds;
   },
 
   async watcher_hears_of_death() {

@@ -4,11 +4,11 @@ import JSON
 import JSONRPC
 import Methods
 import Posix
-import Simulator
 import SmartCard
 import Store
 import Testing
 
+@testable import Simulator
 @testable import Worker
 
 // A whole application, as a new one would be written: a turnstile's card that counts entries behind a PIN.
@@ -63,11 +63,20 @@ private final class Turnstile: CardSession {
 
 // MARK: Its virtual card
 
-private final class TurnstileChip: Chip {
+private final class TurnstileChip: LastingChip {
+    static let kind = "turnstile"
+
     private var tries: UInt8
     private var entries: UInt8 = 0
 
     init(tries: Int) { self.tries = UInt8(tries) }
+
+    init(memory: JSON) throws {
+        tries = try memory.bytes("tries", count: 1)[0]
+        entries = try memory.bytes("entries", count: 1)[0]
+    }
+
+    var memory: JSONObject { ["tries": JSON(bytes: [tries]), "entries": JSON(bytes: [entries])] }
 
     func losePower() {}
 
@@ -104,7 +113,7 @@ private struct TurnstileApplication: Application {
     static var virtualKind: VirtualKind? {
         let tries = Param("tries", .integer(0...3), "Turnstile: its PIN tries.").defaulting(to: 3).namedOnly
         let papers: [Field<String>] = [.optional("pin", .text(example: "1234"), "Of a turnstile card.") { $0 }]
-        return VirtualKind(name, params: infos(tries), papers: papers) {
+        return VirtualKind(TurnstileChip.self, params: infos(tries), papers: papers) {
             (try VirtualCard(TurnstileChip(tries: tries.value(in: $0))), "1234")
         }
     }
@@ -113,7 +122,7 @@ private struct TurnstileApplication: Application {
 
     init(_ environment: Environment) { receipts = Shelf("turnstile", in: environment.home) }
 
-    var homeProblem: String? { receipts.problem { _ in true } }
+    var homeProblem: String? { receipts.problem() }
     var findings: [Finding] { [Finding(.ok, "turnstile", "oiled")] }
 
     var operations: [Operation] {
@@ -152,7 +161,7 @@ private struct TurnstileApplication: Application {
     init() throws {
         home = try Scratch()
         configuration.applications.append(TurnstileApplication.self)
-        configuration.simulate("turnstile")
+        try configuration.simulate("turnstile")
         configuration.homePath = home.path
     }
 
@@ -193,9 +202,9 @@ private struct TurnstileApplication: Application {
     @Test func itsFileOutlivesTheWorkerAndTheDoctorLooksAtIt() throws {
         _ = LocalHost(configuration).outcome("turnstile.enter", ["1234"])
         #expect(LocalHost(configuration).outcome("turnstile.last") == ["entries": 1])
-        #expect(Diagnosis(configuration).findings().suffix(2).map(\.text) == ["oiled", home.path])
+        #expect(Diagnosis(configuration).findings().suffix(2).map(\.text) == ["oiled", home.path.description])
 
-        try Folder(creating: "\(home.path)/turnstile").write("last.json", [0])
+        try Folder(creating: home.path / "turnstile").write("last.json", [0])
         #expect(LocalHost(configuration).outcome("turnstile.last") == ["kind": "corrupt"])
         #expect(Diagnosis(configuration).findings().last?.level == .fail)
     }

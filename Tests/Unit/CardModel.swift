@@ -20,13 +20,13 @@ final class ModelledCard {
     let name: String
     var expected: Contents
 
-    init(isActive: Bool, hasSeed: Bool, on reader: VirtualReader, chance: inout Seeded) throws {
+    init(isActive: Bool, hasSeed: Bool, on reader: VirtualReaders, chance: inout Seeded) throws {
         let password = chance.bytes(128...128)
         papers = TonCardPapers(
             serialNumber: try TonCardPapers.serialNumber(of: password), password: password,
             commonSecret: chance.bytes(32...32), initialVector: chance.bytes(16...16))
         chip = try TonFactory.chip(isActive ? .active : .new, papers: papers, hasSeed: hasSeed, entropy: password)
-        name = reader.add(try VirtualCard(chip))
+        name = try reader.add(VirtualCard(chip))
         expected = Contents(isActive: isActive)
     }
 

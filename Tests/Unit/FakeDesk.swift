@@ -105,7 +105,7 @@ final class FakeDesk {
 
     private func showReaders() {
         schedule.show(.success(readers)) { _ in
-            SerialThread { CardPort(reader: "", system: VirtualReader(), isTracing: false) }
+            SerialThread { CardPort(reader: "", system: VirtualReaders(), isTracing: false) }
         }
         advance()
     }

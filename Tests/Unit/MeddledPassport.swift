@@ -25,7 +25,7 @@ final class MeddledPassport: Chip {
     private let issued: IssuedPassport
     private let chip: PassportChip
     private let meddle: (inout Exchange) -> Void
-    private let reader = VirtualReader()
+    private let reader = VirtualReaders()
     private(set) var commands: [APDU] = []
 
     init(_ configure: (inout PassportOptions) -> Void = { _ in }, meddle: @escaping (inout Exchange) -> Void) throws {
@@ -40,18 +40,18 @@ final class MeddledPassport: Chip {
     /// What `passport.read` makes of it: an error's kind, or the verdict on the chip.
     func read(byCAN: Bool = false, liftedAfter answers: Int? = nil) throws -> String? {
         var configuration = Configuration()
-        configuration.simulation = Simulation(nil, on: reader)
+        configuration.simulation = Simulation(on: reader)
         let host = LocalHost(configuration)
-        let name = reader.add(try VirtualCard(self))
-        reader.insert(name)
+        let name = try reader.add(VirtualCard(self))
+        try reader.insert(name)
         if let answers { reader.schedule(.init(after: answers, .undelivered)) }
         let answer = host.call(
             "passport.read",
             [
                 "mrz": byCAN ? nil : JSON(issued.mrz.lines), "can": byCAN ? .string(issued.can) : nil,
-                "trust": [.string(issued.csca.text)], "reader": .string(VirtualReader.name),
+                "trust": [.string(issued.csca.text)], "reader": .string(Reader.simulatedName),
             ]
-        ) { if $0["method"] == "card.tapRequested" { reader.insert(name) } }
+        ) { if $0["method"] == "card.tapRequested" { _ = try? reader.insert(name) } }
         return (answer["error"]?["data"]?["kind"] ?? answer["result"]?["verification"]?["chip"])?.string
     }
 

@@ -38,7 +38,7 @@ private final class Walk {
     private var chance: Seeded
     private let seed: UInt64
     private let home: Scratch
-    private let reader = VirtualReader()
+    private let reader = VirtualReaders()
     private var host: LocalHost
     private var cards: [ModelledCard] = []
     private var isCalm = true
@@ -64,10 +64,10 @@ private final class Walk {
         let seeds = cards.map(\.chip.coinManager.seed)
         if chance.oneIn(3) { reader.remove() }
         letSecondHostUse(card)
-        reader.insert(card.name)
+        try reader.insert(card.name)
 
         let reach =
-            chance.oneIn(3) ? chance.pick([.undelivered, .executed, .torn] as [VirtualReader.Fault.Reach]) : nil
+            chance.oneIn(3) ? chance.pick([.undelivered, .executed, .torn] as [VirtualReaders.Fault.Reach]) : nil
         let reply = try run(
             actions, on: card, fault: reach.map { .init(after: chance.number(0...14), $0, cardStays: chance.oneIn(4)) })
         try judge(reply, to: actions, on: card)
@@ -85,7 +85,7 @@ private final class Walk {
     func finish() throws {
         reader.schedule(.init(after: .max, .undelivered))
         for card in cards where card.expected.isActive && !card.isTorn {
-            reader.insert(card.name)
+            try reader.insert(card.name)
             let papers = [.string(card.papers.password.hex), .string(card.papers.commonSecret.hex), card.serial]
             _ = try answer(to: host.send("ton.createKeyForHmac", .array(papers)), wanting: card)
             _ = try answer(to: host.send("ton.generateSeedAndGetHashes", [:]), wanting: card)
@@ -100,7 +100,7 @@ private final class Walk {
         #expect(host.nextMessage(by: .now) == nil)
     }
 
-    private func run(_ actions: [Action], on card: ModelledCard, fault: VirtualReader.Fault?) throws -> JSON {
+    private func run(_ actions: [Action], on card: ModelledCard, fault: VirtualReaders.Fault?) throws -> JSON {
         reader.schedule(fault ?? .init(after: .max, .undelivered))
         // A torn write is always given its card back: abandoning one has tests of its own.
         let staysAway = fault != nil && fault?.reach != .torn && chance.oneIn(3)
@@ -153,7 +153,7 @@ private final class Walk {
             let swaps = !hasTriedAnother && !strangers.isEmpty && chance.oneIn(3)
             hasTriedAnother = true
             tally[swaps ? "swap" : "resume", default: 0] += 1
-            reader.insert(swaps ? chance.pick(strangers).name : card.name)
+            try reader.insert(swaps ? chance.pick(strangers).name : card.name)
         }
     }
 
@@ -194,9 +194,9 @@ private final class Walk {
 }
 
 extension LocalHost {
-    fileprivate convenience init(home: String, reader: VirtualReader) {
+    fileprivate convenience init(home: Path, reader: VirtualReaders) {
         var configuration = Configuration()
-        configuration.simulation = Simulation(nil, on: reader)
+        configuration.simulation = Simulation(on: reader)
         configuration.homePath = home
         self.init(configuration)
     }

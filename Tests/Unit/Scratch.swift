@@ -4,17 +4,17 @@ import Testing
 
 /// A folder that is removed with this object.
 final class Scratch {
-    let path: String
+    let path: Path
 
     init() throws {
         var template = Array("/dev/shm/cardpipe-test-XXXXXX".utf8CString)
-        path = String(cString: try #require(mkdtemp(&template)))
+        path = Path(String(cString: try #require(mkdtemp(&template))))
     }
 
     deinit { Self.erase(path) }
 
-    private static func erase(_ path: String) {
-        for name in (try? listFolder(path)) ?? [] { erase("\(path)/\(name)") }
-        remove(path)
+    private static func erase(_ path: Path) {
+        for name in (try? listFolder(path)) ?? [] { erase(path / name) }
+        remove(path.description)
     }
 }

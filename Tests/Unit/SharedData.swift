@@ -7,9 +7,9 @@ import Posix
 enum SharedData {
     private static let folder = "/" + #filePath.split(separator: "/").dropLast(4).joined(separator: "/") + "/shared"
 
-    static var isThere: Bool { (try? listFolder(folder)) != nil }
+    static var isThere: Bool { (try? listFolder(Path(folder))) != nil }
 
-    static func bytes(_ path: String) throws -> [UInt8] { try readFile("\(folder)/\(path)", limit: 1 << 24) }
+    static func bytes(_ path: String) throws -> [UInt8] { try readFile(Path(folder) / path, limit: 1 << 24) }
     static func json(_ path: String) throws -> JSON { try JSON(parsing: bytes(path)[...]) }
 }
 

@@ -8,6 +8,7 @@ import os
 import pickle
 import signal
 import sys
+import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -73,6 +74,13 @@ def no_home():
 def options():
     with Client(simulate="ton", reader="elsewhere", trace=True) as client:
         return [kind(client.ton.get_csn), kind(client.ton.get_csn, reader="simulator")]
+
+
+def lasting_cards():
+    with tempfile.TemporaryDirectory() as cards:
+        return [
+            kind(Client(simulate="ton", cards=cards).ton.add_recovery_data, recovery_data=bytes([n])) for n in (1, 2)
+        ]
 
 
 def watcher_hears_of_death():

@@ -20,6 +20,7 @@ BOTH = {
     "not_a_number": ["TypeError"],
     "no_home": ["ok"],
     "options": ["noReader", "ok"],
+    "lasting_cards": ["ok", "alreadyExists"],
     "watcher_hears_of_death": ["workerExited"],
     "control_c": ["cancelled", "ok"],
 }

@@ -155,11 +155,26 @@ def test_pasted_activation_values_answer_their_questions_and_none_is_left_after_
 
 
 def test_a_word_that_is_not_utf8_is_refused_and_a_secret_is_not_shown_as_a_path():
-    for word in (b"password=caf\xe9", b"--home=\xff"):
+    for word in (b"password=caf\xe9", b"--reader=\xff"):
         status, _, errors = call("vault.backup", "data=00", word)
         assert status == 2 and "not UTF-8" in errors
     status, _, errors = call("vault.backup", "data=00", "password=@sword")
     assert status == 2 and "the file for" in errors and "@sword" not in errors and '"sword' not in errors
+
+
+def test_a_path_keeps_its_bytes(tmp_path):
+    (tmp_path / os.fsdecode(b"pin\xe9")).write_text("1234")
+    (tmp_path / os.fsdecode(b"data\xe9")).write_text("data")
+    assert call("vault.createKey", "name=key", b"pin=@pin\xe9", b"--home=h\xff", b"--cards=c\xff", cwd=tmp_path)[0] == 0
+    sign = ["call", "vault.sign", "name=key", "pin=1234", b"data@=data\xe9"]
+    for home, status in ((b"h\xff", 0), (b"h\xfe", 6)):
+        assert cardpipe(*sign, cwd=tmp_path, env=os.environb | {b"CARDPIPE_HOME": home})[0] == status
+    assert sorted(os.listdir(bytes(tmp_path))) == [b"c\xff", b"data\xe9", b"h\xff", b"pin\xe9"]
+
+
+def test_a_trust_file_whose_name_is_not_utf8(host, tmp_path):
+    (tmp_path / os.fsdecode(b"\xd6sterreich.pem")).write_text(Chip(host).made["csca"])
+    assert host.call("passport.checkTrust", trust=[str(tmp_path)])["certificates"] == 1
 
 
 def test_the_end_of_a_terminals_input_gives_no_secret():

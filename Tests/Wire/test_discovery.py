@@ -62,7 +62,7 @@ def test_names_follow_the_conventions(name):
     method = METHODS[name]
     params = {param["name"]: param for param in method["params"]}
     assert re.fullmatch(rf"([a-z]+\.|\$/){camel_case}", name)
-    assert ("reader" in params) == ("timeoutMs" in params)
+    assert name.startswith("sim.") or ("reader" in params) == ("timeoutMs" in params)
     assert not any(param["required"] and param.get("x-named-only") for param in params.values())
     assert all(text[-1] == "." for text in [method["summary"], *(param["summary"] for param in params.values())])
 
@@ -101,6 +101,8 @@ def test_each_example_is_true(spawn, name):
     host = spawn("--simulate", "passport" if "passport" in name else "ton-new" if is_new else "ton")
     if name == "passport.verify":
         params["files"] = host.call("passport.read", can="123456", includeFiles=True)["files"]
+    if name == "sim.removeReader":
+        host.call("sim.addReader", **params)
     if name.startswith("ton.") and not is_new:
         prepare_card(host, name)
     if name.startswith("vault.") and name != "vault.createKey":

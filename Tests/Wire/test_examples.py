@@ -49,6 +49,10 @@ def test_an_example_of_a_client(tmp_path, name):
     assert re.search(OUTPUTS[name], run(*command, input="000000\n123456\n", cwd=tmp_path), re.DOTALL)
 
 
+def test_the_example_of_a_hosts_own_tests(tmp_path):
+    assert "2 passed" in run(sys.executable, "-m", "pytest", shutil.copy(EXAMPLES / "test_host.py", tmp_path))
+
+
 def test_the_shell_script(host):
     report, signature = run(EXAMPLES / "card_report.sh", ROOT / "LICENSE").splitlines()
     assert report == f"Card {SERIAL}: 10 PIN tries, 0 keys"

@@ -3,10 +3,11 @@
 import json
 import resource
 
+import limits
 import pytest
 from test_command_line import call
 
-from host import PATIENCE, converse, line, request
+from host import BINARY, PATIENCE, converse, line, request
 from passports import Chip
 from ton import some_bytes, step
 
@@ -21,6 +22,11 @@ def confine():
 @pytest.fixture
 def host(spawn):
     return spawn("--simulate", "ton", preexec_fn=confine)
+
+
+@pytest.mark.parametrize("limit", limits.LIMITS, ids=lambda limit: limit.name)
+def test_a_limit_is_where_the_manual_puts_it(limit):
+    assert [limits.cost(BINARY, limit, limit.size + more).is_refused for more in (0, 1)] == [False, True]
 
 
 def test_references_cannot_multiply_a_result(host):

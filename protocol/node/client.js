@@ -17,13 +17,13 @@ const MESSAGE_LIMIT = 16 << 20;
 
 export class Client extends EventEmitter {
   /** @param {import("./index.js").ClientOptions} options */
-  constructor({ simulate, home, reader, trace, binary: path, onTap, onPin, ...unknown } = {}) {
+  constructor({ simulate, home, cards, reader, trace, binary: path, onTap, onPin, ...unknown } = {}) {
     super();
     refuseOptions(unknown);
     this._onTap = onTap;
     this._onPin = onPin;
     const command = path || process.env.CARDPIPE_BIN || (existsSync(binary.bundled) ? binary.bundled : "cardpipe");
-    const flags = toFlags({ simulate, home, reader, "ask-pin": onPin ? "host" : null });
+    const flags = toFlags({ simulate, home, cards, reader, "ask-pin": onPin ? "host" : null });
     this._worker = spawn(command, ["--ignore-sigint", ...flags, ...(trace ? ["--trace"] : [])]);
     if (trace) this._worker.stderr.on("data", (/** @type {Buffer} */ chunk) => process.stderr.write(chunk));
     this.pid = this._worker.pid;

@@ -1082,9 +1082,11 @@ export interface Methods {
       /** A blank card has no applications. */
       kind: "ton" | "passport" | "blank";
       /** TON: its state. */
-      state?: "active" | "new" | "installed";
+      state?: "active" | "new" | "installed" | "blocked";
       /** TON: whether it has a seed. All but an installed one do by default. */
       seed?: boolean;
+      /** TON: how many PIN tries it has left. */
+      pinTries?: number;
       /** Passport: BAC alone, or PACE too. */
       access?: "pace" | "bac";
       /** Passport: PACE's mapping. */
@@ -1110,14 +1112,17 @@ export interface Methods {
       /** Passport: with a SOD, all its files; without, files to sign in place of generated ones. */
       files?: Record<string, Uint8Array>;
     }, options?: CallOptions): Promise<{ card: string; serialNumber?: string; authenticationPassword?: Bytes; commonSecret?: Bytes; initialVector?: Bytes; documentNumber?: string; dateOfBirth?: string; dateOfExpiry?: string; mrz?: string; can?: string; csca?: string }>;
-    /** Puts a card on the reader, in place of the one that is there. */
+    /** Puts a card on a reader, in place of the one that is there. */
     insert(params: {
       /** A name from sim.create, or "default". */
       card: string;
+      /** A reader's name or a unique part of it. Without it, the first reader. */
+      reader?: string;
     }, options?: CallOptions): Promise<void>;
     /** Lifts the card, which cuts its power. */
     remove(params?: {
-      [name: string]: never;
+      /** A reader's name or a unique part of it. Without it, the first reader. */
+      reader?: string;
     }, options?: CallOptions): Promise<void>;
     /** Lifts the card once, at an APDU of your choice. It replaces a pending fault. */
     fault(params: {
@@ -1129,8 +1134,20 @@ export interface Methods {
       tear?: boolean;
       /** The exchange fails, and the card stays on the reader. */
       stays?: boolean;
+      /** A reader's name or a unique part of it. Without it, the first reader. */
+      reader?: string;
     }, options?: CallOptions): Promise<void>;
-    /** Slows the virtual reader down. */
+    /** Plugs an empty reader in. */
+    addReader(params: {
+      /** The new reader's name. */
+      name: string;
+    }, options?: CallOptions): Promise<void>;
+    /** Unplugs a reader. Its card loses power, and can be put on another. */
+    removeReader(params: {
+      /** Its name or a unique part of it. */
+      name: string;
+    }, options?: CallOptions): Promise<void>;
+    /** Slows the virtual readers down. */
     configure(params: {
       /** The delay of each APDU. */
       latencyMs: number;

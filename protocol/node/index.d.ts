@@ -11,6 +11,8 @@ export interface ClientOptions {
   simulate?: "ton" | "ton-new" | "passport" | "none";
   /** Where keys live. */
   home?: string;
+  /** With `simulate`: the folder in which virtual cards outlast the worker. */
+  cards?: string;
   /** The reader for calls that name none. */
   reader?: string;
   /** Log each APDU, without its data, to stderr. */

@@ -103,6 +103,8 @@ export const methods = {
   "sim.insert": {"isStep": false, "bytesParams": [], "unwrapping": null},
   "sim.remove": {"isStep": false, "bytesParams": [], "unwrapping": null},
   "sim.fault": {"isStep": false, "bytesParams": [], "unwrapping": null},
+  "sim.addReader": {"isStep": false, "bytesParams": [], "unwrapping": null},
+  "sim.removeReader": {"isStep": false, "bytesParams": [], "unwrapping": null},
   "sim.configure": {"isStep": false, "bytesParams": [], "unwrapping": null},
   "sim.stats": {"isStep": false, "bytesParams": [], "unwrapping": [null, null, false]},
 };

@@ -47,6 +47,8 @@ package enum ReaderError: Error, Equatable {
     case noAnswer(String)
     /// The reader or its driver does not know a control code.
     case unsupported
+    /// A virtual card's file cannot be read or written. This says why, and what to do.
+    case cardFile(String)
     /// Any other failure, in the service's own words.
     case failed(String)
 }

@@ -1,5 +1,6 @@
 import Desk
 import Methods
+import Posix
 import Store
 
 /// How a worker is set up.
@@ -12,7 +13,9 @@ package struct Configuration: Sendable {
     package var applications = standardApplications
     /// Nil for the machine's own readers.
     package var simulation: Simulation?
-    package var homePath: String?
+    package var homePath: Path?
+    /// Where virtual cards outlast the process.
+    package var cardsPath: Path?
     /// Ctrl-C at a terminal reaches a host and its worker alike. The worker must stay on that terminal, for pinentry.
     package var ignoresSIGINT = false
     package var desk = Desk.Settings()
@@ -23,7 +26,11 @@ package struct Configuration: Sendable {
     package var samples: [SampleCard] { applications.flatMap { $0.samples } }
 
     /// Uses a virtual reader that holds the sample card of this name, if there is one.
-    package mutating func simulate(_ sample: String) { simulation = Simulation(samples.first { $0.name == sample }) }
+    package mutating func simulate(_ sample: String) throws {
+        simulation = try Simulation(samples.first { $0.name == sample }, in: cardFolder)
+    }
+
+    var cardFolder: VirtualCardFolder? { cardsPath.map { VirtualCardFolder(at: $0, for: applications) } }
 
     /// Lets the applications use the machine's TPM. It must come after `simulate`, and before any thread starts.
     package mutating func findTPM() { machine = Machine(findingTPMForSimulation: simulation != nil) }

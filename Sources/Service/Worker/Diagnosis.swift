@@ -53,7 +53,7 @@ package struct Diagnosis {
             return Finding(.fail, "home", problem)
         }
         guard case .folder(let path) = configuration.home else { return Finding(.ok, "home", "in memory") }
-        return Finding(.ok, "home", path)
+        return Finding(.ok, "home", path.description)
     }
 
     private func failure(_ subject: String, _ answer: JSON) -> Finding {

@@ -15,7 +15,7 @@ package struct Worker {
     init(_ configuration: Configuration, sink: any MessageSink) {
         let simulation = configuration.simulation
         let readers = Readers(
-            system: simulation?.start() ?? PCSCReaders(), sink: sink, settings: configuration.desk)
+            system: simulation?.system ?? PCSCReaders(), sink: sink, settings: configuration.desk)
         let environment = Environment(
             home: configuration.home, readers: readers, sample: simulation?.sample?.name, machine: configuration.machine
         )
@@ -26,7 +26,7 @@ package struct Worker {
         router.add("server.") { ServerMethods.methods(isSimulated: simulation != nil) }
         router.add(applications, servedBy: readers)
         if let simulation {
-            router.add("sim.") { simulation.methods(for: configuration.applications) }
+            router.add("sim.") { simulation.methods(for: configuration.applications, seenBy: readers) }
         } else {
             router.explainMissing = { $0.hasPrefix("sim.") ? "The sim.* methods exist only with --simulate." : nil }
         }
@@ -39,7 +39,7 @@ extension Configuration {
     /// Every method that a worker with these applications can have, simulated or not.
     package var declarations: [Declaration] {
         var simulated = self
-        simulated.simulate(Self.noCard)
+        simulated.simulation = .empty
         return LocalHost(simulated).worker.server.router.declarations
     }
 
@@ -56,7 +56,7 @@ extension Configuration {
     /// The sample card of this name or, with `options`, a new one like it. Nil if there is no such sample.
     package func virtualCard(_ name: String, options: ((Declaration) throws -> JSONObject)?) throws -> PresentedCard? {
         guard let sample = samples.first(where: { $0.name == name }) else { return nil }
-        guard let options else { return PresentedCard(sample) }
-        return try PresentedCard(like: sample, of: applications, options: options)
+        guard let options else { return try PresentedCard(sample, in: cardFolder) }
+        return try PresentedCard(like: sample, in: cardFolder, of: applications, options: options)
     }
 }

@@ -39,7 +39,7 @@ extension Invocation {
         if switches.contains(.version) { return VersionCommand() }
 
         for owner in Self.namedCommands where owner.name != words.first {
-            for flag in options.keys.map(\.rawValue) + switches.map(\.rawValue) where owner.ownFlags.contains(flag) {
+            for flag in givenFlags where owner.ownFlags.contains(flag) {
                 throw UsageError("\(flag) belongs to \(owner.name).")
             }
         }

@@ -8,10 +8,13 @@ struct Invocation {
     enum Option: String, CaseIterable {
         case simulate = "--simulate"
         case home = "--home"
+        case cards = "--cards"
         case reader = "--reader"
         case askPIN = "--ask-pin"
         case port = "--port"
         case field = "--field"
+
+        var isPath: Bool { self == .home || self == .cards }
     }
 
     enum Switch: String, CaseIterable {
@@ -26,27 +29,28 @@ struct Invocation {
 
     static var flags: [String] { Option.allCases.map(\.rawValue) + Switch.allCases.map(\.rawValue) }
 
-    private(set) var words: [String] = []
-    private(set) var options: [Option: String] = [:]
+    /// As they came, since some hold paths.
+    private var rawWords: [[UInt8]] = []
+    private var values: [Option: [UInt8]] = [:]
     private(set) var switches: Set<Switch> = []
 
-    init(arguments: [String?]) throws(UsageError) {
-        if let index = arguments.firstIndex(of: nil) {
-            throw UsageError("Word \(index + 1) of the command line is not UTF-8.")
-        }
-        var rest = arguments.compactMap { $0 }[...]
+    init(arguments: [[UInt8]]) throws(UsageError) {
+        var rest = arguments[...]
         while let argument = rest.popFirst() {
-            guard argument.hasPrefix("-") else {
-                words.append(argument)
+            guard argument.starts(with: "-".utf8) else {
+                rawWords.append(argument)
                 continue
             }
-            let parts = argument.split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false).map(String.init)
-            let flag = parts[0]
-            var value = parts.dropFirst().first
+            let parts = argument.split(separator: UInt8(ascii: "="), maxSplits: 1, omittingEmptySubsequences: false)
+            let flag = String(decoding: parts[0], as: UTF8.self)
+            var value = parts.dropFirst().first.map(Array.init)
             if let option = Option(rawValue: flag) {
-                if value == nil, rest.first?.hasPrefix("--") == false { value = rest.popFirst() }
+                if value == nil, rest.first?.starts(with: "--".utf8) == false { value = rest.popFirst() }
                 guard let value, !value.isEmpty else { throw UsageError("\(flag) needs a value.") }
-                options[option] = value
+                guard option.isPath || String(validating: value, as: UTF8.self) != nil else {
+                    throw UsageError("The value of \(flag) is not UTF-8.")
+                }
+                values[option] = value
             } else if let known = flag == "-h" ? .help : Switch(rawValue: flag) {
                 guard value == nil else { throw UsageError("\(flag) takes no value.") }
                 switches.insert(known)
@@ -56,22 +60,38 @@ struct Invocation {
         }
     }
 
+    /// For looking names up. What is not UTF-8 in them matches none.
+    var words: [String] { rawWords.map { String(decoding: $0, as: UTF8.self) } }
+
+    /// The words after a command's name and its first operand: the params of a method.
+    var params: [[UInt8]] { Array(rawWords.dropFirst(2)) }
+
+    var givenFlags: [String] { values.keys.map(\.rawValue) + switches.map(\.rawValue) }
+
+    subscript(option: Option) -> String? { values[option].map { String(decoding: $0, as: UTF8.self) } }
+
+    func path(_ option: Option) -> Path? { values[option].map(Path.init(bytes:)) }
+
     /// The words after the command's name.
     var operands: [String] { Array(words.dropFirst()) }
 
     /// The worker that the options describe. Call it before any thread starts.
-    func configuration() throws(UsageError) -> Configuration {
+    func configuration() throws -> Configuration {
         var configuration = Configuration()
-        if let sample = options[.simulate] {
-            try Self.require(sample, among: configuration.samples.map(\.name) + [Configuration.noCard])
-            configuration.simulate(sample)
+        configuration.cardsPath = path(.cards)
+        guard self[.cards] == nil || self[.simulate] != nil || words.first == VirtualCardCommand.name else {
+            throw UsageError("--cards needs --simulate.")
         }
-        if let mode = options[.askPIN] {
+        if let sample = self[.simulate] {
+            try Self.require(sample, among: configuration.samples.map(\.name) + [Configuration.noCard])
+            try configuration.simulate(sample)
+        }
+        if let mode = self[.askPIN] {
             try Self.require(mode, among: Configuration.PINMode.allCases.map(\.rawValue))
             configuration.desk.pinMode = Configuration.PINMode(rawValue: mode)
         }
-        configuration.homePath = options[.home]
-        configuration.desk.reader = options[.reader] ?? Process.environment("CARDPIPE_READER")
+        configuration.homePath = path(.home)
+        configuration.desk.reader = self[.reader] ?? Process.environment("CARDPIPE_READER")
         configuration.desk.isTracing = switches.contains(.trace)
         configuration.ignoresSIGINT = switches.contains(.ignoreSIGINT)
         configuration.findTPM()

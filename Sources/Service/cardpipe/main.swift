@@ -1,5 +1,6 @@
 import JSONRPC
 import Posix
+import Store
 
 Process.reserveStandardDescriptors()
 Process.forbidCoreDumps()
@@ -13,6 +14,9 @@ do {
 } catch let error as RPCError {
     Log.write(error.message)
     Process.exit(2)
+} catch let error as StoreError {
+    Log.write(error.message)
+    Process.exit(6)
 } catch {
     Log.write("\(error)")
     Process.exit(1)

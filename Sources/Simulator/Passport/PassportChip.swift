@@ -21,6 +21,8 @@ package final class PassportChip: Chip {
     let secrets: Secrets
     let entropy: Entropy
     private var store: PassportFiles
+    /// No command changes it.
+    package private(set) lazy var memory = describe(files: store.files)
     private var pieces = ShortAPDUs()
 
     /// The open session, and the one that takes its place after the present answer.

@@ -6,7 +6,7 @@ import SmartCard
 struct PassportFiles {
     private static let applicationID = Hex.literal("A0000002471001")
 
-    private let files: DocumentFiles
+    let files: DocumentFiles
     private let options: PassportOptions
     private var isInApplication = false
     private var current: DocumentFile?

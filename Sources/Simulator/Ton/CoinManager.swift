@@ -1,11 +1,12 @@
 import Bytes
 import Crypto
+import JSON
 import SmartCard
 
 /// The vendor's closed application, which owns the seed and the PIN. Modelled on what its clients expect of it.
 final class CoinManager {
     private static let factoryPIN = Array("5555".utf8)
-    private static let mostTries: UInt8 = 10
+    static let mostTries: UInt8 = 10
     private static let walletPath = [44, 396, 0, 0]
 
     let chipID: [UInt8]
@@ -22,6 +23,23 @@ final class CoinManager {
     init(entropy: [UInt8]) throws(CryptoError) {
         self.entropy = entropy
         chipID = Array(try Hash.sha256.hmac(Array("chip id".utf8), key: entropy).prefix(16))
+    }
+
+    convenience init(memory: JSON) throws {
+        try self.init(entropy: memory.bytes("entropy", count: 1...64))
+        seed = try memory.bytesIfAny("seed", count: 64)
+        seedsGenerated = try memory.integer("seedsGenerated", in: 0...1 << 40)
+        pin = try memory.bytes("pin", count: 4)
+        triesLeft = UInt8(try memory.integer("triesLeft", in: 0...Int(Self.mostTries)))
+        label = try memory.bytes("label", count: 32)
+    }
+
+    var memory: JSON {
+        [
+            "entropy": JSON(bytes: entropy), "seed": seed.map(JSON.init(bytes:)),
+            "seedsGenerated": JSON(seedsGenerated), "pin": JSON(bytes: pin), "triesLeft": JSON(Int(triesLeft)),
+            "label": JSON(bytes: label),
+        ]
     }
 
     var hasSeed: Bool { seed != nil }

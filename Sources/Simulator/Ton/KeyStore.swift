@@ -1,8 +1,10 @@
+import Bytes
+import JSON
 import SmartCard
 
 /// The keychain's memory, laid out as the applet lays it out, since its quirks all come from that layout.
 struct KeyStore {
-    struct Slot {
+    struct Slot: Equatable {
         var offset = 0
         var length = 0
         var id = [UInt8](repeating: 0, count: 32)
@@ -123,5 +125,52 @@ struct KeyStore {
     private func range(_ offset: Int, _ count: Int) throws(Failure) -> Range<Int> {
         try require(offset >= 0 && offset + count <= Self.capacity, else: .unexplainedFault)
         return offset..<offset + count
+    }
+}
+
+extension KeyStore {
+    /// The stale slots and bytes behind the live ones are kept too, since a torn command can bring them back.
+    var memory: JSON {
+        [
+            "bytes": JSON(bytes: store.trimmed(of: 0)), "slots": .array(slots.trimmed(of: Slot()).map(\.memory)),
+            "count": JSON(count), "upload": JSON(bytes: upload), "announcedSize": JSON(announcedSize),
+            "target": target.map { JSON($0) }, "lastShift": JSON(lastShift),
+            "deletion": [
+                "index": JSON(deletion.index), "slot": deletion.slot.memory, "bytesAfter": JSON(deletion.bytesAfter),
+                "slotsAfter": JSON(deletion.slotsAfter), "byteMoves": JSON(deletion.byteMoves),
+                "slotMoves": JSON(deletion.slotMoves), "hasMovedBytes": .bool(deletion.hasMovedBytes),
+            ],
+        ]
+    }
+
+    init(memory: JSON) throws {
+        let lastSlot = Self.slotCount - 1
+        store = try memory.bytes("bytes", count: 0...Self.capacity).filled(to: Self.capacity, with: 0)
+        slots = try memory.list("slots").map(Slot.init(memory:)).filled(to: Self.slotCount, with: Slot())
+        guard slots.count == Self.slotCount else { throw MalformedBytes() }
+        count = try memory.integer("count", in: -1...Self.slotCount)
+        upload = try memory.bytes("upload", count: 0...Self.capacity)
+        announcedSize = try memory.integer("announcedSize", in: 0...Self.capacity)
+        target = memory["target"] == nil ? nil : try memory.integer("target", in: 0...lastSlot)
+        lastShift = try memory.integer("lastShift", in: 0...Self.capacity)
+
+        let progress = try memory.member("deletion")
+        deletion.index = try progress.integer("index", in: 0...lastSlot)
+        deletion.slot = try Slot(memory: progress.member("slot"))
+        deletion.bytesAfter = try progress.integer("bytesAfter", in: 0...Self.capacity)
+        deletion.slotsAfter = try progress.integer("slotsAfter", in: 0...lastSlot - deletion.index)
+        deletion.byteMoves = try progress.integer("byteMoves", in: 0...deletion.bytesAfter / Self.bytesAMove)
+        deletion.slotMoves = try progress.integer("slotMoves", in: 0...deletion.slotsAfter / Self.slotsAMove)
+        deletion.hasMovedBytes = try progress.flag("hasMovedBytes")
+    }
+}
+
+extension KeyStore.Slot {
+    fileprivate var memory: JSON { ["offset": JSON(offset), "length": JSON(length), "id": JSON(bytes: id)] }
+
+    fileprivate init(memory: JSON) throws {
+        offset = try memory.integer("offset", in: -KeyStore.capacity...KeyStore.capacity)
+        length = try memory.integer("length", in: 0...KeyStore.capacity)
+        id = try memory.bytes("id", count: 32)
     }
 }

@@ -1,5 +1,6 @@
 import Bytes
 import Crypto
+import JSON
 import SmartCard
 
 /// The wallet's recovery data, which needs neither a MAC nor the PIN.
@@ -63,5 +64,17 @@ struct RecoveryStore {
             try require(start >= 0 && start + request.requestedLength <= buffer.count, else: 0x6F0A)
             return Array(buffer[start..<start + request.requestedLength])
         }
+    }
+}
+
+extension RecoveryStore {
+    var memory: JSON {
+        ["bytes": JSON(bytes: buffer.trimmed(of: 0)), "length": JSON(length), "isSealed": .bool(isSealed)]
+    }
+
+    init(memory: JSON) throws {
+        buffer = try memory.bytes("bytes", count: 0...buffer.count).filled(to: buffer.count, with: 0)
+        length = try memory.integer("length", in: 0...buffer.count)
+        isSealed = try memory.flag("isSealed")
     }
 }

@@ -1,13 +1,15 @@
 import Bytes
+import JSON
 import SmartCard
 
 /// The TON Labs card's runtime: it selects one of the two applications and hands it the commands.
-package final class TonChip: Chip {
+package final class TonChip: LastingChip {
     private enum Selection {
         case wallet
         case coinManager
     }
 
+    package static let kind = "ton"
     static let walletID = Hex.literal("31313232333334343535363600")
     private static let coinManagerID = Hex.literal("A000000151000000")
     private static let shortestID = 5
@@ -21,6 +23,13 @@ package final class TonChip: Chip {
         coinManager = try CoinManager(entropy: entropy)
         wallet = try WalletApplet(coinManager: coinManager)
     }
+
+    package init(memory: JSON) throws {
+        coinManager = try CoinManager(memory: memory.member("coinManager"))
+        wallet = try WalletApplet(memory: memory.member("wallet"), coinManager: coinManager)
+    }
+
+    package var memory: JSONObject { ["coinManager": coinManager.memory, "wallet": wallet.memory] }
 
     package func process(_ command: APDU, tearing: Bool) throws -> Response {
         try require(!command.isExtended, else: .wrongLength)

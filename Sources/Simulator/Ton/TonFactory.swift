@@ -7,22 +7,25 @@ package enum TonFactory {
         case active
         case new
         case installed
+        case blocked
     }
+
+    package static let mostPINTries = Int(CoinManager.mostTries)
 
     /// The card with the sample papers. Its chip id and its run of seeds are the same in every process.
     package static func sampleCard(_ stage: Stage) throws -> VirtualCard {
-        try card(stage, papers: .sample, hasSeed: true, entropy: Array("cardpipe sample card".utf8))
+        card(try chip(stage, papers: .sample, hasSeed: true, entropy: Array("cardpipe sample card".utf8)))
     }
 
-    package static func card(_ stage: Stage, papers: TonCardPapers, hasSeed: Bool) throws -> VirtualCard {
-        try card(stage, papers: papers, hasSeed: hasSeed, entropy: randomBytes(32))
+    package static func card(_ stage: Stage, papers: TonCardPapers, hasSeed: Bool, pinTries: Int) throws -> VirtualCard
+    {
+        let chip = try chip(stage, papers: papers, hasSeed: hasSeed, entropy: randomBytes(32))
+        while chip.coinManager.triesLeft > pinTries { try? chip.wallet.verify(pin: []) }
+        return card(chip)
     }
 
-    private static func card(
-        _ stage: Stage, papers: TonCardPapers, hasSeed: Bool, entropy: [UInt8]
-    ) throws -> VirtualCard {
-        let chip = try chip(stage, papers: papers, hasSeed: hasSeed, entropy: entropy)
-        return VirtualCard(chip, uid: chip.coinManager.chipID.suffix(7))
+    private static func card(_ chip: TonChip) -> VirtualCard {
+        VirtualCard(chip, uid: chip.coinManager.chipID.suffix(7))
     }
 
     static func chip(_ stage: Stage, papers: TonCardPapers, hasSeed: Bool, entropy: [UInt8]) throws -> TonChip {
@@ -38,7 +41,8 @@ package enum TonFactory {
             try send(0x96, papers.serialNumber.utf8.map { $0 & 0x0F })
             try send(0x90)
         }
-        if stage == .active { try send(0x92, papers.password + papers.initialVector) }
+        if stage == .active || stage == .blocked { try send(0x92, papers.password + papers.initialVector) }
+        if stage == .blocked { chip.wallet.state = .blocked }
         return chip
     }
 }

@@ -1,5 +1,6 @@
 import Bytes
 import Crypto
+import JSON
 import SmartCard
 
 /// The wallet applet: its life cycle, its MAC and its signing. The order of the checks is the original's.
@@ -33,6 +34,33 @@ final class WalletApplet {
     init(coinManager: CoinManager) throws(CryptoError) {
         self.coinManager = coinManager
         sault = try randomBytes(32)
+    }
+
+    init(memory: JSON, coinManager: CoinManager) throws {
+        guard let state = State(rawValue: try memory.bytes("state", count: 1)[0]) else { throw MalformedBytes() }
+        self.state = state
+        self.coinManager = coinManager
+        keys = try KeyStore(memory: memory.member("keychain"))
+        recovery = try RecoveryStore(memory: memory.member("recovery"))
+        serialNumber = try memory.bytesIfAny("serialNumber", count: 24)
+        encryptedPassword = try memory.bytesIfAny("encryptedPassword", count: 128)
+        encryptedSecret = try memory.bytesIfAny("encryptedSecret", count: 32)
+        macKey = try memory.bytes("macKey", count: 32)
+        sault = try memory.bytes("sault", count: 32)
+        passwordFailures = try memory.integer("passwordFailures", in: 0...1 << 40)
+        macFailures = try memory.integer("macFailures", in: 0...1 << 40)
+        pinFailures = try memory.integer("pinFailures", in: 0...1 << 40)
+    }
+
+    var memory: JSON {
+        [
+            "state": JSON(bytes: [state.rawValue]), "keychain": keys.memory, "recovery": recovery.memory,
+            "serialNumber": serialNumber.map(JSON.init(bytes:)),
+            "encryptedPassword": encryptedPassword.map(JSON.init(bytes:)),
+            "encryptedSecret": encryptedSecret.map(JSON.init(bytes:)), "macKey": JSON(bytes: macKey),
+            "sault": JSON(bytes: sault), "passwordFailures": JSON(passwordFailures), "macFailures": JSON(macFailures),
+            "pinFailures": JSON(pinFailures),
+        ]
     }
 
     func process(_ request: WalletRequest) throws -> [UInt8] {
@@ -139,11 +167,7 @@ final class WalletApplet {
         defer { if request.apdu.ins == 0xA3 || request.apdu.ins == 0xA5 { coinManager.forgetVerification() } }
         switch request.apdu.ins {
         case 0xA2:
-            guard coinManager.verify(try authenticate(request, payload: 4)) else {
-                pinFailures += 1
-                throw Failure(pinFailures >= Self.mostPINFailures ? 0x6F08 : 0x6F07)
-            }
-            pinFailures = 0
+            try verify(pin: authenticate(request, payload: 4))
             return []
         case 0xA7:
             return try publicKey(request, index: Self.defaultIndex)
@@ -161,6 +185,14 @@ final class WalletApplet {
             let payload = try authenticate(request, payload: 3 + length + indexLength)
             return try sign(request, Array(payload[2..<2 + length]), index: payload.suffix(indexLength))
         }
+    }
+
+    func verify(pin: [UInt8]) throws(Failure) {
+        guard coinManager.verify(pin) else {
+            pinFailures += 1
+            throw Failure(pinFailures >= Self.mostPINFailures ? 0x6F08 : 0x6F07)
+        }
+        pinFailures = 0
     }
 
     private func publicKey(_ request: WalletRequest, index: [UInt8]) throws -> [UInt8] {

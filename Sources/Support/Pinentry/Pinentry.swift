@@ -26,7 +26,7 @@ package final class Pinentry {
     package init(checkCancellation: @escaping () throws -> Void) throws {
         self.checkCancellation = checkCancellation
         do {
-            process = try ChildProcess(Process.environment("CARDPIPE_PINENTRY") ?? "pinentry")
+            process = try ChildProcess(Process.path(in: "CARDPIPE_PINENTRY") ?? Path("pinentry"))
         } catch {
             throw Failure.cannotStart(error)
         }

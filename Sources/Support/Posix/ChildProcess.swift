@@ -7,8 +7,9 @@ package final class ChildProcess {
     private let output: Descriptor
     private var unread: [UInt8] = []
 
-    /// Looks `program` up on the PATH.
-    package init(_ program: String) throws(SystemError) {
+    /// Looks the program up on the PATH.
+    package init(_ path: Path) throws(SystemError) {
+        let program = path.cString
         let toChild = try Self.pipe()
         let fromChild = try Self.pipe()
         defer { for end in [toChild.read, fromChild.write] { end.close() } }

@@ -8,27 +8,23 @@ package final class Folder {
     private let descriptor: Descriptor
 
     /// Makes the folder, and those above it, if they are missing.
-    package init(creating path: String) throws(SystemError) {
+    package init(creating path: Path) throws(SystemError) {
         let flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC
         do {
-            descriptor = Descriptor(try systemCall { open(path, flags) })
+            descriptor = Descriptor(try systemCall { open(path.cString, flags) })
         } catch {
-            guard error.code == ENOENT, path != "." else { throw error }
-            let parent = try Folder(creating: Self.parent(of: path))
-            guard mkdir(path, 0o700) == 0 || errno == EEXIST else { throw SystemError() }
+            guard error.code == ENOENT, let above = path.parent else { throw error }
+            let parent = try Folder(creating: above)
+            guard mkdir(path.cString, 0o700) == 0 || errno == EEXIST else { throw SystemError() }
             try parent.sync()
-            descriptor = Descriptor(try systemCall { open(path, flags) })
+            descriptor = Descriptor(try systemCall { open(path.cString, flags) })
         }
     }
 
     deinit { descriptor.close() }
 
     /// Takes the folder's advisory lock. Returns false if another thread or process has it.
-    package func tryToLock() throws(SystemError) -> Bool {
-        if flock(descriptor.number, LOCK_EX | LOCK_NB) == 0 { return true }
-        guard errno == EWOULDBLOCK else { throw SystemError() }
-        return false
-    }
+    package func tryToLock() throws(SystemError) -> Bool { try descriptor.tryToLock() }
 
     /// Readers see the old content or the new, never a mixture, even after a power cut. The lock must be held.
     package func write(_ name: String, _ bytes: [UInt8]) throws(SystemError) {
@@ -60,16 +56,11 @@ package final class Folder {
     }
 
     /// The folder at `path` or, if that is missing, the nearest one above it. Nothing is made.
-    package static func nearest(to path: String) -> (path: String, isPrivate: Bool, whyUnwritable: SystemError?) {
+    package static func nearest(to path: Path) -> (path: Path, isPrivate: Bool, whyUnwritable: SystemError?) {
         var nearest = path
         var status = stat()
-        while stat(nearest, &status) != 0, nearest != "." { nearest = parent(of: nearest) }
-        return (nearest, status.st_mode & 0o077 == 0, access(nearest, W_OK | X_OK) == 0 ? nil : SystemError())
-    }
-
-    private static func parent(of path: String) -> String {
-        guard let slash = path.utf8.dropLast().lastIndex(of: UInt8(ascii: "/")) else { return "." }
-        return String(decoding: path.utf8[...slash], as: UTF8.self)
+        while stat(nearest.cString, &status) != 0, let parent = nearest.parent { nearest = parent }
+        return (nearest, status.st_mode & 0o077 == 0, access(nearest.cString, W_OK | X_OK) == 0 ? nil : SystemError())
     }
 
     private func removeDraft() { unlinkat(descriptor.number, Self.draftName, 0) }

@@ -4,8 +4,11 @@ import Glibc
 /// The running program.
 package enum Process {
     /// An environment variable; an empty one counts as unset.
-    package static func environment(_ name: String) -> String? {
-        getenv(name).map { String(cString: $0) }.flatMap { $0.isEmpty ? nil : $0 }
+    package static func environment(_ name: String) -> String? { path(in: name)?.description }
+
+    /// As `environment`, for a variable that names a file.
+    package static func path(in name: String) -> Path? {
+        getenv(name).flatMap { $0.pointee == 0 ? nil : Path(cString: $0) }
     }
 
     /// Keeps PINs and keys out of core dumps. The limit alone does not stop a dump that is piped to a program.
@@ -51,9 +54,9 @@ package enum Process {
         }
     }
 
-    /// Nil for one that is not UTF-8. `CommandLine` would mend it, and so make different passwords one.
-    package static var arguments: [String?] {
-        (1..<max(1, Int(CommandLine.argc))).map { CommandLine.unsafeArgv[$0].flatMap { String(validatingCString: $0) } }
+    /// As bytes. `CommandLine` would mend what is not UTF-8, and so make different passwords or paths one.
+    package static var arguments: [[UInt8]] {
+        (1..<max(1, Int(CommandLine.argc))).compactMap { CommandLine.unsafeArgv[$0].map { Path(cString: $0).bytes } }
     }
 
     package static func hasLocale(_ name: String) -> Bool {

@@ -2,7 +2,7 @@ import Posix
 
 /// Where keys live. Nothing is made there until something must be stored.
 package enum Home: Equatable, Sendable {
-    case folder(String)
+    case folder(Path)
     /// What is stored ends with the process.
     case memory
     /// Neither a flag nor the environment names a folder.
@@ -11,9 +11,9 @@ package enum Home: Equatable, Sendable {
     package static var fromEnvironment: Home {
         // The XDG Base Directory Specification says to ignore a relative path.
         let dataHome =
-            Process.environment("XDG_DATA_HOME").flatMap { $0.hasPrefix("/") ? $0 : nil }
-            ?? Process.environment("HOME").map { "\($0)/.local/share" }
-        let path = Process.environment("CARDPIPE_HOME") ?? dataHome.map { "\($0)/cardpipe" }
+            Process.path(in: "XDG_DATA_HOME").flatMap { $0.isAbsolute ? $0 : nil }
+            ?? Process.path(in: "HOME").map { $0 / ".local/share" }
+        let path = Process.path(in: "CARDPIPE_HOME") ?? dataHome.map { $0 / "cardpipe" }
         return path.map(Home.folder) ?? .unknown
     }
 }

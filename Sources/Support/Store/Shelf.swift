@@ -2,28 +2,29 @@ import Posix
 
 /// One application's values in the home, each in `FOLDER/NAME.json`. Threads and processes may share a shelf.
 ///
-/// A name becomes part of a path, so it must have been checked: it is never a user's text as it came.
+/// A name becomes part of a path, so a user's text must have passed `isShelfName`.
 package final class Shelf<Value: Storable>: Sendable {
     private static var suffix: String { ".json" }
-    private static var sizeLimit: Int { 16_384 }
     /// A holder of the lock that has been stopped must not hold this process up for ever.
     private static var lockPatience: Duration { .seconds(10) }
 
-    private let home: Home
-    private let folderName: String
+    /// The home, narrowed to this shelf's folder.
+    private let place: Home
     private let inMemory = Monitor<[String: Value]>([:])
 
     package init(_ folderName: String, in home: Home) {
-        self.home = home
-        self.folderName = folderName
+        place = if case .folder(let path) = home { .folder(path / folderName) } else { home }
     }
+
+    /// For a folder that is no part of a home.
+    package init(at path: Path) { place = .folder(path) }
 
     /// In order.
     package func names() throws(StoreError) -> [String] {
         guard let path = try path() else { return inMemory.read { $0.keys.sorted() } }
         do {
-            let files = try listFolder(path).filter { $0.hasSuffix(Self.suffix) }
-            return files.map { String($0.dropLast(Self.suffix.count)) }.sorted()
+            let files = try listFolder(path).map(\.description).filter { $0.hasSuffix(Self.suffix) }
+            return files.map { String($0.dropLast(Self.suffix.count)) }.filter(\.isShelfName).sorted()
         } catch {
             guard error.isMissingFile else { throw StoreError(to: "list", path, error) }
             return []
@@ -32,10 +33,10 @@ package final class Shelf<Value: Storable>: Sendable {
 
     package func value(named name: String) throws -> Value? {
         guard let folder = try path() else { return inMemory.read { $0[name] } }
-        let path = "\(folder)/\(name)\(Self.suffix)"
+        let path = folder / (name + Self.suffix)
         let bytes: [UInt8]
         do {
-            bytes = try readFile(path, limit: Self.sizeLimit)
+            bytes = try readFile(path, limit: Value.format.sizeLimit)
         } catch {
             if error.isMissingFile { return nil }
             guard error.isTooLarge else { throw StoreError(to: "read", path, error) }
@@ -80,7 +81,7 @@ package final class Shelf<Value: Storable>: Sendable {
     /// What is wrong with a file, the folder, or the place where that would be made; and the remedy.
     ///
     /// It changes nothing. Files whose names are not `isOurs` are none of its business.
-    package func problem(withNames isOurs: (String) -> Bool) -> String? {
+    package func problem(withNames isOurs: (String) -> Bool = { _ in true }) -> String? {
         do {
             for name in try names() where isOurs(name) { _ = try value(named: name) }
             guard let path = try path() else { return nil }
@@ -96,10 +97,10 @@ package final class Shelf<Value: Storable>: Sendable {
     }
 
     /// Nil if values stay in memory.
-    private func path() throws(StoreError) -> String? {
-        switch home {
+    private func path() throws(StoreError) -> Path? {
+        switch place {
         case .folder(let path):
-            return "\(path)/\(folderName)"
+            return path
         case .memory:
             return nil
         case .unknown:
@@ -107,7 +108,7 @@ package final class Shelf<Value: Storable>: Sendable {
         }
     }
 
-    private func withLock(on path: String, for requester: (any Requester)?, _ body: (Folder) throws -> Void) throws {
+    private func withLock(on path: Path, for requester: (any Requester)?, _ body: (Folder) throws -> Void) throws {
         let folder: Folder
         do { folder = try Folder(creating: path) } catch { throw StoreError(to: "create", path, error) }
         func tryToLock() throws(StoreError) -> Bool {
@@ -126,11 +127,20 @@ package final class Shelf<Value: Storable>: Sendable {
     }
 
     /// Nil removes the file.
-    private static func put(_ bytes: [UInt8]?, as file: String, in folder: Folder, at path: String) throws(StoreError) {
+    private static func put(_ bytes: [UInt8]?, as file: String, in folder: Folder, at path: Path) throws(StoreError) {
         do {
             if let bytes { try folder.write(file, bytes) } else { try folder.remove(file) }
         } catch {
-            throw StoreError(to: bytes == nil ? "remove" : "write", "\(path)/\(file)", error)
+            throw StoreError(to: bytes == nil ? "remove" : "write", path / file, error)
         }
+    }
+}
+
+extension String {
+    /// Whether it is safe as the name of a file: 1 to 64 letters, digits and `._-`, the first a letter or a digit.
+    package var isShelfName: Bool {
+        func isAlphanumeric(_ byte: UInt8) -> Bool { byte.isASCIIDigit || (0x61...0x7A).contains(byte | 0x20) }
+        return (1...64).contains(utf8.count) && utf8.prefix(1).allSatisfy(isAlphanumeric)
+            && utf8.allSatisfy { isAlphanumeric($0) || "._-".utf8.contains($0) }
     }
 }

@@ -7,9 +7,9 @@ package enum StoreError: Error {
     /// It is damaged, or of a newer version.
     case unreadable(String)
 
-    init(to action: String, _ path: String, _ cause: SystemError) {
+    package init(to action: String, _ path: Path, _ cause: SystemError) {
         self = .inaccessible(
-            "Cannot \(action) \(path): \(cause). Free some space, mend the permissions, or choose another --home.")
+            "Cannot \(action) \(path): \(cause). Free some space, mend the permissions, or choose another folder.")
     }
 
     /// What happened, and what to do.

@@ -1,6 +1,7 @@
 import Bytes
 import Crypto
 import JSON
+import Posix
 
 /// A value that a `Shelf` keeps, as one file under a name.
 package protocol Storable: Equatable, Sendable {
@@ -18,10 +19,12 @@ package protocol Storable: Equatable, Sendable {
 package struct StoredFormat: Sendable {
     private let name: String
     private let version: Int
+    let sizeLimit: Int
 
-    package init(_ name: String, version: Int) {
+    package init(_ name: String, version: Int, sizeLimit: Int = 16_384) {
         self.name = name
         self.version = version
+        self.sizeLimit = sizeLimit
     }
 
     func encode(_ content: JSONObject) throws -> [UInt8] {
@@ -31,9 +34,9 @@ package struct StoredFormat: Sendable {
     }
 
     /// `read` returns nil for content that makes no sense.
-    func decode<Value>(_ bytes: [UInt8], at path: String, _ read: (JSON) -> Value?) throws -> Value {
+    func decode<Value>(_ bytes: [UInt8], at path: Path, _ read: (JSON) -> Value?) throws -> Value {
         let damaged = StoreError.unreadable(
-            "\(path) is damaged, and was left as it is. Restore it from a backup, or move it out of the home.")
+            "\(path) is damaged, and was left as it is. Restore it from a backup, or move it out of its folder.")
         guard var document = (try? JSON(parsing: bytes[...]))?.object, document["format"]?.string == name,
             let found = document["version"]?.integer
         else { throw damaged }

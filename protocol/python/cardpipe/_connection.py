@@ -21,13 +21,15 @@ class Connection:
         *,
         simulate: str | None = None,
         home: StrPath | None = None,
+        cards: StrPath | None = None,
         reader: str | None = None,
         trace: bool = False,
         binary: StrPath | None = None,
         on_tap: OnTap | None = None,
         on_pin: OnPin | None = None,
     ) -> None:
-        options = {"simulate": simulate, "home": home, "reader": reader, "ask-pin": "host" if on_pin else None}
+        asker = "host" if on_pin else None
+        options = {"simulate": simulate, "home": home, "cards": cards, "reader": reader, "ask-pin": asker}
         command = [os.fspath(binary or default_binary()), "--ignore-sigint", *["--trace"] * bool(trace)]
         command += [f"--{flag}={os.fspath(value)}" for flag, value in options.items() if value is not None]
         self._transport = Transport(WorkerProcess(command, shows_stderr=trace))

@@ -13,11 +13,11 @@ package struct KeyShelf: Sendable {
     init(in home: Home) { shelf = Shelf("vault", in: home) }
 
     /// What is wrong with its files, and the remedy.
-    package var problem: String? { shelf.problem(withNames: StoredKey.isName) }
+    package var problem: String? { shelf.problem() }
 
     package func list() throws -> Listing {
         var listing = Listing()
-        for name in try shelf.names() where StoredKey.isName(name) {
+        for name in try shelf.names() {
             do {
                 if let key = try shelf.value(named: name) { listing.keys.append(key) }
             } catch let error as StoreError {

@@ -14,7 +14,7 @@ package struct TPMAddress: Sendable {
     package static func fromEnvironment() -> TPMAddress {
         let given = Process.environment(variable)
         let address = TPMAddress(isExplicit: given != nil, tcti: given ?? "device:\(device)")
-        setenv(variable, address.tcti, 1)
+        if given == nil { setenv(variable, address.tcti, 1) }
         setenv("TSS2_LOG", "all+none", 0)
         return address
     }

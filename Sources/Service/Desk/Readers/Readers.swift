@@ -28,6 +28,11 @@ package struct Readers: Sendable {
         return try events.snapshot.get()
     }
 
+    /// The full name of the reader that a request means. Nil if any will do.
+    package func resolve(_ wanted: String?) throws(RPCError) -> String? {
+        try events.snapshot.resolve(wanted ?? defaultReader)
+    }
+
     package func subscribe(_ call: Call) {
         system.setWatched(true)
         system.refresh()

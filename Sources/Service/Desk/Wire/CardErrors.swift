@@ -31,6 +31,8 @@ extension ReaderError: WireError {
             RPCError(.readerError, "The reader failed. \(words) Plug it in again, or try another.")
         case .unsupported:
             RPCError(.unavailable, "The reader's driver does not support this.")
+        case .cardFile(let message):
+            RPCError(.readerError, message)
         case .failed(let reason):
             RPCError(.internal, "PC/SC failed: \(reason) Plug the reader in again and retry.")
         }

@@ -55,7 +55,7 @@ enum PassportCreation {
             paper("can") { $0.can },
             paper("csca") { $0.csca.text },
         ]
-        return VirtualKind("passport", params: params, papers: papers) { arguments in
+        return VirtualKind(PassportChip.self, params: params, papers: papers) { arguments in
             let passport = try PassportFactory.issue(options(in: arguments))
             return (passport.card, passport)
         }

@@ -25,7 +25,9 @@ final class TrustLoader: Sendable {
         var bytesLeft = TrustLoader.byteLimit
         var filesLeft = TrustLoader.fileLimit
 
-        mutating func skip(_ path: String, _ why: String) { store.skipped.append(.init(path: path, why: why)) }
+        mutating func skip(_ path: Path, _ why: String) {
+            store.skipped.append(.init(path: path.description, why: why))
+        }
     }
 
     /// By the hash of the source, so that a file that has changed is never served stale.
@@ -41,21 +43,21 @@ final class TrustLoader: Sendable {
             try requester.checkCancellation()
             if PEM.hasArmor(Array(source.utf8)) {
                 try add(Array(source.utf8), path: "trust[\(index)]", to: &load)
-            } else if let names = try? listFolder(source, withHidden: true) {
+            } else if let names = try? listFolder(Path(source)) {
                 load.filesLeft -= names.count
                 guard load.filesLeft >= 0 else { throw Self.overLimit("\(Self.fileLimit) files") }
                 for name in names {
                     try requester.checkCancellation()
-                    try addEntry(name, at: source.hasSuffix("/") ? source + name : "\(source)/\(name)", to: &load)
+                    try addEntry(name.description, at: Path(source) / name, to: &load)
                 }
             } else {
-                try add(read(source, in: &load), path: source, to: &load)
+                try add(read(Path(source), in: &load), path: source, to: &load)
             }
         }
         return load.store
     }
 
-    private func addEntry(_ name: String, at path: String, to load: inout Load) throws {
+    private func addEntry(_ name: String, at path: Path, to load: inout Load) throws {
         let parts = name.lowercased().split(separator: ".")
         let isMeant = parts.count > 1 && Self.extensions.contains(String(parts[parts.count - 1]))
         guard !name.hasPrefix(".") else { return load.skip(path, "It is hidden. Name it in trust to use it.") }
@@ -68,7 +70,7 @@ final class TrustLoader: Sendable {
         guard isMeant || TrustFile.isRecognisable(bytes) else {
             return load.skip(path, "Neither its name nor its content is that of a certificate, a list or a CRL.")
         }
-        try add(bytes, path: path, to: &load)
+        try add(bytes, path: path.description, to: &load)
     }
 
     private func add(_ bytes: [UInt8], path: String, to load: inout Load) throws {
@@ -77,17 +79,18 @@ final class TrustLoader: Sendable {
         }
     }
 
-    private func read(_ path: String, in load: inout Load) throws(RPCError) -> [UInt8] {
+    private func read(_ path: Path, in load: inout Load) throws(RPCError) -> [UInt8] {
         do {
             let bytes = try readFile(path, limit: load.bytesLeft)
             load.bytesLeft -= bytes.count
             return bytes
         } catch {
             guard !error.isTooLarge else {
-                throw Self.overLimit("\(Self.byteLimit >> 20) MiB, with \(JSON.string(path).text)")
+                throw Self.overLimit("\(Self.byteLimit >> 20) MiB, with \(JSON.string(path.description).text)")
             }
             let message =
-                "Cannot read \(path.quoted) in trust: \(error). Give PEM text, or the path of a file or a folder."
+                "Cannot read \(path.description.quoted) in trust: \(error). "
+                + "Give PEM text, or the path of a file or a folder."
             throw RPCError(error.isMissingFile ? .notFound : .storage, message, ["param": "trust"])
         }
     }

@@ -9,8 +9,7 @@ struct CardCreation {
     private let kindParam: Param<Int>
 
     init(for applications: [any Application.Type]) {
-        let blank = VirtualKind("blank", params: [], papers: []) { _ in (try VirtualCard(BlankChip()), ()) }
-        kinds = applications.compactMap { $0.virtualKind } + [blank]
+        kinds = VirtualKind.all(of: applications)
         kindParam = Param(
             "kind", .choice(kinds.enumerated().map { ($1.name, $0) }), "A blank card has no applications.",
             example: .string(kinds[0].name))
@@ -22,7 +21,7 @@ struct CardCreation {
             example: Self.result(name: "card-2", papers: kinds[0].example))
         declaration = Declaration(
             "sim.create", "Makes a virtual card, off the reader. The worker learns neither its MAC key nor its CSCA.",
-            params: infos(kindParam) + kinds.flatMap(\.params), returns: result)
+            params: infos(kindParam) + kinds.flatMap(\.params), returns: result, errors: [.storage, .corrupt])
     }
 
     static func result(name: String, papers: JSONObject) -> JSON {
@@ -35,12 +34,12 @@ struct CardCreation {
             Arguments(arguments.values, for: infos(kindParam) + kind.params, of: "A \(kind.name) card"))
     }
 
-    func method(adding reader: VirtualReader) -> Method {
+    func method(addingTo readers: VirtualReaders) -> Method {
         Method(
             declaration,
             .immediate { arguments in
                 let (card, papers) = try make(arguments)
-                return Self.result(name: reader.add(card), papers: papers)
+                return Self.result(name: try readers.add(card), papers: papers)
             })
     }
 }

@@ -9,24 +9,26 @@ package struct PresentedCard {
     package let papers: JSON?
     private let card: VirtualCard
 
-    package init(_ sample: SampleCard) {
+    package init(_ sample: SampleCard, in folder: CardFolder?) throws {
         papers = nil
-        card = VirtualCard(deferring: sample.make)
+        card = try folder.map(sample.card) ?? VirtualCard(deferring: sample.make)
     }
 
     /// A new card like the sample. `options` gives further params, once it knows those of `sim.create`.
     package init(
-        like sample: SampleCard, of applications: [any Application.Type], options: (Declaration) throws -> JSONObject
+        like sample: SampleCard, in folder: CardFolder?, of applications: [any Application.Type],
+        options: (Declaration) throws -> JSONObject
     ) throws {
         let creation = CardCreation(for: applications)
         let params = sample.likeness.merging(try options(creation.declaration))
         let made = try creation.make(creation.declaration.arguments(from: .object(params)))
-        papers = CardCreation.result(name: "card-1", papers: made.papers)
-        card = made.card
+        let name = try folder?.add(made.card) ?? "card-1"
+        papers = CardCreation.result(name: name, papers: made.papers)
+        card = try folder?.card(named: name) ?? made.card
     }
 
     /// Returns when vpcd hangs up.
-    package func serve(port: UInt16?) throws(SystemError) {
+    package func serve(port: UInt16?) throws {
         try VPCDLink(port: port ?? VPCDLink.defaultPort).serve(card)
     }
 }

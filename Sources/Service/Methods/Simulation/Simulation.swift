@@ -1,26 +1,38 @@
+import Desk
 import JSONRPC
 import Simulator
 import SmartCard
 
 /// What `--simulate` puts in place of the machine's readers.
 package struct Simulation: Sendable {
+    static let defaultCard = "default"
+
     package let sample: SampleCard?
-    private let reader: VirtualReader
+    private let readers: VirtualReaders
 
-    /// A `reader` of the caller's own lets its cards outlive the worker.
-    package init(_ sample: SampleCard?, on reader: VirtualReader = VirtualReader()) {
+    /// Puts the sample card on the first reader. With a `folder`, it is the one that is stored there.
+    package init(_ sample: SampleCard?, in folder: CardFolder? = nil) throws {
         self.sample = sample
-        self.reader = reader
+        readers = VirtualReaders(keepingCardsIn: folder)
+        guard let sample else { return }
+        readers.add(try folder.map(sample.card) ?? VirtualCard(deferring: sample.make), named: Self.defaultCard)
+        try readers.insert(Self.defaultCard)
     }
 
-    /// Puts the sample card on the reader.
-    package func start() -> any ReaderSystem {
-        if let sample { reader.insert(reader.add(VirtualCard(deferring: sample.make), named: "default")) }
-        return reader
+    /// Readers of the caller's own, whose cards outlive the worker.
+    package init(on readers: VirtualReaders) {
+        sample = nil
+        self.readers = readers
     }
+
+    /// One reader without a card.
+    package static var empty: Simulation { Simulation(on: VirtualReaders()) }
+
+    package var system: any ReaderSystem { readers }
 
     /// `sim.*`.
-    package func methods(for applications: [any Application.Type]) -> [Method] {
-        [CardCreation(for: applications).method(adding: reader)] + SimulatorMethods.methods(reader)
+    package func methods(for applications: [any Application.Type], seenBy observers: Readers) -> [Method] {
+        [CardCreation(for: applications).method(addingTo: readers)]
+            + SimulatorMethods(readers: readers, resolve: observers.resolve).methods
     }
 }

@@ -1,10 +1,11 @@
 import JSON
 import JSONRPC
+import Posix
 import Simulator
 
 /// A kind of card that `sim.create` can make.
 package struct VirtualKind {
-    let name: String
+    let chip: any LastingChip.Type
     let params: [ParamInfo]
     /// What it adds to the result's schema, and to its example.
     let members: JSONObject
@@ -13,11 +14,11 @@ package struct VirtualKind {
 
     /// `papers` are what the card's owner would be given with it. Other kinds lack them, so they must be optional.
     package init<Papers>(
-        _ name: String, params: [ParamInfo], papers: [Field<Papers>],
+        _ chip: any LastingChip.Type, params: [ParamInfo], papers: [Field<Papers>],
         make: @escaping (Arguments) throws -> (card: VirtualCard, papers: Papers)
     ) {
         let shape = Shape.object(papers)
-        self.name = name
+        self.chip = chip
         self.params = params
         members = shape.schema["properties"]?.object ?? [:]
         example = shape.example.object ?? [:]
@@ -25,6 +26,14 @@ package struct VirtualKind {
             let (card, papers) = try make(arguments)
             return (card, shape.encode(papers).object ?? [:])
         }
+    }
+
+    var name: String { chip.kind }
+
+    /// Those of the applications, and the card that has none.
+    static func all(of applications: [any Application.Type]) -> [VirtualKind] {
+        let blank = VirtualKind(BlankChip.self, params: [], papers: []) { _ in (try VirtualCard(BlankChip()), ()) }
+        return applications.compactMap { $0.virtualKind } + [blank]
     }
 }
 
@@ -39,5 +48,26 @@ package struct SampleCard: Sendable {
         self.name = name
         self.likeness = likeness
         self.make = make
+    }
+
+    /// The card `default` of the folder, which starts out as this one.
+    func card(in folder: CardFolder) throws -> VirtualCard {
+        let card = try folder.card(named: Simulation.defaultCard, orElse: make)
+        guard card.kind == likeness["kind"]?.string else {
+            throw RPCError(
+                .invalidParams,
+                "The default card of --cards is of the kind \(card.kind ?? ""), so it cannot be \(name). "
+                    + "Choose another folder.")
+        }
+        return card
+    }
+}
+
+/// For the floor above, which does not know the simulator.
+package typealias VirtualCardFolder = CardFolder
+
+extension CardFolder {
+    package init(at path: Path, for applications: [any Application.Type]) {
+        self.init(at: path, chips: VirtualKind.all(of: applications).map(\.chip))
     }
 }

@@ -1,4 +1,5 @@
 import Bytes
+import JSON
 import JSONRPC
 import Simulator
 
@@ -9,6 +10,8 @@ extension VirtualKind {
         let seed = Param("seed", .boolean, "TON: whether it has a seed. All but an installed one do by default.")
             .optional
 
+        let tries = Param("pinTries", .integer(0...TonFactory.mostPINTries), "TON: how many PIN tries it has left.")
+            .defaulting(to: JSON(TonFactory.mostPINTries)).namedOnly
         let sample = TonCardPapers.sample
         let note = "Of a TON card that is personalised."
         let papers: [Field<TonCardPapers?>] = [
@@ -17,11 +20,13 @@ extension VirtualKind {
             .optional("commonSecret", .hex(bytes: 32, example: sample.commonSecret.hex), note) { $0?.commonSecret },
             .optional("initialVector", .hex(bytes: 16, example: sample.initialVector.hex), note) { $0?.initialVector },
         ]
-        return VirtualKind("ton", params: infos(stage, seed), papers: papers) { arguments in
+        return VirtualKind(TonChip.self, params: infos(stage, seed, tries), papers: papers) { arguments in
             let stage = try stage.value(in: arguments)
             let papers = try TonCardPapers.random()
             let hasSeed = try seed.value(in: arguments) ?? (stage != .installed)
-            return (try TonFactory.card(stage, papers: papers, hasSeed: hasSeed), stage == .installed ? nil : papers)
+            let card = try TonFactory.card(
+                stage, papers: papers, hasSeed: hasSeed, pinTries: tries.value(in: arguments))
+            return (card, stage == .installed ? nil : papers)
         }
     }
 }

@@ -2,6 +2,7 @@ import Bytes
 import Crypto
 import JSON
 import JSONRPC
+import Store
 import Vault
 
 /// The params of `vault.*`.
@@ -67,7 +68,7 @@ extension ValueType<String> {
             "1 to 64 letters, digits, dots, dashes and underscores, the first a letter or digit", schema: schema
         ) {
             json throws(InvalidValue) in
-            guard let name = json.string, StoredKey.isName(name) else { throw InvalidValue("it is not") }
+            guard let name = json.string, name.isShelfName else { throw InvalidValue("it is not") }
             return name
         }
     }

@@ -9,10 +9,10 @@ struct CallArguments {
     private(set) var params: JSONObject = [:]
     private var hasReadInput = false
 
-    init(_ words: [String], for declaration: Declaration) throws {
+    init(_ words: [[UInt8]], for declaration: Declaration) throws {
         self.declaration = declaration
         for word in words {
-            if word.hasPrefix("{") || word.hasPrefix("@") {
+            if word.starts(with: "{".utf8) || word.starts(with: "@".utf8) {
                 guard let object = try Self.json(text(of: word), for: "The params").object else {
                     throw UsageError("The params must be a JSON object.")
                 }
@@ -24,14 +24,14 @@ struct CallArguments {
                 continue
             }
             // The word is not quoted back, since it may be a PIN that has lost its name.
-            guard let equals = word.firstIndex(of: "=") else {
+            guard let equals = word.firstIndex(of: UInt8(ascii: "=")) else {
                 throw UsageError("Each param is written as name=value.")
             }
-            try add(String(word[..<equals]), String(word[word.index(after: equals)...]))
+            try add(String(decoding: word[..<equals], as: UTF8.self), Array(word[(equals + 1)...]))
         }
     }
 
-    private mutating func add(_ written: String, _ value: String) throws {
+    private mutating func add(_ written: String, _ value: [UInt8]) throws {
         let isRaw = written.hasSuffix("@")
         let name = String(written.dropLast(isRaw ? 1 : 0))
         // The worker explains an unknown name better.
@@ -42,7 +42,8 @@ struct CallArguments {
             guard schema["contentEncoding"] != nil else {
                 throw UsageError("\(name.quoted) does not take bytes: write name=@file.")
             }
-            params[name] = .string(try read(value, label: value.quoted).hex)
+            let path = Path(bytes: value)
+            params[name] = .string(try read(path, label: path.description.quoted).hex)
             return
         }
         var text = try text(of: value, secret: schema["writeOnly"] == true ? name : nil)
@@ -52,7 +53,7 @@ struct CallArguments {
         } else if schema["pattern"] != nil || schema["enum"] != nil {
             text = String(text.drop(while: \.isWhitespace).reversed().drop(while: \.isWhitespace).reversed())
         }
-        if schema["contentEncoding"] != nil, value.hasPrefix("@"), Hex.decode(text) == nil {
+        if schema["contentEncoding"] != nil, value.starts(with: "@".utf8), Hex.decode(text) == nil {
             throw UsageError("The file for \(name.quoted) is not hex. For its bytes as they are, write \(name)@=FILE.")
         }
         if types.contains("string") {
@@ -67,10 +68,15 @@ struct CallArguments {
     /// The value itself, or for `@FILE` that file's text, less a byte order mark and the last line end.
     ///
     /// `secret` names a param whose value may itself begin with @, so that no error may show the path.
-    private mutating func text(of value: String, secret: String? = nil) throws -> String {
-        guard value.hasPrefix("@") else { return value }
-        let path = String(value.dropFirst())
-        let label = secret.map { "the file for \($0.quoted)" } ?? path.quoted
+    private mutating func text(of value: [UInt8], secret: String? = nil) throws -> String {
+        guard value.starts(with: "@".utf8) else {
+            guard let text = String(validating: value, as: UTF8.self) else {
+                throw UsageError("A param on the command line is not UTF-8.")
+            }
+            return text
+        }
+        let path = Path(bytes: value.dropFirst())
+        let label = secret.map { "the file for \($0.quoted)" } ?? path.description.quoted
         guard var text = String(validating: try read(path, label: label), as: UTF8.self), !text.utf8.contains(0) else {
             throw UsageError("What is in \(label) is not UTF-8 text. For a file's bytes as they are, write name@=FILE.")
         }
@@ -78,11 +84,12 @@ struct CallArguments {
         return text.last?.isNewline == true ? String(text.dropLast()) : text
     }
 
-    private mutating func read(_ path: String, label: String) throws -> [UInt8] {
-        guard path != "-" || !hasReadInput else { throw UsageError("Only one param can come from stdin.") }
-        if path == "-" { hasReadInput = true }
+    private mutating func read(_ path: Path, label: String) throws -> [UInt8] {
+        let isInput = path == Path("-")
+        guard !isInput || !hasReadInput else { throw UsageError("Only one param can come from stdin.") }
+        if isInput { hasReadInput = true }
         do {
-            return try path == "-"
+            return try isInput
                 ? Descriptor.standardInput.readToEnd(limit: Limits.messageBytes)
                 : readStream(path, limit: Limits.messageBytes)
         } catch {

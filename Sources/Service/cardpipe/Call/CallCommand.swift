@@ -13,7 +13,7 @@ struct CallCommand: NamedCommand {
         """
 
     private let declaration: Declaration
-    private let words: [String]
+    private let words: [[UInt8]]
     private let printer: ResultPrinter
     private let asksBeforeErasing: Bool
     private let host: LocalHost
@@ -23,7 +23,7 @@ struct CallCommand: NamedCommand {
         guard let method = invocation.operands.first else {
             throw UsageError("call needs a method, such as reader.list. cardpipe call --help lists them all.")
         }
-        words = Array(invocation.operands.dropFirst())
+        words = invocation.params
         asksBeforeErasing =
             !invocation.switches.contains(.yes) && Descriptor.standardInput.isTerminal
             && Descriptor.standardError.isTerminal

@@ -19,7 +19,7 @@ struct ResultPrinter {
     init(_ invocation: Invocation, for declaration: Declaration) throws(UsageError) {
         schema = .object(declaration.resultSchema)
         isRaw = invocation.switches.contains(.raw)
-        if let name = invocation.options[.field] { field = try pointer(to: name) }
+        if let name = invocation[.field] { field = try pointer(to: name) }
         guard !isRaw || (field != nil && !Descriptor.standardOutput.isTerminal) else {
             throw UsageError("--raw needs --field, and a file or a pipe for its output.")
         }

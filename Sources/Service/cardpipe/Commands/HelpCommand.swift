@@ -46,10 +46,11 @@ struct HelpCommand: Command {
                                                   Params of sim.create make a new card
 
         Options:
-          --simulate KIND   use one in-process reader instead of PC/SC, holding this card:
+          --simulate KIND   use an in-process reader instead of PC/SC, holding this card:
                             ton, ton-new, passport or none
           --home DIR        where keys live; else $CARDPIPE_HOME, else $XDG_DATA_HOME/cardpipe.
                             With --simulate and without --home, keys stay in memory
+          --cards DIR       keep virtual cards in this folder, so that they outlast the process
           --reader NAME     the reader for requests that name none; else $CARDPIPE_READER
           --ask-pin WHO     ask for a PIN that is needed and missing: through pinentry, or the host
           --trace           log each APDU's name, header, lengths, status and time to stderr

@@ -7,7 +7,7 @@ struct VirtualCardCommand: NamedCommand {
     static let name = "virtual-card"
     static let ownFlags = [Invocation.Option.port.rawValue]
     static let help = """
-        Usage: cardpipe virtual-card ton|ton-new|passport [name=value ...] [--port N]
+        Usage: cardpipe virtual-card ton|ton-new|passport [name=value ...] [--port N] [--cards DIR]
 
         Presents a virtual card to pcscd, through vpcd on 127.0.0.1, until it is ended. With params of
         sim.create it makes a new card, and prints its papers.
@@ -15,19 +15,19 @@ struct VirtualCardCommand: NamedCommand {
 
     private let configuration: Configuration
     private let kind: String
-    private let params: [String]
+    private let params: [[UInt8]]
     private let port: UInt16?
 
     init(_ invocation: Invocation, _ configuration: Configuration) throws {
         guard let kind = invocation.operands.first else { throw UsageError("virtual-card takes one kind of card.") }
         try Invocation.require(kind, among: configuration.samples.map(\.name))
-        port = try invocation.options[.port].map { text in
+        port = try invocation[.port].map { text in
             guard let port = UInt16(text), port > 0 else { throw UsageError("--port needs a number from 1 to 65535.") }
             return port
         }
         self.configuration = configuration
         self.kind = kind
-        params = Array(invocation.operands.dropFirst())
+        params = invocation.params
     }
 
     func run() throws -> Int32 {
@@ -36,7 +36,7 @@ struct VirtualCardCommand: NamedCommand {
         if let papers = card?.papers { try writeLine(papers.text) }
         do {
             try card?.serve(port: port)
-        } catch {
+        } catch let error as SystemError {
             guard error.isClosedPipe else {
                 throw CommandError(
                     description:

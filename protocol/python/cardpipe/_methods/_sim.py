@@ -7,12 +7,13 @@ from ..results import SimCreateResult, SimStatsResult
 
 
 class SimMethods(Namespace):
-    def create(self, *, kind: Literal["ton", "passport", "blank"], state: Literal["active", "new", "installed"] | None = None, seed: bool | None = None, access: Literal["pace", "bac"] | None = None, mapping: Literal["generic", "integrated", "chipAuthentication"] | None = None, cipher: Literal["3DES", "AES-128", "AES-192", "AES-256"] | None = None, group: Literal["brainpoolP256r1", "brainpoolP192r1", "brainpoolP224r1", "brainpoolP320r1", "brainpoolP384r1", "brainpoolP512r1", "P-192", "P-224", "P-256", "P-384", "P-521", "dh_1024_160", "dh_2048_224", "dh_2048_256"] | None = None, chip_authentication: bool | None = None, active_authentication: Literal["ecdsa", "rsa", "none"] | None = None, extended_length: int | None = None, dg2_bytes: int | None = None, portrait: Literal["jpeg", "jp2"] | None = None, expired: bool | None = None, quirks: Sequence[Literal["masterFileRefused", "masterFileUnknown", "cardAccessDeactivated", "noShortFileIds", "leRefused", "keepsSession", "paceOnly", "paceBroken", "wantsParameterId", "severalPaceInfos", "longNonce", "bacWantsLeZero", "leZeroRefused", "noReadPastEnd", "limit231", "limit192", "extendedRefused", "bareStatus", "shortAnswers", "noChipAuthenticationInfo", "twoChipKeys", "longSignature", "derSignature", "cloned", "masterFileBare", "shortCommandsOnly", "noCommandChaining", "paceChainingRefused", "signatureWantsExactLe", "indefiniteLengths", "oldContentType", "signerRenamed", "mixedHashes", "explicitCurve", "faceLengthOff", "packedDates"]] | None = None, files: Mapping[str, bytes] | None = None) -> SimCreateResult:
+    def create(self, *, kind: Literal["ton", "passport", "blank"], state: Literal["active", "new", "installed", "blocked"] | None = None, seed: bool | None = None, pin_tries: int | None = None, access: Literal["pace", "bac"] | None = None, mapping: Literal["generic", "integrated", "chipAuthentication"] | None = None, cipher: Literal["3DES", "AES-128", "AES-192", "AES-256"] | None = None, group: Literal["brainpoolP256r1", "brainpoolP192r1", "brainpoolP224r1", "brainpoolP320r1", "brainpoolP384r1", "brainpoolP512r1", "P-192", "P-224", "P-256", "P-384", "P-521", "dh_1024_160", "dh_2048_224", "dh_2048_256"] | None = None, chip_authentication: bool | None = None, active_authentication: Literal["ecdsa", "rsa", "none"] | None = None, extended_length: int | None = None, dg2_bytes: int | None = None, portrait: Literal["jpeg", "jp2"] | None = None, expired: bool | None = None, quirks: Sequence[Literal["masterFileRefused", "masterFileUnknown", "cardAccessDeactivated", "noShortFileIds", "leRefused", "keepsSession", "paceOnly", "paceBroken", "wantsParameterId", "severalPaceInfos", "longNonce", "bacWantsLeZero", "leZeroRefused", "noReadPastEnd", "limit231", "limit192", "extendedRefused", "bareStatus", "shortAnswers", "noChipAuthenticationInfo", "twoChipKeys", "longSignature", "derSignature", "cloned", "masterFileBare", "shortCommandsOnly", "noCommandChaining", "paceChainingRefused", "signatureWantsExactLe", "indefiniteLengths", "oldContentType", "signerRenamed", "mixedHashes", "explicitCurve", "faceLengthOff", "packedDates"]] | None = None, files: Mapping[str, bytes] | None = None) -> SimCreateResult:
         """Makes a virtual card, off the reader. The worker learns neither its MAC key nor its CSCA.
 
         kind: A blank card has no applications.
         state: TON: its state.
         seed: TON: whether it has a seed. All but an installed one do by default.
+        pin_tries: TON: how many PIN tries it has left.
         access: Passport: BAC alone, or PACE too.
         mapping: Passport: PACE's mapping.
         cipher: Passport: for PACE and Chip Authentication. AES-128 by default, or 3DES with BAC alone.
@@ -26,32 +27,50 @@ class SimMethods(Namespace):
         quirks: Passport: how it misbehaves.
         files: Passport: with a SOD, all its files; without, files to sign in place of generated ones.
         """
-        return cast("SimCreateResult", self._caller._invoke("sim.create", {"kind": kind, "state": state, "seed": seed, "access": access, "mapping": mapping, "cipher": cipher, "group": group, "chipAuthentication": chip_authentication, "activeAuthentication": active_authentication, "extendedLength": extended_length, "dg2Bytes": dg2_bytes, "portrait": portrait, "expired": expired, "quirks": quirks, "files": files}, [None, {'authenticationPassword': True, 'commonSecret': True, 'initialVector': True}, False]))
+        return cast("SimCreateResult", self._caller._invoke("sim.create", {"kind": kind, "state": state, "seed": seed, "pinTries": pin_tries, "access": access, "mapping": mapping, "cipher": cipher, "group": group, "chipAuthentication": chip_authentication, "activeAuthentication": active_authentication, "extendedLength": extended_length, "dg2Bytes": dg2_bytes, "portrait": portrait, "expired": expired, "quirks": quirks, "files": files}, [None, {'authenticationPassword': True, 'commonSecret': True, 'initialVector': True}, False]))
 
-    def insert(self, *, card: str) -> None:
-        """Puts a card on the reader, in place of the one that is there.
+    def insert(self, *, card: str, reader: str | None = None) -> None:
+        """Puts a card on a reader, in place of the one that is there.
 
         card: A name from sim.create, or "default".
+        reader: A reader's name or a unique part of it. Without it, the first reader.
         """
-        return cast("None", self._caller._invoke("sim.insert", {"card": card}, None))
+        return cast("None", self._caller._invoke("sim.insert", {"card": card, "reader": reader}, None))
 
-    def remove(self) -> None:
+    def remove(self, *, reader: str | None = None) -> None:
         """Lifts the card, which cuts its power.
-        """
-        return cast("None", self._caller._invoke("sim.remove", {}, None))
 
-    def fault(self, *, remove_after: int, lose_response: bool | None = None, tear: bool | None = None, stays: bool | None = None) -> None:
+        reader: A reader's name or a unique part of it. Without it, the first reader.
+        """
+        return cast("None", self._caller._invoke("sim.remove", {"reader": reader}, None))
+
+    def fault(self, *, remove_after: int, lose_response: bool | None = None, tear: bool | None = None, stays: bool | None = None, reader: str | None = None) -> None:
         """Lifts the card once, at an APDU of your choice. It replaces a pending fault.
 
         remove_after: How many more APDUs are answered.
         lose_response: The card still carries out the next one.
         tear: The card loses power in the middle of the next one.
         stays: The exchange fails, and the card stays on the reader.
+        reader: A reader's name or a unique part of it. Without it, the first reader.
         """
-        return cast("None", self._caller._invoke("sim.fault", {"removeAfter": remove_after, "loseResponse": lose_response, "tear": tear, "stays": stays}, None))
+        return cast("None", self._caller._invoke("sim.fault", {"removeAfter": remove_after, "loseResponse": lose_response, "tear": tear, "stays": stays, "reader": reader}, None))
+
+    def add_reader(self, *, name: str) -> None:
+        """Plugs an empty reader in.
+
+        name: The new reader's name.
+        """
+        return cast("None", self._caller._invoke("sim.addReader", {"name": name}, None))
+
+    def remove_reader(self, *, name: str) -> None:
+        """Unplugs a reader. Its card loses power, and can be put on another.
+
+        name: Its name or a unique part of it.
+        """
+        return cast("None", self._caller._invoke("sim.removeReader", {"name": name}, None))
 
     def configure(self, *, latency_ms: int) -> None:
-        """Slows the virtual reader down.
+        """Slows the virtual readers down.
 
         latency_ms: The delay of each APDU.
         """
@@ -64,12 +83,13 @@ class SimMethods(Namespace):
 
 
 class AsyncSimMethods(Namespace):
-    async def create(self, *, kind: Literal["ton", "passport", "blank"], state: Literal["active", "new", "installed"] | None = None, seed: bool | None = None, access: Literal["pace", "bac"] | None = None, mapping: Literal["generic", "integrated", "chipAuthentication"] | None = None, cipher: Literal["3DES", "AES-128", "AES-192", "AES-256"] | None = None, group: Literal["brainpoolP256r1", "brainpoolP192r1", "brainpoolP224r1", "brainpoolP320r1", "brainpoolP384r1", "brainpoolP512r1", "P-192", "P-224", "P-256", "P-384", "P-521", "dh_1024_160", "dh_2048_224", "dh_2048_256"] | None = None, chip_authentication: bool | None = None, active_authentication: Literal["ecdsa", "rsa", "none"] | None = None, extended_length: int | None = None, dg2_bytes: int | None = None, portrait: Literal["jpeg", "jp2"] | None = None, expired: bool | None = None, quirks: Sequence[Literal["masterFileRefused", "masterFileUnknown", "cardAccessDeactivated", "noShortFileIds", "leRefused", "keepsSession", "paceOnly", "paceBroken", "wantsParameterId", "severalPaceInfos", "longNonce", "bacWantsLeZero", "leZeroRefused", "noReadPastEnd", "limit231", "limit192", "extendedRefused", "bareStatus", "shortAnswers", "noChipAuthenticationInfo", "twoChipKeys", "longSignature", "derSignature", "cloned", "masterFileBare", "shortCommandsOnly", "noCommandChaining", "paceChainingRefused", "signatureWantsExactLe", "indefiniteLengths", "oldContentType", "signerRenamed", "mixedHashes", "explicitCurve", "faceLengthOff", "packedDates"]] | None = None, files: Mapping[str, bytes] | None = None) -> SimCreateResult:
+    async def create(self, *, kind: Literal["ton", "passport", "blank"], state: Literal["active", "new", "installed", "blocked"] | None = None, seed: bool | None = None, pin_tries: int | None = None, access: Literal["pace", "bac"] | None = None, mapping: Literal["generic", "integrated", "chipAuthentication"] | None = None, cipher: Literal["3DES", "AES-128", "AES-192", "AES-256"] | None = None, group: Literal["brainpoolP256r1", "brainpoolP192r1", "brainpoolP224r1", "brainpoolP320r1", "brainpoolP384r1", "brainpoolP512r1", "P-192", "P-224", "P-256", "P-384", "P-521", "dh_1024_160", "dh_2048_224", "dh_2048_256"] | None = None, chip_authentication: bool | None = None, active_authentication: Literal["ecdsa", "rsa", "none"] | None = None, extended_length: int | None = None, dg2_bytes: int | None = None, portrait: Literal["jpeg", "jp2"] | None = None, expired: bool | None = None, quirks: Sequence[Literal["masterFileRefused", "masterFileUnknown", "cardAccessDeactivated", "noShortFileIds", "leRefused", "keepsSession", "paceOnly", "paceBroken", "wantsParameterId", "severalPaceInfos", "longNonce", "bacWantsLeZero", "leZeroRefused", "noReadPastEnd", "limit231", "limit192", "extendedRefused", "bareStatus", "shortAnswers", "noChipAuthenticationInfo", "twoChipKeys", "longSignature", "derSignature", "cloned", "masterFileBare", "shortCommandsOnly", "noCommandChaining", "paceChainingRefused", "signatureWantsExactLe", "indefiniteLengths", "oldContentType", "signerRenamed", "mixedHashes", "explicitCurve", "faceLengthOff", "packedDates"]] | None = None, files: Mapping[str, bytes] | None = None) -> SimCreateResult:
         """Makes a virtual card, off the reader. The worker learns neither its MAC key nor its CSCA.
 
         kind: A blank card has no applications.
         state: TON: its state.
         seed: TON: whether it has a seed. All but an installed one do by default.
+        pin_tries: TON: how many PIN tries it has left.
         access: Passport: BAC alone, or PACE too.
         mapping: Passport: PACE's mapping.
         cipher: Passport: for PACE and Chip Authentication. AES-128 by default, or 3DES with BAC alone.
@@ -83,32 +103,50 @@ class AsyncSimMethods(Namespace):
         quirks: Passport: how it misbehaves.
         files: Passport: with a SOD, all its files; without, files to sign in place of generated ones.
         """
-        return cast("SimCreateResult", await self._caller._invoke("sim.create", {"kind": kind, "state": state, "seed": seed, "access": access, "mapping": mapping, "cipher": cipher, "group": group, "chipAuthentication": chip_authentication, "activeAuthentication": active_authentication, "extendedLength": extended_length, "dg2Bytes": dg2_bytes, "portrait": portrait, "expired": expired, "quirks": quirks, "files": files}, [None, {'authenticationPassword': True, 'commonSecret': True, 'initialVector': True}, False]))
+        return cast("SimCreateResult", await self._caller._invoke("sim.create", {"kind": kind, "state": state, "seed": seed, "pinTries": pin_tries, "access": access, "mapping": mapping, "cipher": cipher, "group": group, "chipAuthentication": chip_authentication, "activeAuthentication": active_authentication, "extendedLength": extended_length, "dg2Bytes": dg2_bytes, "portrait": portrait, "expired": expired, "quirks": quirks, "files": files}, [None, {'authenticationPassword': True, 'commonSecret': True, 'initialVector': True}, False]))
 
-    async def insert(self, *, card: str) -> None:
-        """Puts a card on the reader, in place of the one that is there.
+    async def insert(self, *, card: str, reader: str | None = None) -> None:
+        """Puts a card on a reader, in place of the one that is there.
 
         card: A name from sim.create, or "default".
+        reader: A reader's name or a unique part of it. Without it, the first reader.
         """
-        return cast("None", await self._caller._invoke("sim.insert", {"card": card}, None))
+        return cast("None", await self._caller._invoke("sim.insert", {"card": card, "reader": reader}, None))
 
-    async def remove(self) -> None:
+    async def remove(self, *, reader: str | None = None) -> None:
         """Lifts the card, which cuts its power.
-        """
-        return cast("None", await self._caller._invoke("sim.remove", {}, None))
 
-    async def fault(self, *, remove_after: int, lose_response: bool | None = None, tear: bool | None = None, stays: bool | None = None) -> None:
+        reader: A reader's name or a unique part of it. Without it, the first reader.
+        """
+        return cast("None", await self._caller._invoke("sim.remove", {"reader": reader}, None))
+
+    async def fault(self, *, remove_after: int, lose_response: bool | None = None, tear: bool | None = None, stays: bool | None = None, reader: str | None = None) -> None:
         """Lifts the card once, at an APDU of your choice. It replaces a pending fault.
 
         remove_after: How many more APDUs are answered.
         lose_response: The card still carries out the next one.
         tear: The card loses power in the middle of the next one.
         stays: The exchange fails, and the card stays on the reader.
+        reader: A reader's name or a unique part of it. Without it, the first reader.
         """
-        return cast("None", await self._caller._invoke("sim.fault", {"removeAfter": remove_after, "loseResponse": lose_response, "tear": tear, "stays": stays}, None))
+        return cast("None", await self._caller._invoke("sim.fault", {"removeAfter": remove_after, "loseResponse": lose_response, "tear": tear, "stays": stays, "reader": reader}, None))
+
+    async def add_reader(self, *, name: str) -> None:
+        """Plugs an empty reader in.
+
+        name: The new reader's name.
+        """
+        return cast("None", await self._caller._invoke("sim.addReader", {"name": name}, None))
+
+    async def remove_reader(self, *, name: str) -> None:
+        """Unplugs a reader. Its card loses power, and can be put on another.
+
+        name: Its name or a unique part of it.
+        """
+        return cast("None", await self._caller._invoke("sim.removeReader", {"name": name}, None))
 
     async def configure(self, *, latency_ms: int) -> None:
-        """Slows the virtual reader down.
+        """Slows the virtual readers down.
 
         latency_ms: The delay of each APDU.
         """

@@ -22,11 +22,11 @@ let package = Package(
     name: "cardpipe",
     targets: applications + [
         .executableTarget(
-            name: "cardpipe", dependencies: ["Worker", "JSONRPC"], path: "Sources/Service/cardpipe",
+            name: "cardpipe", dependencies: ["Worker", "JSONRPC", "OpenSSH"], path: "Sources/Service/cardpipe",
             swiftSettings: forSize,
             linkerSettings: [.unsafeFlags(["-Xlinker", "--wrap=free"])]),
         library("Service/Worker", ["Methods", "Desk", "PCSC"]),
-        library("Service/Methods", ["Desk", "Simulator"] + applications.map { .target(name: $0.name) }),
+        library("Service/Methods", ["Desk", "Simulator", "OpenSSH"] + applications.map { .target(name: $0.name) }),
         library("Service/Desk", ["SmartCard", "JSONRPC", "Pinentry", "Store"], isHot: true),
         library("Service/JSONRPC", ["JSON"], isHot: true),
 
@@ -37,6 +37,7 @@ let package = Package(
 
         library("Support/Crypto", ["COpenSSL"]),
         library("Support/JSON", isHot: true),
+        library("Support/OpenSSH", ["Crypto"]),
         library("Support/Pinentry"),
         library("Support/Store", ["Crypto", "JSON"]),
         .target(name: "Bytes", path: "Sources/Support/Bytes"),
@@ -57,7 +58,9 @@ let package = Package(
 if Context.environment["CARDPIPE_FUZZ"] != nil {
     package.targets.append(
         .executableTarget(
-            name: "Fuzz", dependencies: ["JSONRPC", "Simulator", "TonCard", "Vault"], path: "Tests/Fuzz",
+            name: "Fuzz",
+            dependencies: ["JSONRPC", "Simulator", "OpenSSH"] + applications.map { .target(name: $0.name) },
+            path: "Tests/Fuzz",
             exclude: ["dictionary", "not-leaks", "run"]
         ))
 }

@@ -1,46 +1,127 @@
--- Neovim: `:CardpipeSign KEY` signs the selected lines with a vault key, and puts the signature below them.
+-- Neovim: sign, verify, encrypt and decrypt the selected lines, or the whole buffer, with any of cardpipe's keys.
+--
+--   :CardpipeSign KEY      puts an SSH signature below the lines. KEY is a name such as vault:notes, ton:0 or piv:9a
+--   :CardpipeVerify KEY    checks lines that end with one. Here KEY may also be a file with someone's public key
+--   :CardpipeEncrypt KEY   replaces the lines by their ciphertext, for a P-256 key or such a file
+--   :CardpipeDecrypt KEY   does the reverse
+--
 -- Load it with `:luafile`, or from your plugin folder. `vim.g.cardpipe_command` overrides the worker's command.
-local job, pending, last_id = nil, {}, 0
+local NAMESPACE = "file"
+local job, inbox, last_id = nil, {}, 0
 
-local function receive(message)
-  if message.method == "card.tapRequested" then
-    vim.notify(message.params.message)
-  elseif message.method == "vault.presenceRequested" then
-    vim.notify("cardpipe: enter the key's PIN")
-  elseif message.error then
-    vim.notify(message.error.message, vim.log.levels.ERROR)
-  elseif message.result then
-    pending[message.id](message.result)
-  end
-  pending[message.id or 0] = nil
-end
-
-local function call(method, params, on_result)
+local function start()
   local partial = ""
-  job = job or vim.fn.jobstart(vim.g.cardpipe_command or { "cardpipe" }, {
+  -- The editor owns the terminal, so it asks for PINs itself. pinentry would have to fight it for the keyboard.
+  local command = vim.list_extend(vim.deepcopy(vim.g.cardpipe_command or { "cardpipe" }), { "--ask-pin", "host" })
+  return vim.fn.jobstart(command, {
     on_stdout = function(_, lines)
       lines[1] = partial .. lines[1]
       partial = table.remove(lines)
-      for _, line in ipairs(lines) do
-        receive(vim.json.decode(line))
-      end
+      vim.list_extend(inbox, vim.tbl_map(vim.json.decode, lines))
     end,
     on_exit = function()
       job = nil
     end,
   })
-  last_id = last_id + 1
-  pending[last_id] = on_result
-  vim.fn.chansend(job, vim.json.encode({ jsonrpc = "2.0", id = last_id, method = method, params = params }) .. "\n")
 end
 
-vim.api.nvim_create_user_command("CardpipeSign", function(command)
-  local buffer = vim.api.nvim_get_current_buf()
-  local text = table.concat(vim.api.nvim_buf_get_lines(buffer, command.line1 - 1, command.line2, true), "\n") .. "\n"
-  local hex = text:gsub(".", function(byte)
+local function send(method, params, id)
+  vim.fn.chansend(job, vim.json.encode({ jsonrpc = "2.0", id = id, method = method, params = params }) .. "\n")
+end
+
+local function ask_for_pin(request)
+  local tries = request.triesLeft and (" Tries left: %d."):format(request.triesLeft) or ""
+  local is_answered, pin = pcall(vim.fn.inputsecret, request.message .. tries .. " PIN: ")
+  if is_answered and pin ~= "" then
+    send("pin.provide", { id = request.id, pin = pin })
+  else
+    send("$/cancelRequest", { id = request.id })
+  end
+end
+
+-- It blocks, so that the lines cannot change meanwhile and no key of a PIN is taken for a command. Ctrl-C cancels.
+local function call(method, params)
+  job = job or start()
+  last_id = last_id + 1
+  send(method, params, last_id)
+  while true do
+    -- Some versions notice Ctrl-C only when a wait ends, so each is short.
+    local _, why = vim.wait(100, function()
+      return inbox[1] ~= nil or not job
+    end, 10)
+    local message = table.remove(inbox, 1) or {}
+    if message.id == last_id then
+      return message.result or error(message.error.message, 0)
+    elseif not job then
+      error("cardpipe has ended.", 0)
+    elseif why == -2 then
+      send("$/cancelRequest", { id = last_id })
+    elseif message.method == "pin.requested" then
+      ask_for_pin(message.params)
+    elseif message.method == "card.tapRequested" then
+      vim.cmd("redraw")
+      vim.notify(message.params.message)
+      vim.cmd("redraw")
+    end
+  end
+end
+
+local function to_hex(text)
+  return (text:gsub(".", function(byte)
     return ("%02X"):format(byte:byte())
-  end)
-  call("vault.sign", { name = command.args, data = hex, prompt = "Sign the selection" }, function(result)
-    vim.api.nvim_buf_set_lines(buffer, command.line2, command.line2, false, { result.signature })
-  end)
-end, { nargs = 1, range = true })
+  end))
+end
+
+local function from_hex(hex)
+  return (hex:gsub("..", function(digits)
+    return string.char(tonumber(digits, 16))
+  end))
+end
+
+local function public_key(key)
+  local path = vim.fn.fnamemodify(key, ":p")
+  if vim.fn.filereadable(path) == 1 then
+    return table.concat(vim.fn.readfile(path), "\n")
+  end
+  return call("key.getPublicKey", { key = key }).publicKey
+end
+
+-- `action` takes the key and the text, and returns the text to put in its place, if any.
+local function define(name, action)
+  vim.api.nvim_create_user_command("Cardpipe" .. name, function(command)
+    local text = table.concat(vim.api.nvim_buf_get_lines(0, command.line1 - 1, command.line2, true), "\n") .. "\n"
+    local is_done, result = pcall(action, command.args, text)
+    vim.cmd("redraw")
+    if not is_done then
+      vim.notify(result, vim.log.levels.WARN)
+    elseif result then
+      local lines = vim.split(result:gsub("\n$", ""), "\n", { plain = true })
+      vim.api.nvim_buf_set_lines(0, command.line1 - 1, command.line2, true, lines)
+    end
+  end, { nargs = 1, range = "%", complete = "file" })
+end
+
+define("Sign", function(key, text)
+  return text .. call("key.sign", { key = key, data = to_hex(text), format = "sshsig", namespace = NAMESPACE }).armored
+end)
+
+define("Verify", function(key, text)
+  local signed, armored = text:match("^(.*)(%-%-%-%-%-BEGIN SSH SIGNATURE.-END SSH SIGNATURE%-%-%-%-%-)%s*$")
+  if not signed then
+    error("The lines do not end with a signature.", 0)
+  end
+  local params = { publicKey = public_key(key), data = to_hex(signed), armored = armored, namespace = NAMESPACE }
+  if not call("key.verify", params).valid then
+    error("BAD signature: the text has changed, or another key signed it.", 0)
+  end
+  vim.notify("Good signature by " .. key)
+end)
+
+define("Encrypt", function(key, text)
+  local ciphertext = call("vault.encrypt", { publicKey = public_key(key), data = to_hex(text) }).ciphertext
+  return (ciphertext:gsub(("."):rep(64), "%0\n"))
+end)
+
+define("Decrypt", function(key, text)
+  return from_hex(call("key.decrypt", { key = key, ciphertext = (text:gsub("%s", "")) }).data)
+end)

@@ -50,16 +50,8 @@ package struct VPCDLink {
 
     /// Nil once vpcd has hung up.
     private func receive(_ count: Int) throws(SystemError) -> [UInt8]? {
-        var message: [UInt8] = []
-        while message.count < count {
-            // vpcd writes length and body apart, so a delayed ACK would cost 44 ms a command.
-            socket.acknowledgeAtOnce()
-            var piece = [UInt8](repeating: 0, count: count - message.count)
-            let received = try socket.read(into: &piece)
-            guard received > 0 else { return nil }
-            message += piece[..<received]
-        }
-        return message
+        // vpcd writes length and body apart, so a delayed ACK would cost 44 ms a command.
+        try socket.read(exactly: count, beforeEachRead: socket.acknowledgeAtOnce)
     }
 
     private func send(_ message: [UInt8]) throws(SystemError) {

@@ -62,7 +62,7 @@ def large_pending(mebibytes: int, _: Path) -> bytes:
 
 
 def large_answers(mebibytes: int, _: Path) -> bytes:
-    document = json.loads((Path(__file__).parents[2] / "protocol/openrpc.json").read_text())
+    document = json.loads((Path(__file__).resolve().parents[2] / "protocol/openrpc.json").read_text())
     return batch(earlier("rpc.discover"), mebibytes * MIB // len(json.dumps(document, separators=(",", ":"))))
 
 

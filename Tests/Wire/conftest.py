@@ -2,6 +2,7 @@ import os
 import subprocess
 
 import pytest
+from ssh import Agent
 
 from host import ROOT, SHARED, Host, eventually
 from passports import KEYLESS, Chip, Party
@@ -37,6 +38,21 @@ def host(spawn):
     # Until it has started, a signal would kill it, even in a test that is skipped.
     host.call("server.ping")
     return host
+
+
+@pytest.fixture
+def agent(tmp_path_factory):
+    """Starts an SSH agent, in a folder whose path is short enough for a socket."""
+    agents = []
+
+    def start(*flags, **options):
+        agents.append(Agent(tmp_path_factory.mktemp("ssh"), *map(str, flags), **options))
+        return agents[-1]
+
+    yield start
+    for agent in agents:
+        if agent.process.poll() is None:
+            agent.stop()
 
 
 @pytest.fixture

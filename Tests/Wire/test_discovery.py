@@ -18,7 +18,7 @@ from ton import Card
 NEEDS_NEW_CARD = re.compile("turnOnWallet|verifyPassword|Hashes|HashOf")
 # Their results hold random values, or are cut short.
 UNREPEATABLE = re.compile(
-    r"getSault|sim.(create|stats)|identify|discover|passport.(read|verify)|vault.(?!verify|de|restore)"
+    r"getSault|sim.(create|stats)|identify|discover|passport.(read|verify)|vault.(?!verify|de|restore)|key.(list|get|sign)"
 )
 
 
@@ -107,6 +107,11 @@ def test_each_example_is_true(spawn, name):
         prepare_card(host, name)
     if name.startswith("vault.") and name != "vault.createKey":
         params |= {key: value for key, value in vault_values(host, name).items() if key in params}
+    if name == "key.decrypt":
+        params["ciphertext"] = vault_values(host, name)["ciphertext"]
+    if name == "key.verify":
+        params["publicKey"] = host.call("key.getPublicKey", "ton:0")["openssh"]
+        params["armored"] = host.call("key.sign", **example("key.sign")[0])["armored"]
     actual = host.call(name, **params)
     assert actual.keys() >= result.keys() if UNREPEATABLE.search(name) else actual == result
 

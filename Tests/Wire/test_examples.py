@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from pytoniq_core import Address, Cell, MessageAny
 
 from host import BINARY, ROOT
 from passports import SAMPLE_MRZ
@@ -18,6 +19,7 @@ from terminal import Terminal
 from ton import SERIAL, verify
 
 EXAMPLES = ROOT / "examples"
+WALLET_V4R2_CODE_HASH = "feb5ff6820e2ff0d9483e7e0d62c817d846789fb4ae580c878866d959dabd5c0"
 OUTPUTS = {
     "activate.py": "hashes.*A typo costs nothing.*The card is active",
     "ton_message.py": "verifies: True.*Ready to send: te6",
@@ -59,38 +61,19 @@ def test_the_shell_script(host):
     verify(host.ton("getPublicKey", 0), hashlib.sha256((ROOT / "LICENSE").read_bytes()).hexdigest(), signature)
 
 
-def test_neovim_signs_the_selection_and_shows_the_prompt(spawn, tmp_path, monkeypatch):
-    pinentry = tmp_path / "pinentry"
-    pinentry.write_text(
-        '#!/bin/sh\necho OK\nwhile read -r line; do [ "$line" = GETPIN ] && echo "D 1234"; echo OK; done'
-    )
-    pinentry.chmod(0o700)
-    monkeypatch.setenv("CARDPIPE_PINENTRY", str(pinentry))
-    host = spawn()
-    key = host.call("vault.createKey", name="editor", backend="software", presence=True)
-    path = tmp_path / "text"
-    path.write_text("before\nsigned \u00e9\ntoo\nafter\n")
-    commands = [
-        f"luafile {EXAMPLES / 'cardpipe.lua'}",
-        "lua vim.notify = function(text) io.stdout:write(text) end",
-        "2,3CardpipeSign editor",
-        "lua vim.wait(60000, function() return vim.fn.line('$') == 5 end)",
-        "wq",
-    ]
-    shown = run(
-        "nvim", "--headless", "--clean", "-n", path, *(f"+{command}" for command in commands), stdin=subprocess.DEVNULL
-    )
-    signature = path.read_text().splitlines()[3]
-    assert (
-        "PIN" in shown
-        and host.call("vault.verify", key["publicKey"], "signed \u00e9\ntoo\n".encode().hex(), signature)["valid"]
-    )
+def test_the_wallets_transfer_verifies_in_a_library_that_did_not_build_it():
+    address, transfer = (line.split()[1] for line in run(sys.executable, EXAMPLES / "wallet.py").splitlines())
+    message = MessageAny.deserialize(Cell.one_from_boc(transfer).begin_parse())
+    assert message.info.dest == Address(address) == Address((0, message.init.serialize().hash))
+    assert message.init.code.hash.hex() == WALLET_V4R2_CODE_HASH
+    data, body = message.init.data.begin_parse(), message.body.begin_parse()
+    seqno, wallet_id, public_key = data.load_uint(32), data.load_uint(32), data.load_bytes(32)
 
-
-def test_emacs_signs_over_lsp_framing(host):
-    form = '(let ((cardpipe-command \'("cardpipe" "--simulate" "ton"))) (princ (cardpipe-sign "text" "5555")))'
-    signature = run("emacs", "--batch", "-Q", "-l", EXAMPLES / "cardpipe.el", "--eval", form, stdin=subprocess.DEVNULL)
-    verify(host.ton("getPublicKey", 0), hashlib.sha256(b"text").hexdigest(), signature)
+    signature = body.load_bytes(64)
+    verify(public_key.hex(), body.to_cell().hash.hex(), signature.hex())
+    assert (body.load_uint(32), body.skip_bits(32).load_uint(32)) == (wallet_id, seqno)
+    order = MessageAny.deserialize(body.load_ref().begin_parse()).info
+    assert (order.dest, order.value.grams) == (Address("0:" + "ab" * 32), 250_000_000)
 
 
 def checklist(heading):

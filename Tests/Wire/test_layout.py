@@ -6,7 +6,7 @@ from host import ROOT
 
 SOURCES = ROOT / "Sources"
 APPLICATIONS = {path.name for path in (SOURCES / "Applications").iterdir()}
-SUPPORT = {"Bytes", "JSON", "Posix", "Crypto", "Store", "Pinentry"}
+SUPPORT = {"Bytes", "JSON", "Posix", "Crypto", "Store", "Pinentry", "OpenSSH"}
 # What each folder may import besides Support.
 IMPORTS = {
     "Service/cardpipe": {"Worker", "JSONRPC", "CLinux"},

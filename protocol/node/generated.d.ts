@@ -118,6 +118,82 @@ export interface Methods {
       pin: string;
     }, options?: CallOptions): Promise<void>;
   };
+  readonly key: {
+    /** Lists the vault's keys, and those of the cards that are there. It waits for no card, and sends no PIN. */
+    list(params?: {
+      [name: string]: never;
+    }, options?: CallOptions): Promise<{ keys: Array<{ key: string; algorithm: string; publicKey: string; openssh?: string; serialNumber?: string; needsPin: boolean; needsTouch?: boolean }>; skipped?: Array<{ key?: string; reader?: string; why: string }> }>;
+    /** Tells a key's public half, and what using it takes. It needs no PIN. */
+    getPublicKey(params: {
+      /** vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate. */
+      key: string;
+      /** Fail on any card but this one. */
+      serialNumber?: string;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<{ key: string; algorithm: string; publicKey: string; openssh?: string; serialNumber?: string; needsPin: boolean; needsTouch?: boolean }>;
+    /** Signs: Ed25519; ECDSA with SHA-256, or SHA-384 on P-384; RSA with PKCS #1 v1.5. */
+    sign(params: {
+      /** vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate. */
+      key: string;
+      /** The message itself, not its digest. */
+      data: Uint8Array;
+      /** raw is ECDSA's r and s side by side. sshsig is what ssh-keygen -Y and git use. */
+      format?: "der" | "raw" | "sshsig";
+      /** What an sshsig is for, such as file or git. */
+      namespace?: string;
+      /** For an RSA key, outside sshsig. */
+      rsaHash?: "SHA-256" | "SHA-512";
+      /** The PIN, if one is needed. With --ask-pin, a missing one is asked for. */
+      pin?: string;
+      /** Shown as plain text when the user is asked for the PIN. */
+      prompt?: string;
+      /** Fail on any card but this one. */
+      serialNumber?: string;
+      /** Guards to override. */
+      force?: ReadonlyArray<"lastPinTry" | "macFailures" | "zeroKey">;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<{ signature: Bytes; armored?: string }>;
+    /** Checks a signature under any key. It needs no card. */
+    verify(params: {
+      /** The signer's key, in PEM or as an OpenSSH line. */
+      publicKey: string;
+      /** The message itself, not its digest. */
+      data: Uint8Array;
+      /** In any format of key.sign. */
+      signature?: Uint8Array;
+      /** An sshsig as text, in place of signature. */
+      armored?: string;
+      /** What an sshsig is for, such as file or git. */
+      namespace?: string;
+      /** For an RSA key, outside sshsig. */
+      rsaHash?: "SHA-256" | "SHA-512";
+    }, options?: CallOptions): Promise<{ valid: boolean }>;
+    /** Decrypts what vault.encrypt made for a P-256 key, wherever that lives. */
+    decrypt(params: {
+      /** vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate. */
+      key: string;
+      /** From vault.encrypt, or from an Apple device. */
+      ciphertext: Uint8Array;
+      /** The PIN, if one is needed. With --ask-pin, a missing one is asked for. */
+      pin?: string;
+      /** Shown as plain text when the user is asked for the PIN. */
+      prompt?: string;
+      /** Fail on any card but this one. */
+      serialNumber?: string;
+      /** Guards to override. */
+      force?: ReadonlyArray<"lastPinTry" | "macFailures" | "zeroKey">;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<{ data: Bytes }>;
+  };
   readonly ton: {
     /** Tells whether any reader is connected. */
     checkIfNfcSupported(params?: {
@@ -875,9 +951,9 @@ export interface Methods {
     }, options?: CallOptions): Promise<void>;
     /** Checks the card's papers, and stores them with a wallet's address as recovery data, under a password. */
     storeRecoveryRecord(params: {
-      /** The wallet's address, without its workchain. */
+      /** The wallet's raw address, with or without 0: in front. */
       multisigAddress: Uint8Array;
-      /** The other custodian's public key. */
+      /** The public key of the wallet's other custodian, such as the Surf app. */
       surfPublicKey: Uint8Array;
       /** The card's activation password. */
       authenticationPassword: Uint8Array;
@@ -1172,6 +1248,66 @@ export interface Steps {
       /** Return 61xx and 6Cxx instead of following them. */
       raw?: boolean | Step<boolean>;
     }): Step<{ data: Bytes; sw: Bytes }>;
+  };
+  readonly key: {
+    /** Tells a key's public half, and what using it takes. It needs no PIN. */
+    getPublicKey(params: {
+      /** vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate. */
+      key: string | Step<string>;
+      /** Fail on any card but this one. */
+      serialNumber?: string | Step<string>;
+    }): Step<{ key: string; algorithm: string; publicKey: string; openssh?: string; serialNumber?: string; needsPin: boolean; needsTouch?: boolean }>;
+    /** Signs: Ed25519; ECDSA with SHA-256, or SHA-384 on P-384; RSA with PKCS #1 v1.5. */
+    sign(params: {
+      /** vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate. */
+      key: string | Step<string>;
+      /** The message itself, not its digest. */
+      data: Uint8Array | Step<Uint8Array>;
+      /** raw is ECDSA's r and s side by side. sshsig is what ssh-keygen -Y and git use. */
+      format?: "der" | "raw" | "sshsig" | Step<"der" | "raw" | "sshsig">;
+      /** What an sshsig is for, such as file or git. */
+      namespace?: string | Step<string>;
+      /** For an RSA key, outside sshsig. */
+      rsaHash?: "SHA-256" | "SHA-512" | Step<"SHA-256" | "SHA-512">;
+      /** The PIN, if one is needed. With --ask-pin, a missing one is asked for. */
+      pin?: string | Step<string>;
+      /** Shown as plain text when the user is asked for the PIN. */
+      prompt?: string | Step<string>;
+      /** Fail on any card but this one. */
+      serialNumber?: string | Step<string>;
+      /** Guards to override. */
+      force?: ReadonlyArray<"lastPinTry" | "macFailures" | "zeroKey"> | Step<ReadonlyArray<"lastPinTry" | "macFailures" | "zeroKey">>;
+    }): Step<{ signature: Bytes; armored?: string }>;
+    /** Checks a signature under any key. It needs no card. */
+    verify(params: {
+      /** The signer's key, in PEM or as an OpenSSH line. */
+      publicKey: string | Step<string>;
+      /** The message itself, not its digest. */
+      data: Uint8Array | Step<Uint8Array>;
+      /** In any format of key.sign. */
+      signature?: Uint8Array | Step<Uint8Array>;
+      /** An sshsig as text, in place of signature. */
+      armored?: string | Step<string>;
+      /** What an sshsig is for, such as file or git. */
+      namespace?: string | Step<string>;
+      /** For an RSA key, outside sshsig. */
+      rsaHash?: "SHA-256" | "SHA-512" | Step<"SHA-256" | "SHA-512">;
+    }): Step<{ valid: boolean }>;
+    /** Decrypts what vault.encrypt made for a P-256 key, wherever that lives. */
+    decrypt(params: {
+      /** vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate. */
+      key: string | Step<string>;
+      /** From vault.encrypt, or from an Apple device. */
+      ciphertext: Uint8Array | Step<Uint8Array>;
+      /** The PIN, if one is needed. With --ask-pin, a missing one is asked for. */
+      pin?: string | Step<string>;
+      /** Shown as plain text when the user is asked for the PIN. */
+      prompt?: string | Step<string>;
+      /** Fail on any card but this one. */
+      serialNumber?: string | Step<string>;
+      /** Guards to override. */
+      force?: ReadonlyArray<"lastPinTry" | "macFailures" | "zeroKey"> | Step<ReadonlyArray<"lastPinTry" | "macFailures" | "zeroKey">>;
+    }): Step<{ data: Bytes }>;
   };
   readonly ton: {
     /** Tells whether any reader is connected. */
@@ -1702,9 +1838,9 @@ export interface Steps {
     }): Step<void>;
     /** Checks the card's papers, and stores them with a wallet's address as recovery data, under a password. */
     storeRecoveryRecord(params: {
-      /** The wallet's address, without its workchain. */
+      /** The wallet's raw address, with or without 0: in front. */
       multisigAddress: Uint8Array | Step<Uint8Array>;
-      /** The other custodian's public key. */
+      /** The public key of the wallet's other custodian, such as the Surf app. */
       surfPublicKey: Uint8Array | Step<Uint8Array>;
       /** The card's activation password. */
       authenticationPassword: Uint8Array | Step<Uint8Array>;

@@ -39,7 +39,7 @@ package final class TonCard: CardSession {
     private(set) var operation = Operation()
 
     /// What tells this card from others. A card without a seed shows only its chip id.
-    private(set) var serialNumber: SerialNumber? { didSet { pinGuard.cardID = serialNumber?.description } }
+    package private(set) var serialNumber: SerialNumber? { didSet { pinGuard.cardID = serialNumber?.description } }
     private var chipID: [UInt8]?
 
     /// Remembered only while nobody else can have changed it.

@@ -44,9 +44,22 @@ package final class Desk: Sendable {
     func submit(_ work: Work, _ options: WaitOptions, for call: Call) throws(RPCError) {
         if case .done(let result) = work.phase { return call.settle(.success(result)) }
         let reader = work.needsCard ? try resolve(options.reader) : nil
+        admit(work, reader: reader, timeout: options.timeout, for: call)
+    }
+
+    /// Runs a phase for the worker's own ends. It waits for its turn, and never for a card or a person.
+    ///
+    /// `reader` is a whole name, or nil for work on the host. An observer of the readers may call this.
+    package func run(_ phase: Phase, on reader: String?, for call: Call) {
+        var work = Work(phase, needs: reader == nil ? [] : [.card(application: nil)]) { $0 }
+        work.isGlance = true
+        admit(work, reader: reader, timeout: .zero, for: call)
+    }
+
+    private func admit(_ work: Work, reader: String?, timeout: Duration, for call: Call) {
         update { schedule, now in
             let sequence = schedule.admit(
-                work, at: work.phase.place ?? .card, reader: reader, timeout: options.timeout, call: call, now: now)
+                work, at: work.phase.place ?? .card, reader: reader, timeout: timeout, call: call, now: now)
             call.onCancel { error in self.update { $0.cancel(sequence, with: error, now: $1) } }
         }
     }

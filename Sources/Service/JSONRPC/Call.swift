@@ -24,6 +24,11 @@ package final class Call: Sendable {
         self.size = size
     }
 
+    /// A call that the worker makes itself. Its notifications go nowhere, and `receive` may run under any lock.
+    package static func local(_ receive: @escaping @Sendable (Outcome) -> Void) throws(RPCError) -> Call {
+        try PendingCalls().add(reply: .local(receive), size: 0, sink: Nowhere())
+    }
+
     /// The request's id; null if it came as a notification.
     package var id: JSON { reply.id ?? .null }
 
@@ -58,5 +63,13 @@ package final class Call: Sendable {
         state.withLock { if !$0.isSettled { $0.onCancel = handler } }
     }
 
-    func cancel(with error: RPCError) { state.read(\.onCancel)?(error) }
+    package func cancel(with error: RPCError) {
+        state.read(\.onCancel)?(error)
+    }
+}
+
+private final class Nowhere: MessageSink {
+    func send(_ write: (inout [UInt8]) -> Void) {}
+    func flush() {}
+    func waitForRoom() {}
 }

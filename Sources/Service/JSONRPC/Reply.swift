@@ -8,10 +8,12 @@ enum Reply {
     case none
     case single(id: JSON)
     case batched(id: JSON, in: Batch, place: Int)
+    /// The worker has made the request itself.
+    case local(@Sendable (Outcome) -> Void)
 
     var id: JSON? {
         switch self {
-        case .none: nil
+        case .none, .local: nil
         case .single(let id), .batched(let id, _, _): id
         }
     }
@@ -27,6 +29,8 @@ enum Reply {
         switch self {
         case .none:
             break
+        case .local(let receive):
+            receive(outcome)
         case .single(let id):
             sink.send { Self.write(id, outcome, to: &$0) }
         case .batched(let id, let batch, let place):

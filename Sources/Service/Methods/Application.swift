@@ -31,6 +31,9 @@ package protocol Application: Sendable {
     /// Built once, for the first request that needs them.
     var operations: [Operation] { get }
 
+    /// Its keys, as `key.*` reaches them. Nil if it has none.
+    var keyHolder: (any KeyHolder)? { get }
+
     /// For `doctor`. Finding them must change nothing, and spend no try.
     var findings: [Finding] { get }
 
@@ -43,6 +46,7 @@ extension Application {
     package static var virtualKind: VirtualKind? { nil }
     package static var notifications: [JSON] { [] }
     package static var probe: (@Sendable (any CardLine) throws -> Bool)? { nil }
+    package var keyHolder: (any KeyHolder)? { nil }
     package var findings: [Finding] { [] }
     package var homeProblem: String? { nil }
 }

@@ -14,10 +14,12 @@ extension Router {
         let desk = readers.desk
         let cards = CardMethods(readers: readers, applications: applications.map { type(of: $0) })
         let tables = applications.map(Table.init)
+        let keys = KeyMethods(readers: readers, applications: applications)
         add("reader.") { ReaderMethods.methods(readers) }
         add("card.") { cards.methods }
-        add("chain.") { [Chain.method(at: desk, operations: cards.steps + tables.flatMap(\.operations))] }
+        add("chain.") { [Chain.method(at: desk, operations: cards.steps + keys.steps + tables.flatMap(\.operations))] }
         add("pin.") { [desk.pins.method] }
+        add("key.") { keys.methods }
         for table in tables {
             add(type(of: table.application).name + ".") { table.operations.map { $0.method(at: desk) } }
         }

@@ -36,5 +36,5 @@ package struct Configuration: Sendable {
     package mutating func findTPM() { machine = Machine(findingTPMForSimulation: simulation != nil) }
 
     /// A simulation never touches the user's own keys unless it is told where they are.
-    var home: Home { homePath.map(Home.folder) ?? (simulation == nil ? .fromEnvironment : .memory) }
+    package var home: Home { homePath.map(Home.folder) ?? (simulation == nil ? .fromEnvironment : .memory) }
 }

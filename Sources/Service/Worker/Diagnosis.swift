@@ -15,8 +15,10 @@ package struct Diagnosis {
     package func findings() -> [Finding] {
         defer { host.shutdown.drain() }
         let libraries = Finding(.ok, "libraries", "libpcsclite, \(libraryVersion)")
-        return [libraries] + readers + host.worker.applications.flatMap { $0.findings } + [home]
+        return [libraries] + readers + applications.flatMap { $0.findings } + [home]
     }
+
+    private var applications: [any Application] { host.worker.read(\.applications) }
 
     private var readers: [Finding] {
         let answer = host.call("reader.list")
@@ -49,7 +51,7 @@ package struct Diagnosis {
     }
 
     private var home: Finding {
-        if let problem = host.worker.applications.lazy.compactMap({ $0.homeProblem }).first {
+        if let problem = applications.lazy.compactMap({ $0.homeProblem }).first {
             return Finding(.fail, "home", problem)
         }
         guard case .folder(let path) = configuration.home else { return Finding(.ok, "home", "in memory") }

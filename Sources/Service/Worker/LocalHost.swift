@@ -2,8 +2,8 @@ import JSON
 import JSONRPC
 import Posix
 
-/// A worker with its host in the same process, for the command line. One thread uses it.
-package final class LocalHost {
+/// A worker with its host in the same process, for the command line. Any number of threads may call it.
+package final class LocalHost: Sendable {
     final class Inbox: MessageSink {
         let messages = Monitor<[JSON]>([])
 
@@ -17,44 +17,62 @@ package final class LocalHost {
         func waitForRoom() {}
     }
 
-    let worker: Worker
+    package let shutdown: Shutdown
+    /// The server takes one message at a time.
+    let worker: Monitor<Worker>
     private let inbox = Inbox()
-    private var lastID = 0
+    private let lastID = Monitor(0)
 
-    package init(_ configuration: Configuration) { worker = Worker(configuration, sink: inbox) }
-
-    package var shutdown: Shutdown { worker.shutdown }
+    package init(_ configuration: Configuration) {
+        worker = Monitor(Worker(configuration, sink: inbox))
+        shutdown = worker.read(\.shutdown)
+    }
 
     package func declaration(of method: String) throws(RPCError) -> Declaration {
-        try worker.server.router.method(named: method).declaration
+        try worker.withLock { worker throws(RPCError) in try worker.server.router.method(named: method).declaration }
     }
 
     /// Returns the request's id.
     package func send(_ method: String, _ params: JSON) -> JSON {
-        lastID += 1
-        worker.server.receive(
-            ["jsonrpc": "2.0", "id": JSON(lastID), "method": .string(method), "params": params], size: 0)
-        return JSON(lastID)
+        let id = lastID.withLock { last in
+            last += 1
+            return JSON(last)
+        }
+        receive(["jsonrpc": "2.0", "id": id, "method": .string(method), "params": params])
+        return id
     }
 
     /// Sends a notification, which gets no answer.
     package func notify(_ method: String, _ params: JSON) {
-        worker.server.receive(["jsonrpc": "2.0", "method": .string(method), "params": params], size: 0)
+        receive(["jsonrpc": "2.0", "method": .string(method), "params": params])
     }
 
-    /// Nil if none has come by the deadline.
-    package func nextMessage(by deadline: Instant? = nil) -> JSON? {
-        inbox.messages.wait(until: deadline) { !$0.isEmpty }
-        return inbox.messages.withLock { $0.isEmpty ? nil : $0.removeFirst() }
-    }
-
-    /// Returns the whole answer, with its `result` or its `error`.
-    package func call(_ method: String, _ params: JSON = [:], onNotification: (JSON) -> Void = { _ in }) -> JSON {
-        let id = send(method, params)
-        while let message = nextMessage() {
-            if message["id"] == id { return message }
-            onNotification(message)
+    /// The next message, or the next about the request with this id. Nil if none has come by the deadline.
+    package func nextMessage(about id: JSON? = nil, by deadline: Instant? = nil) -> JSON? {
+        func isWanted(_ message: JSON) -> Bool {
+            id == nil || id == message["id"] ?? message["params"]?["id"] ?? message["params"]?["token"]
         }
-        return .null
+        inbox.messages.wait(until: deadline) { $0.contains(where: isWanted) }
+        return inbox.messages.withLock { messages in
+            messages.firstIndex(where: isWanted).map { messages.remove(at: $0) }
+        }
     }
+
+    /// Returns the whole answer, with its `result` or its `error`. Once `isWanted` is false, the call is cancelled.
+    package func call(
+        _ method: String, _ params: JSON = [:], while isWanted: (() -> Bool)? = nil,
+        onNotification: (JSON) -> Void = { _ in }
+    ) -> JSON {
+        let id = send(method, params)
+        while true {
+            if let message = nextMessage(about: id, by: isWanted.map { _ in .now + .milliseconds(50) }) {
+                if message["method"] == nil { return message }
+                onNotification(message)
+            } else if isWanted?() == false {
+                notify("$/cancelRequest", ["id": id])
+            }
+        }
+    }
+
+    private func receive(_ message: JSON) { worker.withLock { $0.server.receive(message, size: 0) } }
 }

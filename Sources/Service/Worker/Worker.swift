@@ -40,7 +40,7 @@ extension Configuration {
     package var declarations: [Declaration] {
         var simulated = self
         simulated.simulation = .empty
-        return LocalHost(simulated).worker.server.router.declarations
+        return LocalHost(simulated).worker.read(\.server.router.declarations)
     }
 
     package var openRPC: JSON {

@@ -28,7 +28,8 @@ extension NamedCommand {
 extension Invocation {
     static var namedCommands: [any NamedCommand.Type] {
         [
-            CallCommand.self, WatchCommand.self, DoctorCommand.self, SchemaCommand.self, VirtualCardCommand.self,
+            CallCommand.self, WatchCommand.self, AgentCommand.self, DoctorCommand.self, SchemaCommand.self,
+            VirtualCardCommand.self,
             CompletionCommand.self,
         ]
     }

@@ -13,8 +13,11 @@ struct Invocation {
         case askPIN = "--ask-pin"
         case port = "--port"
         case field = "--field"
+        case socket = "--socket"
+        case key = "--key"
+        case rememberPIN = "--remember-pin"
 
-        var isPath: Bool { self == .home || self == .cards }
+        var isPath: Bool { [.home, .cards, .socket].contains(self) }
     }
 
     enum Switch: String, CaseIterable {
@@ -31,7 +34,7 @@ struct Invocation {
 
     /// As they came, since some hold paths.
     private var rawWords: [[UInt8]] = []
-    private var values: [Option: [UInt8]] = [:]
+    private var values: [Option: [[UInt8]]] = [:]
     private(set) var switches: Set<Switch> = []
 
     init(arguments: [[UInt8]]) throws(UsageError) {
@@ -50,7 +53,7 @@ struct Invocation {
                 guard option.isPath || String(validating: value, as: UTF8.self) != nil else {
                     throw UsageError("The value of \(flag) is not UTF-8.")
                 }
-                values[option] = value
+                values[option, default: []].append(value)
             } else if let known = flag == "-h" ? .help : Switch(rawValue: flag) {
                 guard value == nil else { throw UsageError("\(flag) takes no value.") }
                 switches.insert(known)
@@ -68,9 +71,12 @@ struct Invocation {
 
     var givenFlags: [String] { values.keys.map(\.rawValue) + switches.map(\.rawValue) }
 
-    subscript(option: Option) -> String? { values[option].map { String(decoding: $0, as: UTF8.self) } }
+    /// The last one counts.
+    subscript(option: Option) -> String? { all(option).last }
 
-    func path(_ option: Option) -> Path? { values[option].map(Path.init(bytes:)) }
+    func all(_ option: Option) -> [String] { (values[option] ?? []).map { String(decoding: $0, as: UTF8.self) } }
+
+    func path(_ option: Option) -> Path? { values[option]?.last.map(Path.init(bytes:)) }
 
     /// The words after the command's name.
     var operands: [String] { Array(words.dropFirst()) }

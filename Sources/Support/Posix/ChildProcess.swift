@@ -8,7 +8,7 @@ package final class ChildProcess {
     private var unread: [UInt8] = []
 
     /// Looks the program up on the PATH.
-    package init(_ path: Path) throws(SystemError) {
+    package init(_ path: Path, arguments words: [String] = []) throws(SystemError) {
         let program = path.cString
         let toChild = try Self.pipe()
         let fromChild = try Self.pipe()
@@ -17,11 +17,11 @@ package final class ChildProcess {
         var attributes = posix_spawnattr_t()
         posix_spawn_file_actions_init(&actions)
         posix_spawnattr_init(&attributes)
-        let arguments = [strdup(program), nil]
+        let arguments = [strdup(program)] + words.map { strdup($0) } + [nil]
         defer {
             posix_spawn_file_actions_destroy(&actions)
             posix_spawnattr_destroy(&attributes)
-            free(arguments[0])
+            for argument in arguments { free(argument) }
         }
         posix_spawn_file_actions_adddup2(&actions, toChild.read.number, STDIN_FILENO)
         posix_spawn_file_actions_adddup2(&actions, fromChild.write.number, STDOUT_FILENO)

@@ -18,6 +18,22 @@ package struct Descriptor: Sendable {
     /// Whether a small write would return at once, be it with an error.
     package var isWritable: Bool { poll(for: POLLOUT, milliseconds: 0) }
 
+    /// Whether the other end of a socket has been closed.
+    package var hasHungUp: Bool { poll(for: 0, milliseconds: 0) }
+
+    /// Nil if the input ends first. `beforeEachRead` is for a socket option that wears off.
+    package func read(exactly count: Int, beforeEachRead: () -> Void = {}) throws(SystemError) -> [UInt8]? {
+        var bytes: [UInt8] = []
+        while bytes.count < count {
+            beforeEachRead()
+            var piece = [UInt8](repeating: 0, count: min(count - bytes.count, 4096))
+            let received = try read(into: &piece)
+            guard received > 0 else { return nil }
+            bytes += piece[..<received]
+        }
+        return bytes
+    }
+
     /// Returns how many bytes arrived: zero at the end of input.
     package func read(into buffer: inout [UInt8]) throws(SystemError) -> Int {
         try whenReady(POLLIN) { buffer.withUnsafeMutableBytes { Glibc.read(number, $0.baseAddress, $0.count) } }

@@ -35,7 +35,7 @@ package enum Process {
     ///
     /// Call it before any other thread starts, so that all of them inherit the signal mask.
     package static func onTermination(
-        orHangUpOf output: Descriptor, ignoresSIGINT: Bool = false, _ handler: @escaping @Sendable () -> Void
+        orHangUpOf output: Descriptor?, ignoresSIGINT: Bool = false, _ handler: @escaping @Sendable () -> Void
     ) throws(SystemError) {
         var signals = sigset_t()
         sigemptyset(&signals)
@@ -47,7 +47,7 @@ package enum Process {
             // Errors and hang-ups are reported even when no event is asked for.
             var entries = [
                 pollfd(fd: signalSource, events: Int16(POLLIN), revents: 0),
-                pollfd(fd: output.number, events: 0, revents: 0),
+                pollfd(fd: output?.number ?? -1, events: 0, revents: 0),
             ]
             while poll(&entries, 2, -1) <= 0 {}
             handler()

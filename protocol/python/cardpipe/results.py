@@ -63,6 +63,40 @@ class CardTransmitResult(TypedDict):
     sw: bytes
 
 
+class KeyEntry(TypedDict):
+    key: str
+    algorithm: str
+    publicKey: str
+    openssh: NotRequired[str]
+    serialNumber: NotRequired[str]
+    needsPin: bool
+    needsTouch: NotRequired[bool]
+
+
+class SkippedKey(TypedDict):
+    key: NotRequired[str]
+    reader: NotRequired[str]
+    why: str
+
+
+class KeyListResult(TypedDict):
+    keys: list[KeyEntry]
+    skipped: NotRequired[list[SkippedKey]]
+
+
+class KeySignResult(TypedDict):
+    signature: bytes
+    armored: NotRequired[str]
+
+
+class KeyVerifyResult(TypedDict):
+    valid: bool
+
+
+class KeyDecryptResult(TypedDict):
+    data: bytes
+
+
 class TonGenerateSeedAndGetHashesResult(TypedDict):
     ecsHash: bytes
     epHash: bytes

@@ -57,13 +57,11 @@ package final class DeviceKeys: Sendable {
         try unlocking(key, pin: pin, for: requester) { try $0.sign(digest: digest, blob: key.blob, pin: pin) }
     }
 
-    package func decrypt(_ message: ECIES, with key: StoredKey, pin: String?, for requester: any Requester) throws
+    /// ECDH: the x coordinate of the shared point.
+    package func agree(_ key: StoredKey, with peer: P256PublicKey, pin: String?, for requester: any Requester) throws
         -> [UInt8]
     {
-        let secret = try unlocking(key, pin: pin, for: requester) {
-            try $0.agree(with: message.ephemeralKey, blob: key.blob, pin: pin)
-        }
-        return try message.open(secret: secret)
+        try unlocking(key, pin: pin, for: requester) { try $0.agree(with: peer, blob: key.blob, pin: pin) }
     }
 
     private func unlocking(

@@ -11,6 +11,8 @@ struct ChainPlan {
         var phase: Phase?
         let condition: (pointer: JSONPointer, value: JSON)?
         let expectation: JSON?
+
+        var needs: Operation.Needs { operation.needs.given(arguments) }
     }
 
     static let stepLimit = 256

@@ -32,7 +32,7 @@ final class ChainRun {
 
     init(_ plan: ChainPlan, sharesResults: Bool, encode: @escaping (_ results: JSON) -> JSON) {
         steps = plan.steps
-        lastCardStep = steps.lastIndex(where: \.operation.needsCard) ?? -1
+        lastCardStep = steps.lastIndex(where: \.needs.mayBeCard) ?? -1
         self.sharesResults = sharesResults
         self.encode = encode
     }
@@ -40,7 +40,7 @@ final class ChainRun {
     func start() throws(RPCError) -> Work {
         let annotate = annotation
         do {
-            return Work(try prepareAhead(from: 0, nil), needs: steps.map(\.operation.needs), annotate: annotate)
+            return Work(try prepareAhead(from: 0, nil), needs: steps.map(\.needs), annotate: annotate)
         } catch {
             throw annotate(RPCError(mapping: error))
         }

@@ -9,6 +9,14 @@ package struct Operation {
         case card(application: String?)
         /// Only a thread of this queue, whose earlier requests it must come after.
         case host(HostQueue)
+        /// One of those, as its params decide. They may be unchecked yet, and hold references.
+        case varying(@Sendable (Arguments) -> Needs)
+
+        func given(_ arguments: Arguments) -> Needs {
+            if case .varying(let decide) = self { decide(arguments) } else { self }
+        }
+
+        var mayBeCard: Bool { if case .host = self { false } else { true } }
     }
 
     /// Adds what an application or a chain knows to an error. Any thread may call it.
@@ -30,11 +38,9 @@ package struct Operation {
         self.check = check
     }
 
-    var needsCard: Bool { if case .card = needs { true } else { false } }
-
     /// The operation as a request of its own. Unless `isStep` is false, it is declared fit for a chain.
     package func method(at desk: Desk, isStep: Bool = true) -> Method {
-        var declaration = needsCard ? declaration.withWaitOptions : declaration
+        var declaration = needs.mayBeCard ? declaration.withWaitOptions : declaration
         declaration.errors += [.cancelled, .busy]
         if isStep { declaration.extensions["x-step"] = true }
         return Method(
@@ -42,7 +48,8 @@ package struct Operation {
             .deferred { [needs, annotate, check] arguments, call in
                 do {
                     let phase = try check(arguments)
-                    try desk.submit(Work(phase, needs: [needs], annotate: annotate), WaitOptions(arguments), for: call)
+                    let work = Work(phase, needs: [needs.given(arguments)], annotate: annotate)
+                    try desk.submit(work, WaitOptions(arguments), for: call)
                 } catch {
                     throw annotate(RPCError(mapping: error))
                 }
@@ -59,6 +66,8 @@ struct Work {
     /// The queues whose earlier requests must be done before it gets its card.
     let follows: [HostQueue]
     let annotate: Operation.Annotation
+    /// Whether it only takes a look at a card, for which it need not wait while another request waits for a PIN.
+    var isGlance = false
 
     /// `needs` has those of each step.
     init(_ phase: Phase, needs: [Operation.Needs], annotate: @escaping Operation.Annotation) {
@@ -67,6 +76,7 @@ struct Work {
         for need in needs {
             switch need {
             case .card(let application): applications.append(application)
+            case .varying: applications.append(nil)
             case .host(let queue): if !queues.contains(queue) { queues.append(queue) }
             }
         }

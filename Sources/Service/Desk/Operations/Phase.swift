@@ -20,6 +20,8 @@ package enum Phase {
 package struct HostQueue: Hashable, Sendable {
     /// For look-ups and small changes in the home. A request for a card waits for those that were sent before it.
     package static let quick = HostQueue("quick")
+    /// Where a person is waited for, on behalf of a request for a card.
+    package static let questions = HostQueue("questions")
 
     private let name: String
 

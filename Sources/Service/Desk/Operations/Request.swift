@@ -13,6 +13,8 @@ package final class Request: Requester {
     let call: Call
     let status: Monitor<RequestStatus>
     var hasCard = false
+    /// The PINs that it has been given or has asked for, by application, so that a chain needs each only once.
+    package var cardPINs: [String: String] = [:]
     private let prompt: PINPrompt
     /// By the question's text, until the step ends, so that a phase that runs again does not ask again.
     private var answers: [[String]: String] = [:]

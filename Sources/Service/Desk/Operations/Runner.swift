@@ -34,9 +34,6 @@ final class Runner: Sendable {
         }
     }
 
-    /// Where a person is waited for, on behalf of a request that had to let go of its card first.
-    private static let questions = HostQueue("questions")
-
     let status = Monitor(RequestStatus())
     /// Locked for the whole of a turn, and never by the desk.
     private let progress: Monitor<Progress>
@@ -90,7 +87,7 @@ final class Runner: Sendable {
             case .interrupted: return .interrupted
             case .passedOver(let reason): return .passedOver(reason)
             case .needsPerson(let question):
-                progress.phase = .prepare(on: questions) { request in
+                progress.phase = .prepare(on: .questions) { request in
                     _ = try request.askForPIN(question)
                     return phase
                 }

@@ -28,6 +28,14 @@ package struct Readers: Sendable {
         return try events.snapshot.get()
     }
 
+    /// The names of the readers that hold a card now: all, or else the default one.
+    package func withCards() throws(RPCError) -> [String] {
+        let all: [Reader]
+        do { all = try list() } catch { throw error.rpcError }
+        let only = try resolve(nil)
+        return all.filter { $0.card != nil && $0.name == only ?? $0.name }.map(\.name)
+    }
+
     /// The full name of the reader that a request means. Nil if any will do.
     package func resolve(_ wanted: String?) throws(RPCError) -> String? {
         try events.snapshot.resolve(wanted ?? defaultReader)

@@ -11,6 +11,7 @@ final class Job {
     /// Nil if any reader may serve.
     let reader: String?
     let application: String?
+    let isGlance: Bool
     let call: Call
     /// The queues of its steps that need no card.
     let hostQueues: [HostQueue]
@@ -39,6 +40,7 @@ final class Job {
         self.call = call
         self.place = place
         application = work.application
+        isGlance = work.isGlance
         annotate = work.annotate
         hostQueues = work.follows
         code = .unstarted(work.phase)

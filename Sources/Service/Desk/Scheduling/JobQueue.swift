@@ -7,6 +7,7 @@ import Posix
 final class JobQueue {
     let reader: String?
     let application: String?
+    let isForGlances: Bool
     /// Insertions whose card lacks the application.
     var foreign: Set<Int> = []
     var lineup = Lineup()
@@ -17,9 +18,10 @@ final class JobQueue {
     /// No job's deadline is earlier.
     private(set) var earliestDeadline: Instant?
 
-    init(reader: String?, application: String?) {
-        self.reader = reader
-        self.application = application
+    init(for job: Job) {
+        reader = job.reader
+        application = job.application
+        isForGlances = job.isGlance
     }
 
     private var waiting: [Job] { lineup.jobs.filter(\.isReadyForCard) }

@@ -34,7 +34,7 @@ extension Schedule {
                 lane.giveMuteCardAnotherTry()
                 job.wait.insertionsAtArrival = max(job.wait.insertionsAtArrival, lane.card?.insertion ?? 0)
             }
-            if queue(of: job) == nil { queues.append(JobQueue(reader: reader, application: job.application)) }
+            if queue(of: job) == nil { queues.append(JobQueue(for: job)) }
             queue(of: job)?.lineup.append(job)
             for lane in hostLanes where work.follows.contains(lane.queue) { lane.holdBack(job) }
         }

@@ -40,7 +40,7 @@ struct Schedule {
     }
 
     func queue(of job: Job) -> JobQueue? {
-        queues.first { $0.reader == job.reader && $0.application == job.application }
+        queues.first { $0.reader == job.reader && $0.application == job.application && $0.isForGlances == job.isGlance }
     }
 
     func job(numbered sequence: Int) -> Job? {
@@ -133,8 +133,9 @@ struct Schedule {
     /// Requests for the same reader, or for any reader, run one at a time and in order. Only a job that has no card to
     /// use lets later ones by. One that is on a host thread keeps the lane that it would use.
     private static func start(_ contender: Contender, after earlier: ArraySlice<Contender>, _ now: Instant) -> Move? {
+        let mayPass = contender.job.isGlance && earlier.contains { $0.job.place == .host(.questions) }
         guard let lane = contender.usable.first(where: { $0.job == nil }), lane.isIdle, let card = lane.card,
-            !earlier.contains(where: { $0.job.reader == contender.job.reader || $0.usable.first === lane })
+            mayPass || !earlier.contains(where: { $0.job.reader == contender.job.reader || $0.usable.first === lane })
         else { return nil }
         if lane.isOpen {
             lane.activity = .running(contender.job)

@@ -30,6 +30,7 @@ struct TonApplication: Application {
     }
 
     var operations: [Operation] { methods.operations }
+    var keyHolder: (any KeyHolder)? { TonKeys(keyring: methods.keyring, sampleKey: methods.sampleKey) }
     var homeProblem: String? { methods.keyring.problem }
 }
 

@@ -13,10 +13,11 @@ extension TonMethods {
 
     private var storeRecoveryRecord: Operation {
         let address = Param(
-            "multisigAddress", .hex(bytes: 32), "The wallet's address, without its workchain.",
+            "multisigAddress", Params.multisigAddress, "The wallet's raw address, with or without 0: in front.",
             example: .string(Self.exampleAddress))
         let publicKey = Param(
-            "surfPublicKey", .hex(bytes: 32), "The other custodian's public key.", example: .string(Self.exampleKey))
+            "surfPublicKey", .hex(bytes: 32), "The public key of the wallet's other custodian, such as the Surf app.",
+            example: .string(Self.exampleKey))
         return phased(
             "storeRecoveryRecord",
             "Checks the card's papers, and stores them with a wallet's address as recovery data, under a password.",

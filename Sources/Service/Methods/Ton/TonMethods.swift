@@ -55,8 +55,14 @@ struct TonMethods {
     /// One call's way to its card.
     struct CardCall {
         let forced: Set<Guard>
-        fileprivate let operation: TonCard.Operation
-        fileprivate let keyring: Keyring
+        private let operation: TonCard.Operation
+        private let keyring: Keyring
+
+        init(_ named: SerialNumber?, forced: Set<Guard>, keyring: Keyring) {
+            self.forced = forced
+            self.keyring = keyring
+            operation = TonCard.Operation(serialNumber: named, forced: forced)
+        }
 
         func card(in conversation: Conversation) -> TonCard {
             let card = conversation.session {
@@ -97,8 +103,7 @@ struct TonMethods {
             [keyring, sampleKey] arguments in
             let named = try naming == .required ? Params.serialNumber.value(in: arguments) : serial.value(in: arguments)
             let forced = try Params.force.value(in: arguments)
-            let call = CardCall(
-                forced: forced, operation: TonCard.Operation(serialNumber: named, forced: forced), keyring: keyring)
+            let call = CardCall(named, forced: forced, keyring: keyring)
             let phase = try check(arguments, call)
             if naming == .guarded, named == nil { try Guard.unnamedCard.refuse(unlessIn: forced) }
             return sampleKey?.storing(before: phase, on: Self.queue) ?? phase

@@ -32,6 +32,7 @@ enum TonParams {
         pin("newPin", "The PIN that the card will have.", example: example).newSecret
     }
 
+    static let serialNumberType = ValueType.serialNumber
     static let serialNumber = Param(
         "serialNumber", .serialNumber, "The card's serial number.", example: .string(sample.serialNumber))
 
@@ -70,6 +71,17 @@ enum TonParams {
     static func keyID(_ name: String = "keyHmac", _ summary: String = "The key's id.") -> Param<[UInt8]> {
         Param(
             name, .hex(bytes: 32).coded([.size: "30017", .form: "30018"]), summary, example: .string(TonExamples.keyID))
+    }
+
+    /// A raw address may come with its workchain, as wallets show it. A record has no room for any but the basic one.
+    static let multisigAddress = ValueType<[UInt8]>(
+        "32 bytes in hex, alone or after \"0:\"", schema: ValueType.hex(bytes: 32).schema
+    ) { json throws(InvalidValue) in
+        guard let text = json.string?.drop(while: { $0 == " " }) else { throw InvalidValue(wrongType: json) }
+        guard !text.hasPrefix("-1:") else { throw InvalidValue("it is on the masterchain, which a record cannot say") }
+        // Hex may have colons between its bytes, so the count of digits decides.
+        let hasWorkchain = text.hasPrefix("0:") && Hex.digits(of: String(text)).count == 65
+        return try ValueType.hex(bytes: 32).decode(hasWorkchain ? .string(String(text.dropFirst(2))) : json)
     }
 
     static let keySize = Param(

@@ -16,6 +16,7 @@ struct VaultApplication: Application {
     }
 
     var operations: [Operation] { VaultMethods(keys: keys).operations }
+    var keyHolder: (any KeyHolder)? { VaultKeys(keys: keys) }
     var findings: [Finding] { [tpm, pinentry] }
     var homeProblem: String? { keys.shelf.problem }
 

@@ -14,7 +14,7 @@ struct VaultMethods {
     }
 
     /// scrypt, the TPM and the user all take their time, and none of them may hold a card up.
-    private static let queue = HostQueue("vault")
+    static let queue = HostQueue("vault")
 
     private static let shelfErrors: [ErrorKind] = [.corrupt, .storage]
     private static let keyErrors = shelfErrors + [.notFound]
@@ -109,10 +109,8 @@ struct VaultMethods {
             let format = try format.value(in: arguments)
             let pins = try VaultPINs(arguments)
             return { request in
-                let key = try keys.shelf.key(named: name)
-                let pin = try pins.pin(of: key, in: keys, to: "sign", request)
-                let der = try keys.sign(digest: digest, with: key, pin: pin, for: request)
-                return format == .der ? der : try ECDSASignature.raw(fromDER: der, width: 32)
+                let signature = try signer(name, pins, request).sign(digest: digest)
+                return format == .der ? signature.der : signature.raw
             }
         }
     }
@@ -158,11 +156,7 @@ struct VaultMethods {
             let name = try Params.name.value(in: arguments)
             let pins = try VaultPINs(arguments)
             let message = try ECIES(ciphertext: Params.ciphertext.value(in: arguments))
-            return { request in
-                let key = try keys.shelf.key(named: name)
-                let pin = try pins.pin(of: key, in: keys, to: "decrypt", request)
-                return try keys.decrypt(message, with: key, pin: pin, for: request)
-            }
+            return { try message.open(secret: signer(name, pins, $0).agree(with: message.ephemeralKey)) }
         }
     }
 
@@ -189,6 +183,10 @@ struct VaultMethods {
             let format = try Params.backupFormat.value(in: arguments)
             return { _ in try format.open(backup, password: password) }
         }
+    }
+
+    private func signer(_ name: String, _ pins: VaultPINs, _ request: Request) throws -> VaultSigner {
+        VaultSigner(key: try keys.shelf.key(named: name), keys: keys, pins: pins, request: request)
     }
 
     /// `check` reads the params, and returns the work. All of it waits for its turn, since in a chain an earlier step

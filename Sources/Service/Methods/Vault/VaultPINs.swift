@@ -9,13 +9,8 @@ struct VaultPINs {
         "vault.presenceRequested", "The worker is asking the user for a presence key's PIN, through pinentry.",
         Field("id", Notifications.requestID, "The request that waits.") { $0 })
 
-    private let given: String?
-    private let prompt: String?
-
-    init(_ arguments: Arguments) throws(RPCError) {
-        given = try VaultParams.pin.value(in: arguments)
-        prompt = try VaultParams.prompt.value(in: arguments)
-    }
+    let given: String?
+    let prompt: String?
 
     /// The PIN of a presence key that is about to be made.
     static func choose(forKeyNamed name: String, _ request: Request) throws -> String {
@@ -49,5 +44,11 @@ struct VaultPINs {
         question.isForUserOnly = true
         question.announcement = presenceRequested
         return question
+    }
+}
+
+extension VaultPINs {
+    init(_ arguments: Arguments) throws(RPCError) {
+        self.init(given: try VaultParams.pin.value(in: arguments), prompt: try VaultParams.prompt.value(in: arguments))
     }
 }

@@ -8,7 +8,7 @@ import Vault
 /// The params of `vault.*`.
 enum VaultParams {
     /// Its hex still fits a message on the way back.
-    private static let mostBytes = 7 << 20
+    static let mostBytes = 7 << 20
 
     static let sampleKey =
         "-----BEGIN PUBLIC KEY-----\nMFkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDQgAE...\n-----END PUBLIC KEY-----\n"
@@ -74,12 +74,7 @@ extension ValueType<String> {
     }
 
     /// The TPM takes 64 bytes, and would stop at a zero.
-    fileprivate static var pin: Self {
-        text(bytes: 1...64).secret.map { pin throws(InvalidValue) in
-            guard !pin.utf8.contains(0) else { throw InvalidValue("it has a zero byte") }
-            return pin
-        }
-    }
+    fileprivate static var pin: Self { text(bytes: 1...64).secret.withoutZero }
 }
 
 extension ValueType<P256PublicKey> {

@@ -56,10 +56,12 @@ struct CallCommand: NamedCommand {
         defer { host.shutdown.drain() }
         while true {
             var statusLine = StatusLine(isTracing: isTracing)
-            let answer = host.call(declaration.name, .object(params)) { notification in
-                statusLine.show(notification)
-                if notification["method"] == "pin.requested" { providePIN(to: notification["params"]?["id"]) }
-            }
+            let answer = host.call(
+                declaration.name, .object(params),
+                onNotification: { notification in
+                    statusLine.show(notification)
+                    if notification["method"] == "pin.requested" { providePIN(to: notification["params"]?["id"]) }
+                })
             statusLine.clear()
             guard let error = answer["error"] else { return try printer.print(answer["result"] ?? .null) }
             // Only the worker knows which secrets this call needs, and it says so before it touches a card.

@@ -38,6 +38,7 @@ struct HelpCommand: Command {
           cardpipe call METHOD [name=value ...]   make one call, and wait for the tap
           cardpipe call [METHOD] --help           list the methods, or describe one
           cardpipe watch                          print readers and cards as they come and go
+          cardpipe ssh-agent --socket PATH        offer the keys to ssh and git
           cardpipe completion bash|zsh|fish       print a script that completes these words
           cardpipe doctor                         check pcscd, readers, cards, TPM and home
           cardpipe schema                         print the OpenRPC document

@@ -675,8 +675,8 @@ class TonMethods(Namespace):
     def store_recovery_record(self, *, multisig_address: bytes, surf_public_key: bytes, authentication_password: bytes, common_secret: bytes, password: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Checks the card's papers, and stores them with a wallet's address as recovery data, under a password.
 
-        multisig_address: The wallet's address, without its workchain.
-        surf_public_key: The other custodian's public key.
+        multisig_address: The wallet's raw address, with or without 0: in front.
+        surf_public_key: The public key of the wallet's other custodian, such as the Surf app.
         authentication_password: The card's activation password.
         common_secret: The card's common secret.
         password: Used exactly as given.
@@ -1369,8 +1369,8 @@ class AsyncTonMethods(Namespace):
     async def store_recovery_record(self, *, multisig_address: bytes, surf_public_key: bytes, authentication_password: bytes, common_secret: bytes, password: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Checks the card's papers, and stores them with a wallet's address as recovery data, under a password.
 
-        multisig_address: The wallet's address, without its workchain.
-        surf_public_key: The other custodian's public key.
+        multisig_address: The wallet's raw address, with or without 0: in front.
+        surf_public_key: The public key of the wallet's other custodian, such as the Surf app.
         authentication_password: The card's activation password.
         common_secret: The card's common secret.
         password: Used exactly as given.
@@ -1949,8 +1949,8 @@ class ChainTonMethods(Namespace):
     def store_recovery_record(self, *, multisig_address: bytes | Step[bytes], surf_public_key: bytes | Step[bytes], authentication_password: bytes | Step[bytes], common_secret: bytes | Step[bytes], password: str | Step[str], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[None]:
         """Checks the card's papers, and stores them with a wallet's address as recovery data, under a password.
 
-        multisig_address: The wallet's address, without its workchain.
-        surf_public_key: The other custodian's public key.
+        multisig_address: The wallet's raw address, with or without 0: in front.
+        surf_public_key: The public key of the wallet's other custodian, such as the Surf app.
         authentication_password: The card's activation password.
         common_secret: The card's common secret.
         password: Used exactly as given.

@@ -1,0 +1,49 @@
+import Crypto
+import Desk
+import JSONRPC
+
+/// An application's keys, as `key.*` reaches them. A key's name is the application's, a colon, and its id.
+package protocol KeyHolder: Sendable {
+    var needs: Operation.Needs { get }
+
+    /// What its keys' names look like, for a message.
+    var naming: String { get }
+
+    /// Checks what can be checked at once, and returns the phases that bring the key within reach of `work`.
+    /// Nil if it could have no key of this id.
+    func open(_ id: String, for use: KeyUse, _ work: @escaping (any Signer) throws -> Phase) throws -> Phase?
+
+    /// Its keys in the home or, given a card, on that. It sends no PIN, and throws `WrongCard` for a foreign card.
+    func keys(on card: Conversation?) throws -> [(id: String, facts: Result<KeyFacts, any Error>)]
+}
+
+/// What a request wants of a key, and what it brings.
+package struct KeyUse {
+    enum Purpose {
+        case describe
+        case sign(byteCount: Int)
+        case decrypt
+    }
+
+    let keyName: String
+    let purpose: Purpose
+    let pin: String?
+    let prompt: String?
+    let serialNumber: String?
+    let forced: Set<String>
+
+    /// Asks for the PIN, unless the request has it. With the card in hand, that unwinds the tap phase.
+    func cardPIN(of application: String, triesLeft: Int? = nil, _ request: Request) throws -> String {
+        let verb = if case .decrypt = purpose { "decrypt" } else { "sign" }
+        let lines = ["Enter the card's PIN to \(verb) with the key \(keyName)."] + [prompt].compactMap { $0 }
+        let pin =
+            try pin ?? request.cardPINs[application] ?? request.askForPIN(PINQuestion(lines, triesLeft: triesLeft))
+        request.cardPINs[application] = pin
+        return pin
+    }
+
+    /// Gets the PIN ahead of the tap, for a card that always needs it.
+    func withCardPIN(of application: String, _ next: @escaping (String) throws -> Phase) -> Phase {
+        .prepare(on: pin == nil ? .questions : .quick) { try next(cardPIN(of: application, $0)) }
+    }
+}

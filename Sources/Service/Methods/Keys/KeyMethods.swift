@@ -1,0 +1,166 @@
+import Crypto
+import Desk
+import JSON
+import JSONRPC
+import OpenSSH
+import Vault
+
+/// `key.*`: one way to use a key, wherever it lives.
+struct KeyMethods {
+    private typealias Params = KeyParams
+
+    /// What reaching a key can end with, and using it.
+    static let reachingErrors: [ErrorKind] = [
+        .notFound, .corrupt, .storage, .unavailable, .cardError, .wrongCard, .wrongState, .badResponse, .pinBlocked,
+    ]
+    private static let usingErrors = reachingErrors + ErrorKind.ofAsking + [.refused, .missingKey]
+
+    let readers: Readers
+    let applications: [any Application]
+
+    /// Those that a chain can use.
+    var steps: [Operation] { [getPublicKey, sign, verify, decrypt] }
+
+    var methods: [Method] {
+        [KeyListing(readers: readers, holders: holders).method] + steps.map { $0.method(at: readers.desk) }
+    }
+
+    private var holders: [(name: String, holder: any KeyHolder)] {
+        applications.compactMap { application in application.keyHolder.map { (type(of: application).name, $0) } }
+    }
+
+    private var getPublicKey: Operation {
+        let result = Shape<NamedKey>.namedKey
+        let declaration = Declaration(
+            "key.getPublicKey", "Tells a key's public half, and what using it takes. It needs no PIN.",
+            params: infos(Params.key(example: "ton:0"), Params.serialNumber), returns: result,
+            errors: Self.reachingErrors)
+        return operation(declaration) { _, name in
+            (.describe, { .done(result.encode(NamedKey(name: name, facts: try $0.describe()))) })
+        }
+    }
+
+    private var sign: Operation {
+        let result = Shape<(signature: [UInt8], armored: String?)>.object(
+            Field("signature", .hex(example: "535348534947"), nil, \.signature),
+            .optional("armored", .text(example: Params.sampleArmor), "An sshsig, as its file has it.", \.armored))
+        let declaration = Declaration(
+            "key.sign", "Signs: Ed25519; ECDSA with SHA-256, or SHA-384 on P-384; RSA with PKCS #1 v1.5.",
+            params: infos(
+                Params.key(example: "ton:0"), Params.data, Params.format, Params.namespace, Params.hash,
+                Params.pin(example: "5555"), VaultParams.prompt, Params.serialNumber, Params.force),
+            returns: result, errors: Self.usingErrors)
+        return operation(declaration) { arguments, _ in
+            let data = try Params.data.value(in: arguments)
+            let hash = try Params.hash.value(in: arguments)
+            switch (try Params.format.value(in: arguments), try Params.namespace.value(in: arguments)) {
+            case (.sshsig, let namespace?):
+                let statement = try SSHSIG.Statement(of: data, namespace: namespace)
+                func work(_ signer: any Signer) throws -> Phase {
+                    let sshsig = try signer.sign(statement)
+                    return .done(result.encode((sshsig.blob, sshsig.armored)))
+                }
+                return (.sign(byteCount: statement.encoded.count), work)
+            case (let format, nil) where format != .sshsig:
+                func work(_ signer: any Signer) throws -> Phase {
+                    let signature = try signer.sign(data, rsaHash: hash)
+                    return .done(result.encode((format == .der ? signature.der : signature.raw, nil)))
+                }
+                return (.sign(byteCount: data.count), work)
+            default:
+                throw RPCError.invalidParam(
+                    "namespace", #"The format "sshsig" needs a namespace, such as "file", and no other format has one."#
+                )
+            }
+        }
+    }
+
+    private var verify: Operation {
+        let result = Shape<Bool>.object(Field("valid", .boolean(example: true)) { $0 })
+        let declaration = Declaration(
+            "key.verify", "Checks a signature under any key. It needs no card.",
+            params: infos(
+                Params.publicKey, Params.data, Params.signature, Params.armored, Params.namespace, Params.hash),
+            returns: result)
+        return Operation(declaration, needs: .host(.quick)) { arguments in
+            try VaultParams.requireOne(of: "signature", "armored", in: arguments)
+            let key = try Params.publicKey.value(in: arguments)
+            let data = try Params.data.value(in: arguments)
+            let hash = try Params.hash.value(in: arguments)
+            let signature = try Params.signature.value(in: arguments) ?? []
+            let sshsig = try Params.armored.value(in: arguments) ?? (try? SSHSIG(blob: signature))
+            let namespace = try Params.namespace.value(in: arguments)
+            guard sshsig == nil || namespace != nil else {
+                throw RPCError.invalidParam(
+                    "namespace", #"An sshsig counts only for one purpose. Give its namespace, such as "file"."#)
+            }
+            return .finish(on: .quick) { _ in
+                guard let namespace else {
+                    return .done(result.encode(try key.verifies(signature, of: data, rsaHash: hash)))
+                }
+                guard let sshsig, let signer = SSHKey(key) else { return .done(result.encode(false)) }
+                return .done(result.encode(try sshsig.isValid(for: data, namespace: namespace, key: signer)))
+            }
+        }
+    }
+
+    private var decrypt: Operation {
+        let result = Shape<[UInt8]>.object(Field("data", .hex(example: "C0FFEE")) { $0 })
+        let declaration = Declaration(
+            "key.decrypt", "Decrypts what vault.encrypt made for a P-256 key, wherever that lives.",
+            params: infos(
+                Params.key(example: "vault:login"), VaultParams.ciphertext, Params.pin(), VaultParams.prompt,
+                Params.serialNumber, Params.force),
+            returns: result, errors: Self.usingErrors)
+        return operation(declaration) { arguments, _ in
+            let message = try ECIES(ciphertext: VaultParams.ciphertext.value(in: arguments))
+            func work(_ signer: any Signer) throws -> Phase {
+                let secret = try signer.agree(with: message.ephemeralKey)
+                return .finish(on: .quick) { _ in .done(result.encode(try message.open(secret: secret))) }
+            }
+            return (.decrypt, work)
+        }
+    }
+
+    /// `check` reads the method's own params, and returns what is to be done with the key.
+    private func operation(
+        _ declaration: Declaration,
+        check: @escaping (Arguments, _ keyName: String) throws -> (KeyUse.Purpose, (any Signer) throws -> Phase)
+    ) -> Operation {
+        let holders = holders
+        let key = Params.key(example: "")
+        let pin = Params.pin()
+        @Sendable func find(_ name: String) -> (holder: any KeyHolder, id: String)? {
+            let found = holders.first { name.hasPrefix($0.name + ":") }
+            return found.map { ($0.holder, String(name.dropFirst($0.name.count + 1))) }
+        }
+        let needs = Operation.Needs.varying {
+            $0.values["key"]?.string.flatMap(find)?.holder.needs ?? .card(application: nil)
+        }
+        return Operation(declaration, needs: needs) { arguments in
+            let name = try key.value(in: arguments)
+            let (purpose, work) = try check(arguments, name)
+            let use = KeyUse(
+                keyName: name, purpose: purpose, pin: try pin.value(in: arguments),
+                prompt: try VaultParams.prompt.value(in: arguments),
+                serialNumber: try Params.serialNumber.value(in: arguments),
+                forced: try Params.force.value(in: arguments))
+            guard let (holder, id) = find(name), let phase = try holder.open(id, for: use, work) else {
+                let namings = holders.map(\.holder.naming).joined(separator: "; ")
+                throw RPCError.invalidParam("key", "\(name.quoted) is no key's name. Those are: \(namings).")
+            }
+            return phase
+        }
+    }
+}
+
+extension Signer {
+    fileprivate func sign(_ statement: SSHSIG.Statement) throws -> SSHSIG {
+        // Signing comes first: a card's PIN guard may have a question for it before anything else is selected.
+        let signature = try sign(statement.encoded, rsaHash: SSHSIG.rsaHash)
+        guard let key = SSHKey(try describe().publicKey) else {
+            throw RPCError.invalidParam("key", "SSH does not know this kind of key.")
+        }
+        return SSHSIG(signature, of: statement, by: key)
+    }
+}

@@ -1,0 +1,96 @@
+import Bytes
+import Crypto
+import JSON
+import JSONRPC
+import OpenSSH
+
+/// The params of `key.*`.
+enum KeyParams {
+    enum Format: String, CaseIterable {
+        case der, raw, sshsig
+    }
+
+    static let sampleLine = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI... ton:0"
+    static let sampleArmor = "-----BEGIN SSH SIGNATURE-----\nU1NIU0lHAAAAAQ...\n-----END SSH SIGNATURE-----\n"
+
+    static func key(example: JSON) -> Param<String> {
+        Param(
+            "key", .text(bytes: 1...128), "vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate.",
+            example: example)
+    }
+
+    static let data = Param(
+        "data", .hex(bytes: 0...VaultParams.mostBytes), "The message itself, not its digest.", example: "C0FFEE")
+    static let format = Param<Format>(
+        "format", .anyCase, "raw is ECDSA's r and s side by side. sshsig is what ssh-keygen -Y and git use.",
+        example: "sshsig"
+    ).defaulting(to: "der").namedOnly
+    static let namespace = Param(
+        "namespace", ValueType.text(bytes: 1...256).withoutZero, "What an sshsig is for, such as file or git.",
+        example: "file"
+    ).optional.namedOnly
+    static let hash = Param<Hash>(
+        "rsaHash", .choice([("SHA-256", .sha256), ("SHA-512", .sha512)]), "For an RSA key, outside sshsig."
+    ).defaulting(to: "SHA-256").namedOnly
+
+    static func pin(example: JSON? = nil) -> Param<String?> {
+        Param(
+            "pin", ValueType.text(bytes: 1...127).secret.withoutZero,
+            "The PIN, if one is needed. With --ask-pin, a missing one is asked for.", example: example
+        ).optional.namedOnly
+    }
+
+    static let serialNumber = Param("serialNumber", .text(bytes: 1...64), "Fail on any card but this one.")
+        .optional.namedOnly
+    static let force = Param.force("lastPinTry", "macFailures", "zeroKey")
+
+    static let publicKey = Param(
+        "publicKey", .anyPublicKey, "The signer's key, in PEM or as an OpenSSH line.", example: .string(sampleLine))
+    static let signature = Param("signature", .hex(bytes: 0...8192), "In any format of key.sign.").optional
+    static let armored = Param(
+        "armored", .sshsig, "An sshsig as text, in place of signature.", example: .string(sampleArmor)
+    )
+    .optional.namedOnly
+}
+
+extension ValueType<String> {
+    /// For text that goes on to code which would stop at a zero.
+    var withoutZero: Self {
+        map { text throws(InvalidValue) in
+            guard !text.utf8.contains(0) else { throw InvalidValue("it has a zero byte") }
+            return text
+        }
+    }
+}
+
+extension ValueType<RawPublicKey> {
+    fileprivate static var anyPublicKey: Self {
+        Self("one Ed25519, P-256, P-384 or RSA public key, in PEM or as an OpenSSH line", schema: ["type": "string"]) {
+            json throws(InvalidValue) in
+            let text = try ValueType<String>.text(bytes: 1...16_384).decode(json)
+            let blocks = (try? PEM.blocks(in: Array(text.utf8))) ?? []
+            guard !blocks.contains(where: { $0.label.hasSuffix("PRIVATE KEY") }) else {
+                throw InvalidValue("it is a private key")
+            }
+            let keys = Set(blocks.compactMap { try? RawPublicKey(spki: $0.bytes) } + SSHKey.all(in: text).map(\.key))
+            guard keys.count <= 1 else { throw InvalidValue("it holds \(keys.count) keys") }
+            guard let key = keys.first, key.algorithm != .x25519 else {
+                throw InvalidValue("it is damaged, or another kind of key")
+            }
+            return key
+        }
+    }
+}
+
+extension ValueType<SSHSIG> {
+    fileprivate static var sshsig: Self {
+        Self("one block that begins with -----BEGIN SSH SIGNATURE-----", schema: ["type": "string"]) {
+            json throws(InvalidValue) in
+            let text = try ValueType<String>.text(bytes: 1...65_536).decode(json)
+            guard let signature = try? SSHSIG(armored: text) else {
+                throw InvalidValue("it has none or several, or is damaged")
+            }
+            return signature
+        }
+    }
+}

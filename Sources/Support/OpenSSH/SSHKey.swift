@@ -1,0 +1,87 @@
+import Bytes
+import Crypto
+
+/// A public key that SSH can sign with (RFC 4253, 5656, 8332 and 8709).
+package struct SSHKey: Hashable, Sendable {
+    package let key: RawPublicKey
+    package let type: String
+
+    /// Nil for an X25519 key, which cannot sign.
+    package init?(_ key: RawPublicKey) {
+        guard let type = key.algorithm.sshType else { return nil }
+        self.key = key
+        self.type = type
+    }
+
+    package init(blob: [UInt8]) throws {
+        var reader = ByteReader(blob)
+        type = try reader.text()
+        if type == "ssh-rsa" {
+            let exponent = try reader.mpint()
+            key = try RawPublicKey(modulus: reader.mpint(), exponent: exponent)
+        } else {
+            let curves: [RawPublicKey.Algorithm] = [.ed25519, .p256, .p384]
+            guard let algorithm = curves.first(where: { [type] in $0.sshType == type }),
+                try !algorithm.isECDSA || reader.text() == algorithm.sshCurve
+            else { throw MalformedBytes() }
+            key = try RawPublicKey(algorithm, point: reader.string())
+        }
+        try reader.expectEnd()
+    }
+
+    /// The keys in a `.pub` file, or in lines of `authorized_keys` or `allowed_signers`, whose first words vary.
+    package static func all(in text: String) -> [SSHKey] {
+        let lines = text.utf8.split(separator: 0x0A).filter { $0.first != UInt8(ascii: "#") }
+        return lines.flatMap { $0.split { $0 <= 0x20 } }.compactMap { try? SSHKey(blob: Base64.decode(Array($0))) }
+    }
+
+    package var blob: [UInt8] {
+        if key.algorithm.isRSA { return string(type) + mpint(key.exponent) + mpint(key.value) }
+        return string(type) + (key.algorithm.isECDSA ? string(key.algorithm.sshCurve) : []) + string(key.value)
+    }
+
+    package func line(comment: String) -> String { "\(type) \(Base64.encode(blob)) \(comment)" }
+
+    /// One of this key's signatures, as SSH writes it.
+    package func encode(_ signature: Signature, rsaHash: Hash) -> [UInt8] {
+        let numbers = signature.raw.pieces(of: key.algorithm.byteCount).flatMap(mpint)
+        return string(signatureType(rsaHash)) + string(key.algorithm.isECDSA ? numbers : signature.raw)
+    }
+
+    /// `signature` is as SSH writes it. One by RSA with SHA-1 does not count.
+    func verifies(_ signature: [UInt8], of message: [UInt8]) throws -> Bool {
+        var reader = ByteReader(signature)
+        guard let name = try? reader.text(), var raw = try? reader.string(), reader.isAtEnd,
+            let hash = [Hash.sha256, .sha512].first(where: { signatureType($0) == name })
+        else { return false }
+        let width = key.algorithm.byteCount
+        if key.algorithm.isECDSA {
+            var numbers = ByteReader(raw)
+            guard let r = try? numbers.mpint(width: width), let s = try? numbers.mpint(width: width),
+                numbers.isAtEnd, r.count == width, s.count == width
+            else { return false }
+            raw = r + s
+        } else if key.algorithm.isRSA {
+            // Some signers leave leading zeros out (RFC 8332, section 3).
+            raw = repeatElement(0, count: max(0, width - raw.count)) + raw
+        }
+        return try key.verifies(raw, of: message, rsaHash: hash)
+    }
+
+    private func signatureType(_ rsaHash: Hash) -> String {
+        key.algorithm.isRSA ? "rsa-sha2-\(rsaHash.size * 8)" : type
+    }
+}
+
+extension RawPublicKey.Algorithm {
+    fileprivate var sshCurve: String { "nistp\(byteCount * 8)" }
+
+    fileprivate var sshType: String? {
+        switch self {
+        case .ed25519: "ssh-ed25519"
+        case .p256, .p384: "ecdsa-sha2-\(sshCurve)"
+        case .rsa: "ssh-rsa"
+        case .x25519: nil
+        }
+    }
+}

@@ -1,0 +1,16 @@
+import Bytes
+import OpenSSH
+
+/// What an agent's client sends, and the keys and signatures that a host hands in.
+@Sendable func fuzzSSH(_ bytes: [UInt8]) {
+    if case .sign(let keyBlob, let data, _) = try? AgentRequest(parsing: bytes) {
+        _ = SigningPurpose(of: data, keyBlob: keyBlob)
+    }
+    // A transfer is a hash, perhaps after a network's four-byte id.
+    precondition(bytes.count > 36 || SigningPurpose(of: bytes, keyBlob: []) == nil)
+    _ = (SigningPurpose(of: bytes, keyBlob: []), SSHKey.all(in: String(decoding: bytes, as: UTF8.self)))
+    if let key = try? SSHKey(blob: bytes) { precondition((try? SSHKey(blob: key.blob)) == key) }
+    if let signature = try? SSHSIG(blob: Array("SSHSIG".utf8) + [0, 0, 0, 1] + bytes) {
+        precondition((try? SSHSIG(armored: signature.armored))?.blob == signature.blob)
+    }
+}

@@ -16,6 +16,7 @@ let applications: [Target] = [
     library("Applications/TonCard", ["SmartCard", "Crypto", "JSON", "Store"]),
     library("Applications/Passport", ["SmartCard", "Crypto"]),
     library("Applications/Vault", ["Crypto", "JSON", "Store"]),
+    library("Applications/NFCTag", ["SmartCard"]),
 ]
 
 let package = Package(

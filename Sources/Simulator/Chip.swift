@@ -8,6 +8,11 @@ package protocol Chip: AnyObject {
 
     /// Drops what a real chip keeps only while it has power.
     func losePower()
+    var atr: ATR { get }
+}
+
+extension Chip {
+    package var atr: ATR { .simulated }
 }
 
 /// A command's failure, thrown to end it as a Java Card applet would.

@@ -41,7 +41,7 @@ package struct VPCDLink {
                 continue
             }
             switch Control(rawValue: message[0]) {
-            case .sendATR: try send(ATR.simulated.bytes)
+            case .sendATR: try send(card.atr.bytes)
             case .powerOff, .powerOn, .reset: card.losePower()
             case nil: break
             }

@@ -6,7 +6,7 @@ import SmartCard
 package final class VirtualCard {
     enum Body {
         case made(any Chip, uid: [UInt8])
-        case deferred(() throws -> VirtualCard)
+        case deferred(atr: ATR, () throws -> VirtualCard)
     }
 
     private(set) var body: Body
@@ -18,7 +18,9 @@ package final class VirtualCard {
     package convenience init(_ chip: any Chip) throws(CryptoError) { self.init(chip, uid: try randomBytes(7)) }
 
     /// A card that is made for its first command, so that a worker's start waits for no keys or certificates.
-    package init(deferring make: @escaping () throws -> VirtualCard) { body = .deferred(make) }
+    package init(atr: ATR = .simulated, deferring make: @escaping () throws -> VirtualCard) {
+        body = .deferred(atr: atr, make)
+    }
 
     init(_ file: CardFile) throws {
         body = try file.body()
@@ -27,6 +29,13 @@ package final class VirtualCard {
 
     /// As `sim.create` names it. Nil unless it can be stored.
     package var kind: String? { image?.kind }
+
+    package var atr: ATR {
+        switch body {
+        case .made(let chip, _): chip.atr
+        case .deferred(let atr, _): atr
+        }
+    }
 
     var image: CardImage? {
         guard case .made(let chip as any LastingChip, let uid) = body else { return nil }
@@ -55,7 +64,7 @@ package final class VirtualCard {
 
     package func answer(_ bytes: [UInt8], tearing: Bool = false) -> [UInt8] {
         switch body {
-        case .deferred(let make):
+        case .deferred(_, let make):
             do { body = try make().body } catch {
                 Log.write("cannot make the virtual card: \(error)")
                 return StatusWord.unexplainedFault.bytes

@@ -59,7 +59,8 @@ package final class VirtualReaders: ReaderSystem {
         func publish() {
             let readers = slots.map { slot in
                 Reader(
-                    name: slot.name, occupant: slot.card.map { _ in .init(atr: .simulated, insertion: slot.insertion) })
+                    name: slot.name,
+                    occupant: slot.card.map { .init(atr: $0.atr, insertion: slot.insertion, isOnVirtualReader: true) })
             }
             observer?(.success(readers))
         }

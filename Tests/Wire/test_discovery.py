@@ -16,6 +16,7 @@ from host import BINARY, DOCUMENT, ERROR_CODES, METHODS, ROOT
 from ton import Card
 
 NEEDS_NEW_CARD = re.compile("turnOnWallet|verifyPassword|Hashes|HashOf")
+SAMPLE_CARDS = {"passport": "passport", "tag": "tag"}
 # Their results hold random values, or are cut short.
 UNREPEATABLE = re.compile(
     r"getSault|sim.(create|stats)|identify|discover|passport.(read|verify)|vault.(?!verify|de|restore)|key.(list|get|sign)"
@@ -98,7 +99,8 @@ def test_each_example_is_true(spawn, name):
     jsonschema.validate(result, METHODS[name]["result"]["schema"])
 
     is_new = NEEDS_NEW_CARD.search(name)
-    host = spawn("--simulate", "passport" if "passport" in name else "ton-new" if is_new else "ton")
+    namespace = name.split(".")[0]
+    host = spawn("--simulate", SAMPLE_CARDS.get(namespace, "ton-new" if is_new else "ton"))
     if name == "passport.verify":
         params["files"] = host.call("passport.read", can="123456", includeFiles=True)["files"]
     if name == "sim.removeReader":

@@ -28,6 +28,8 @@ OUTPUTS = {
     "wallet_file.py": "useless here.*opens: abandon ability",
     "lost_machine.py": r"known here: \[\].*Signed 64 bytes",
     "keychain.mjs": "first secret, then second secret, then 0 keys",
+    "check_in.mjs": 'Welcome, "Ada".*04A224B2C35E80 has no name.*Here already: "Ada"',
+    "sticker_roll.py": "1 https://example.com/item/04a224b2c35e80\n2 .*\n3 https",
     "watch_readers.mjs": "plugged in.*tapped.*lifted.*tapped",
 }
 

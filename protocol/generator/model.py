@@ -103,8 +103,14 @@ class Method:
         return [param for param in self.params if not (as_step and param["name"] in ("reader", "timeoutMs"))]
 
     @property
-    def bytes_params(self) -> list[str]:
-        return [param["name"] for param in self.params if is_bytes(param["schema"])]
+    def bytes_params(self) -> Json:
+        """The decoding of those that must not be given as text. A passport's `files` may be: they travel as hex."""
+        schemas = {param["name"]: param["schema"] for param in self.params}
+        return {
+            name: found
+            for name, schema in schemas.items()
+            if (is_bytes(schema) or "items" in schema) and (found := decoding(schema))
+        }
 
     @property
     def unwrapping(self) -> list[Any] | None:

@@ -14,7 +14,8 @@ def type_of(schema: Json, is_param: bool = False) -> str:
         if "properties" not in schema:
             return f"Record<string, {type_of(schema.get('additionalProperties', {}), is_param)}>"
         members = [
-            f"{key}{'?' * (key not in schema['required'])}: {type_of(m)}" for key, m in schema["properties"].items()
+            f"{key}{'?' * (key not in schema['required'])}: {type_of(member, is_param)}"
+            for key, member in schema["properties"].items()
         ]
         return "{ " + "; ".join(members) + " }"
 

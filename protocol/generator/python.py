@@ -49,6 +49,13 @@ class Types:
         return name
 
 
+def argument(name: str, method: Method) -> str:
+    variable = snake_case(name)
+    if not (decoding := method.bytes_params.get(name)):
+        return variable
+    return f'not_text("{variable}", {variable}{"" if decoding is True else f", {decoding!r}"})'
+
+
 def define(method: Method, types: Types, prefix: str, keyword: str, invoke: str) -> str:
     is_step = prefix == "Chain"
     params = method.own_params(is_step)
@@ -64,12 +71,7 @@ def define(method: Method, types: Types, prefix: str, keyword: str, invoke: str)
         signature.append(f"{snake_case(param['name'])}: {accepted}" + ("" if param["required"] else " | None = None"))
     callbacks = method.needs_card and not is_step
     signature += ["on_tap: OnTap | None = None", "on_progress: OnProgress | None = None"] * callbacks
-    values = ", ".join(
-        f'"{name}": not_text("{snake_case(name)}", {snake_case(name)})'
-        if name in method.bytes_params
-        else f'"{name}": {snake_case(name)}'
-        for name in (param["name"] for param in params)
-    )
+    values = ", ".join(f'"{param["name"]}": {argument(param["name"], method)}' for param in params)
     docs = [method.summary, *[""] * bool(params), *(f"{snake_case(p['name'])}: {p['summary']}" for p in params)]
     result = f"Step[{result}]" if is_step else result
     call = f'{invoke}("{method.wire_name}", {{{values}}}, {method.unwrapping!r}{", on_tap, on_progress" * callbacks})'

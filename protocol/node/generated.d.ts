@@ -26,7 +26,8 @@ export interface Methods {
     }, options?: CallOptions): Promise<{ readers: Array<{ name: string; cardPresent: boolean; atr?: Bytes; simulated?: boolean; mute?: boolean }> }>;
     /** Starts reader and card notifications, with the present state. Needs no pcscd. */
     subscribe(params?: {
-      [name: string]: never;
+      /** Also send tag.scanned for each tap, with this much. */
+      read?: "uid" | "ndef";
     }, options?: CallOptions): Promise<void>;
     /** Stops reader and card notifications. */
     unsubscribe(params?: {
@@ -78,7 +79,7 @@ export interface Methods {
       reader?: string;
       /** How long to wait for a card, each time; 0 never waits. */
       timeoutMs?: number;
-    }, options?: CallOptions): Promise<{ reader: string; atr: Bytes; kind: "ton" | "passport" | "tag" | "unknown"; applications: Array<"ton" | "passport">; uid?: Bytes; simulated?: boolean }>;
+    }, options?: CallOptions): Promise<{ reader: string; atr: Bytes; kind: "ton" | "passport" | "tag" | "unknown"; applications: Array<"ton" | "passport" | "tag">; uid?: Bytes; simulated?: boolean }>;
     /** Sends one APDU and returns any status. It selects nothing and passes by every guard. */
     transmit(params: {
       /** The command, sent as given. */
@@ -1152,11 +1153,131 @@ export interface Methods {
       format?: "age" | "vivopay";
     }, options?: CallOptions): Promise<{ data: Bytes }>;
   };
+  readonly tag: {
+    /** Reads a tag's message. */
+    read(params?: {
+      /** Fail on any tag but this one. */
+      uid?: Uint8Array;
+      /** Of an NTAG21x or Ultralight EV1. It is sent only if the tag has one. */
+      password?: Uint8Array;
+      /** Of a MIFARE Classic, where the public ones do not do. Each is tried as key A and as key B. */
+      keys?: ReadonlyArray<Uint8Array>;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<{ reader: string; uid: Bytes; type: "type2" | "type4" | "type5" | "classic"; chip?: string; capacity: number; writable: boolean; ndef?: Bytes; records: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }> }>;
+    /** Writes a message and reads it back. A tag that is lifted meanwhile is old, empty or new. */
+    write(params?: {
+      /** The records. None empty the tag. */
+      records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }>;
+      /** In place of records: one URL. */
+      url?: string;
+      /** In place of records: one text, marked as English. */
+      text?: string;
+      /** In place of records: the message's bytes. */
+      ndef?: Uint8Array;
+      /** With false, a tag that has records is left alone. */
+      overwrite?: boolean;
+      /** Fail on any tag but this one. */
+      uid?: Uint8Array;
+      /** Of an NTAG21x or Ultralight EV1. It is sent only if the tag has one. */
+      password?: Uint8Array;
+      /** Of a MIFARE Classic, where the public ones do not do. Each is tried as key A and as key B. */
+      keys?: ReadonlyArray<Uint8Array>;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<{ uid: Bytes }>;
+    /** Reads blocks, whatever they hold. */
+    readMemory(params: {
+      /** The first block: a page of Type 2, or a byte of a Type 4 tag's NDEF file. */
+      block: number;
+      /** How many blocks. */
+      count: number;
+      /** Fail on any tag but this one. */
+      uid?: Uint8Array;
+      /** Of an NTAG21x or Ultralight EV1. It is sent only if the tag has one. */
+      password?: Uint8Array;
+      /** Of a MIFARE Classic, where the public ones do not do. Each is tried as key A and as key B. */
+      keys?: ReadonlyArray<Uint8Array>;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<{ data: Bytes }>;
+    /** Writes blocks of plain data, in order, and reads them back. */
+    writeMemory(params: {
+      /** The first block: a page of Type 2, or a byte of a Type 4 tag's NDEF file. */
+      block: number;
+      /** Whole blocks. */
+      data: Uint8Array;
+      /** Fail on any tag but this one. */
+      uid?: Uint8Array;
+      /** Guards to override. */
+      force?: ReadonlyArray<"permanentWrite">;
+      /** Of an NTAG21x or Ultralight EV1. It is sent only if the tag has one. */
+      password?: Uint8Array;
+      /** Of a MIFARE Classic, where the public ones do not do. Each is tried as key A and as key B. */
+      keys?: ReadonlyArray<Uint8Array>;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<void>;
+    /** Locks an NTAG21x or an Ultralight for good. */
+    makeReadOnly(params?: {
+      /** The tag that is meant. The guard unnamedCard insists on it. */
+      uid?: Uint8Array;
+      /** Guards to override. */
+      force?: ReadonlyArray<"unnamedCard">;
+      /** Of an NTAG21x or Ultralight EV1. It is sent only if the tag has one. */
+      password?: Uint8Array;
+      /** Of a MIFARE Classic, where the public ones do not do. Each is tried as key A and as key B. */
+      keys?: ReadonlyArray<Uint8Array>;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<void>;
+    /** Sets, changes or removes the password of an NTAG21x or an Ultralight EV1. */
+    setPassword(params?: {
+      /** Without it, the password is removed. */
+      newPassword?: Uint8Array;
+      /** What needs the password. */
+      protect?: "write" | "readWrite";
+      /** The tag that is meant. The guard unnamedCard insists on it. */
+      uid?: Uint8Array;
+      /** Guards to override. */
+      force?: ReadonlyArray<"unnamedCard">;
+      /** Of an NTAG21x or Ultralight EV1. It is sent only if the tag has one. */
+      password?: Uint8Array;
+      /** Of a MIFARE Classic, where the public ones do not do. Each is tried as key A and as key B. */
+      keys?: ReadonlyArray<Uint8Array>;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<void>;
+  };
+  readonly ndef: {
+    /** Makes a message of records. */
+    encode(params: {
+      /** The records. */
+      records: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }>;
+    }, options?: CallOptions): Promise<{ ndef: Bytes }>;
+    /** Takes a message apart. */
+    decode(params: {
+      /** The message. */
+      ndef: Uint8Array;
+    }, options?: CallOptions): Promise<{ records: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }> }>;
+  };
   readonly sim: {
     /** Makes a virtual card, off the reader. The worker learns neither its MAC key nor its CSCA. */
     create(params: {
       /** A blank card has no applications. */
-      kind: "ton" | "passport" | "blank";
+      kind: "ton" | "passport" | "tag" | "blank";
       /** TON: its state. */
       state?: "active" | "new" | "installed" | "blocked";
       /** TON: whether it has a seed. All but an installed one do by default. */
@@ -1187,6 +1308,12 @@ export interface Methods {
       quirks?: ReadonlyArray<"masterFileRefused" | "masterFileUnknown" | "cardAccessDeactivated" | "noShortFileIds" | "leRefused" | "keepsSession" | "paceOnly" | "paceBroken" | "wantsParameterId" | "severalPaceInfos" | "longNonce" | "bacWantsLeZero" | "leZeroRefused" | "noReadPastEnd" | "limit231" | "limit192" | "extendedRefused" | "bareStatus" | "shortAnswers" | "noChipAuthenticationInfo" | "twoChipKeys" | "longSignature" | "derSignature" | "cloned" | "masterFileBare" | "shortCommandsOnly" | "noCommandChaining" | "paceChainingRefused" | "signatureWantsExactLe" | "indefiniteLengths" | "oldContentType" | "signerRenamed" | "mixedHashes" | "explicitCurve" | "faceLengthOff" | "packedDates">;
       /** Passport: with a SOD, all its files; without, files to sign in place of generated ones. */
       files?: Record<string, Uint8Array>;
+      /** Tag: its chip. */
+      chip?: "NTAG215" | "NTAG213" | "NTAG216" | "Ultralight" | "UltralightC" | "UltralightEV1-48" | "UltralightEV1-128" | "Classic1K" | "Classic4K" | "ClassicMini" | "DESFire" | "NTAG424DNA" | "Type5";
+      /** Tag: its memory from block 0 on, or a Type 4 tag's NDEF file. The rest is as the factory leaves it. */
+      memory?: Uint8Array;
+      /** Tag: a Type 4 tag's capability container. */
+      cc?: Uint8Array;
     }, options?: CallOptions): Promise<{ card: string; serialNumber?: string; authenticationPassword?: Bytes; commonSecret?: Bytes; initialVector?: Bytes; documentNumber?: string; dateOfBirth?: string; dateOfExpiry?: string; mrz?: string; can?: string; csca?: string }>;
     /** Puts a card on a reader, in place of the one that is there. */
     insert(params: {
@@ -1240,7 +1367,7 @@ export interface Steps {
     /** Tells what kind of card this is, with harmless commands only. */
     identify(params?: {
       [name: string]: never;
-    }): Step<{ reader: string; atr: Bytes; kind: "ton" | "passport" | "tag" | "unknown"; applications: Array<"ton" | "passport">; uid?: Bytes; simulated?: boolean }>;
+    }): Step<{ reader: string; atr: Bytes; kind: "ton" | "passport" | "tag" | "unknown"; applications: Array<"ton" | "passport" | "tag">; uid?: Bytes; simulated?: boolean }>;
     /** Sends one APDU and returns any status. It selects nothing and passes by every guard. */
     transmit(params: {
       /** The command, sent as given. */
@@ -2023,6 +2150,102 @@ export interface Steps {
       format?: "age" | "vivopay" | Step<"age" | "vivopay">;
     }): Step<{ data: Bytes }>;
   };
+  readonly tag: {
+    /** Reads a tag's message. */
+    read(params?: {
+      /** Fail on any tag but this one. */
+      uid?: Uint8Array | Step<Uint8Array>;
+      /** Of an NTAG21x or Ultralight EV1. It is sent only if the tag has one. */
+      password?: Uint8Array | Step<Uint8Array>;
+      /** Of a MIFARE Classic, where the public ones do not do. Each is tried as key A and as key B. */
+      keys?: ReadonlyArray<Uint8Array> | Step<ReadonlyArray<Uint8Array>>;
+    }): Step<{ reader: string; uid: Bytes; type: "type2" | "type4" | "type5" | "classic"; chip?: string; capacity: number; writable: boolean; ndef?: Bytes; records: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }> }>;
+    /** Writes a message and reads it back. A tag that is lifted meanwhile is old, empty or new. */
+    write(params?: {
+      /** The records. None empty the tag. */
+      records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }> | Step<ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }>>;
+      /** In place of records: one URL. */
+      url?: string | Step<string>;
+      /** In place of records: one text, marked as English. */
+      text?: string | Step<string>;
+      /** In place of records: the message's bytes. */
+      ndef?: Uint8Array | Step<Uint8Array>;
+      /** With false, a tag that has records is left alone. */
+      overwrite?: boolean | Step<boolean>;
+      /** Fail on any tag but this one. */
+      uid?: Uint8Array | Step<Uint8Array>;
+      /** Of an NTAG21x or Ultralight EV1. It is sent only if the tag has one. */
+      password?: Uint8Array | Step<Uint8Array>;
+      /** Of a MIFARE Classic, where the public ones do not do. Each is tried as key A and as key B. */
+      keys?: ReadonlyArray<Uint8Array> | Step<ReadonlyArray<Uint8Array>>;
+    }): Step<{ uid: Bytes }>;
+    /** Reads blocks, whatever they hold. */
+    readMemory(params: {
+      /** The first block: a page of Type 2, or a byte of a Type 4 tag's NDEF file. */
+      block: number | Step<number>;
+      /** How many blocks. */
+      count: number | Step<number>;
+      /** Fail on any tag but this one. */
+      uid?: Uint8Array | Step<Uint8Array>;
+      /** Of an NTAG21x or Ultralight EV1. It is sent only if the tag has one. */
+      password?: Uint8Array | Step<Uint8Array>;
+      /** Of a MIFARE Classic, where the public ones do not do. Each is tried as key A and as key B. */
+      keys?: ReadonlyArray<Uint8Array> | Step<ReadonlyArray<Uint8Array>>;
+    }): Step<{ data: Bytes }>;
+    /** Writes blocks of plain data, in order, and reads them back. */
+    writeMemory(params: {
+      /** The first block: a page of Type 2, or a byte of a Type 4 tag's NDEF file. */
+      block: number | Step<number>;
+      /** Whole blocks. */
+      data: Uint8Array | Step<Uint8Array>;
+      /** Fail on any tag but this one. */
+      uid?: Uint8Array | Step<Uint8Array>;
+      /** Guards to override. */
+      force?: ReadonlyArray<"permanentWrite"> | Step<ReadonlyArray<"permanentWrite">>;
+      /** Of an NTAG21x or Ultralight EV1. It is sent only if the tag has one. */
+      password?: Uint8Array | Step<Uint8Array>;
+      /** Of a MIFARE Classic, where the public ones do not do. Each is tried as key A and as key B. */
+      keys?: ReadonlyArray<Uint8Array> | Step<ReadonlyArray<Uint8Array>>;
+    }): Step<void>;
+    /** Locks an NTAG21x or an Ultralight for good. */
+    makeReadOnly(params?: {
+      /** The tag that is meant. The guard unnamedCard insists on it. */
+      uid?: Uint8Array | Step<Uint8Array>;
+      /** Guards to override. */
+      force?: ReadonlyArray<"unnamedCard"> | Step<ReadonlyArray<"unnamedCard">>;
+      /** Of an NTAG21x or Ultralight EV1. It is sent only if the tag has one. */
+      password?: Uint8Array | Step<Uint8Array>;
+      /** Of a MIFARE Classic, where the public ones do not do. Each is tried as key A and as key B. */
+      keys?: ReadonlyArray<Uint8Array> | Step<ReadonlyArray<Uint8Array>>;
+    }): Step<void>;
+    /** Sets, changes or removes the password of an NTAG21x or an Ultralight EV1. */
+    setPassword(params?: {
+      /** Without it, the password is removed. */
+      newPassword?: Uint8Array | Step<Uint8Array>;
+      /** What needs the password. */
+      protect?: "write" | "readWrite" | Step<"write" | "readWrite">;
+      /** The tag that is meant. The guard unnamedCard insists on it. */
+      uid?: Uint8Array | Step<Uint8Array>;
+      /** Guards to override. */
+      force?: ReadonlyArray<"unnamedCard"> | Step<ReadonlyArray<"unnamedCard">>;
+      /** Of an NTAG21x or Ultralight EV1. It is sent only if the tag has one. */
+      password?: Uint8Array | Step<Uint8Array>;
+      /** Of a MIFARE Classic, where the public ones do not do. Each is tried as key A and as key B. */
+      keys?: ReadonlyArray<Uint8Array> | Step<ReadonlyArray<Uint8Array>>;
+    }): Step<void>;
+  };
+  readonly ndef: {
+    /** Makes a message of records. */
+    encode(params: {
+      /** The records. */
+      records: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }> | Step<ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }>>;
+    }): Step<{ ndef: Bytes }>;
+    /** Takes a message apart. */
+    decode(params: {
+      /** The message. */
+      ndef: Uint8Array | Step<Uint8Array>;
+    }): Step<{ records: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }> }>;
+  };
 }
 
 export interface Notifications {
@@ -2044,6 +2267,8 @@ export interface Notifications {
   "pin.requested": { id: string | number | null; message: string; triesLeft?: number };
   /** The worker is asking the user for a presence key's PIN, through pinentry. */
   "vault.presenceRequested": { id: string | number | null };
+  /** A contactless card has been tapped. Sent to those who subscribe with read. */
+  "tag.scanned": { reader: string; uid: string; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: string; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: string; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }>; error?: { kind: string; message: string } };
 }
 
 /** The message is not valid JSON. */

@@ -4,7 +4,7 @@ import { methods } from "./methods.js";
 /**
  * The member of a result to take, where that has hex, and whether it is in the card API's envelope. Null drops the result.
  * @typedef {[string | null, any, boolean] | null} Unwrapping
- * @typedef {{isStep: boolean, bytesParams: string[], unwrapping: Unwrapping}} Method
+ * @typedef {{isStep: boolean, bytesParams: Record<string, any>, unwrapping: Unwrapping}} Method
  */
 
 /**
@@ -35,10 +35,21 @@ function isStringifiedBuffer(value) {
 /** @param {Record<string, any>} params @param {Method} method */
 export function checked(params = {}, { bytesParams }) {
   if (typeof params !== "object") throw new TypeError("Params are given by name, in one object.");
-  // The worker would read text as hex, so "cafe" would be signed as two bytes.
-  const text = bytesParams.find((name) => typeof params[name] === "string");
-  if (text) throw new TypeError(`${text} takes bytes: use Buffer.from(text, "hex") or Buffer.from(text).`);
+  refuseText("", params, bytesParams);
   return params;
+}
+
+/**
+ * The worker would read text as hex, so "cafe" would be signed as two bytes.
+ * @param {string} name @param {any} value @param {any} decoding Where bytes belong.
+ */
+function refuseText(name, value, decoding) {
+  if (decoding === true && typeof value === "string") {
+    throw new TypeError(`${name} takes bytes: use Buffer.from(text, "hex") or Buffer.from(text).`);
+  }
+  if (!decoding || decoding === true || !value) return;
+  if (!Array.isArray(decoding)) for (const key of Object.keys(decoding)) refuseText(key, value[key], decoding[key]);
+  else if (Array.isArray(value)) for (const item of value) refuseText(name, item, decoding[0]);
 }
 
 /** @param {Record<string, unknown>} options Those that are null or undefined are left out. */

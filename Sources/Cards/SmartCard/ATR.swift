@@ -1,7 +1,11 @@
 /// A card's answer to reset.
 package struct ATR: Equatable, Sendable {
-    /// What every virtual card of this project answers, so that it is known for one even through pcscd.
+    /// What this project's virtual cards answer, so that they are known even through pcscd. A storage tag cannot: its
+    /// ATR is what tells programs how to read it.
     package static let simulated = ATR(contactless: Array("cardpipe-sim".utf8))
+
+    /// What comes before a storage tag's standard and name.
+    private static let storagePrefix: [UInt8] = [0x80, 0x4F, 0x0C, 0xA0, 0x00, 0x00, 0x03, 0x06]
 
     package let bytes: [UInt8]
 
@@ -11,6 +15,11 @@ package struct ATR: Equatable, Sendable {
     private init(contactless historicalBytes: [UInt8]) {
         let body = [0x80 | UInt8(historicalBytes.count), 0x80, 0x01] + historicalBytes
         bytes = [0x3B] + body + [body.reduce(0, ^)]
+    }
+
+    /// The ATR that a reader makes up for a storage tag.
+    package init(storageStandard standard: UInt8, name: Int) {
+        self.init(contactless: Self.storagePrefix + [standard] + name.bigEndianBytes(2) + [0, 0, 0, 0])
     }
 
     /// The card capabilities among a contactless card's historical bytes, which are in compact TLV (ISO 7816-4).
@@ -26,8 +35,12 @@ package struct ATR: Equatable, Sendable {
     }
 
     /// Whether a reader has made it up for a tag that has only memory, such as an NTAG sticker (PC/SC part 3).
-    package var isStorageTag: Bool {
-        isContactless && bytes.dropFirst(4).starts(with: [0x80, 0x4F, 0x0C, 0xA0, 0x00, 0x00, 0x03, 0x06])
+    package var isStorageTag: Bool { storageTag != nil }
+
+    /// The numbers that PC/SC part 3 has for a storage tag's radio standard and its chip.
+    package var storageTag: (standard: UInt8, name: Int)? {
+        guard isContactless, bytes.count >= 15, bytes.dropFirst(4).starts(with: Self.storagePrefix) else { return nil }
+        return (bytes[12], Int(bytes[13]) << 8 | Int(bytes[14]))
     }
 
     package var isContactless: Bool {

@@ -8,13 +8,18 @@ package struct Reader: Equatable, Sendable {
         /// Whether it may be part of its reader, as a modem's SIM is: a contact card that nobody was seen to put there.
         package let mayBeFixed: Bool
 
-        package init(atr: ATR, insertion: Int, mayBeFixed: Bool = false) {
+        /// Whether it is on one of the worker's own virtual readers.
+        package let isOnVirtualReader: Bool
+
+        package init(atr: ATR, insertion: Int, mayBeFixed: Bool = false, isOnVirtualReader: Bool = false) {
+            self.isOnVirtualReader = isOnVirtualReader
             self.atr = atr
             self.insertion = insertion
             self.mayBeFixed = mayBeFixed
         }
 
         package var isMute: Bool { atr.bytes.isEmpty }
+        package var isSimulated: Bool { isOnVirtualReader || atr == .simulated }
     }
 
     /// The name of the worker's own virtual reader.

@@ -10,8 +10,12 @@ import Vault
 ///
 /// Its error kinds are those that its operations declare, and its errors say what a host is told by being `WireError`s.
 package protocol Application: Sendable {
-    /// The prefix of its methods' names, and the `kind` of its cards.
+    /// The prefix of its methods' names, and its name among the `applications` of `card.identify`.
     static var name: String { get }
+    /// Further prefixes of its methods' names.
+    static var otherNamespaces: [String] { get }
+    /// The `kind` of the card that it shares with other applications. Nil if it has its card to itself.
+    static var sharedKind: String? { get }
 
     /// The cards that `--simulate` and `virtual-card` know by name.
     static var samples: [SampleCard] { get }
@@ -42,6 +46,8 @@ package protocol Application: Sendable {
 }
 
 extension Application {
+    package static var otherNamespaces: [String] { [] }
+    package static var sharedKind: String? { nil }
     package static var samples: [SampleCard] { [] }
     package static var virtualKind: VirtualKind? { nil }
     package static var notifications: [JSON] { [] }

@@ -5,7 +5,7 @@ import JSONRPC
 package let standardApplications: [any Application.Type] = [
     TonApplication.self,
     PassportApplication.self,
-    VaultApplication.self,
+    VaultApplication.self, TagApplication.self,
 ]
 
 extension Router {
@@ -21,7 +21,12 @@ extension Router {
         add("pin.") { [desk.pins.method] }
         add("key.") { keys.methods }
         for table in tables {
-            add(type(of: table.application).name + ".") { table.operations.map { $0.method(at: desk) } }
+            let application = type(of: table.application)
+            for prefix in ([application.name] + application.otherNamespaces).map({ $0 + "." }) {
+                add(prefix) {
+                    table.operations.filter { $0.declaration.name.hasPrefix(prefix) }.map { $0.method(at: desk) }
+                }
+            }
         }
     }
 }

@@ -13,6 +13,7 @@ struct Invocation {
         case askPIN = "--ask-pin"
         case port = "--port"
         case field = "--field"
+        case read = "--read"
         case socket = "--socket"
         case key = "--key"
         case rememberPIN = "--remember-pin"

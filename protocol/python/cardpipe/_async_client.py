@@ -10,7 +10,7 @@ from ._failures import WorkerExitedError
 from ._methods import AsyncNamespaces
 from ._transport import Message, answer_in, event_in
 from ._typing import Self
-from ._values import Event, OnProgress, OnTap, PinRequest, Unwrapping, unwrap
+from ._values import Event, OnProgress, OnTap, PinRequest, Read, Unwrapping, unwrap
 from .errors import NotFoundError
 
 
@@ -53,12 +53,12 @@ class AsyncClient(Connection, AsyncNamespaces):
     def chain(self) -> "AsyncChain":
         return AsyncChain(self)
 
-    async def events(self) -> AsyncGenerator[Event, None]:
+    async def events(self, *, read: Read | None = None) -> AsyncGenerator[Event, None]:
         """As `Client.events`."""
         inbox = _Inbox()
         stop = self._transport.watch(inbox.deliver)
         try:
-            await self.reader.subscribe()
+            await self.reader.subscribe(read=self._transport.widen(read))
             while True:
                 yield event_in(await inbox.get())
         finally:

@@ -9,7 +9,7 @@ from ._failures import WorkerExitedError
 from ._methods import Namespaces
 from ._transport import Message, answer_in, event_in
 from ._typing import Self
-from ._values import Event, OnProgress, OnTap, PinRequest, Unwrapping, unwrap
+from ._values import Event, OnProgress, OnTap, PinRequest, Read, Unwrapping, unwrap
 from .errors import NotFoundError
 
 
@@ -45,12 +45,15 @@ class Client(Connection, Namespaces):
     def chain(self) -> "Chain":
         return Chain(self)
 
-    def events(self) -> Generator[Event, None, None]:
-        """Readers and cards as they come and go, starting with those that are there."""
+    def events(self, *, read: Read | None = None) -> Generator[Event, None, None]:
+        """Readers and cards as they come and go, starting with those that are there.
+
+        With `read`, each tap of a tag adds `tag.scanned`, until `reader.unsubscribe`.
+        """
         inbox: queue.SimpleQueue[Message | WorkerExitedError] = queue.SimpleQueue()
         stop = self._transport.watch(inbox.put)
         try:
-            self.reader.subscribe()
+            self.reader.subscribe(read=self._transport.widen(read))
             while True:
                 yield event_in(inbox.get())
         finally:

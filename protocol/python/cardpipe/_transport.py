@@ -9,7 +9,7 @@ from typing import Any
 
 from ._failures import CardpipeError, WorkerExitedError
 from ._process import WorkerProcess
-from ._values import Event, OnProgress, OnTap, PinRequest, Progress, TapRequest, to_wire
+from ._values import Event, OnProgress, OnTap, PinRequest, Progress, Read, TapRequest, to_wire
 
 Message = dict[str, Any]
 # Gets a call's notifications and then its answer, or the worker's end. It runs on the reading thread.
@@ -32,6 +32,7 @@ class Transport:
         self._watchers: list[Inbox] = []
         # The events that make up the present state, by reader and then by name.
         self._readers: dict[str, dict[str, Message]] = {}
+        self._read: Read | None = None
         self._last_announced: int | None = None
         self._exit: tuple[int, str] | None = None
         process.follow(self._receive, self._end)
@@ -49,6 +50,8 @@ class Transport:
             if self._exit:
                 raise WorkerExitedError(*self._exit)
             self._calls[id] = method, inbox
+            if method in ("reader.subscribe", "reader.unsubscribe"):
+                self._read = params.get("read") if isinstance(params, dict) else None
         self.process.send(line)
         return id
 
@@ -71,6 +74,10 @@ class Transport:
                     inbox(message)
             self._watchers.append(inbox)
         return lambda: self._watchers.remove(inbox)
+
+    def widen(self, read: Read | None) -> Read | None:
+        """A worker has one subscription, so a new watcher must not read less than the others."""
+        return self._read if self._read == "ndef" else read or self._read
 
     def _check_owner(self) -> None:
         if self.process.is_inherited:
@@ -104,12 +111,13 @@ class Transport:
     def _is_news(self, event: Message) -> bool:
         """Each subscription begins with the present state, which earlier watchers must not take for a tap."""
         name, reader = event["method"], event["params"].get("reader")
-        if name in ("reader.added", "card.inserted"):
+        if name in ("reader.added", "card.inserted", "tag.scanned"):
             return self._readers.setdefault(reader, {}).setdefault(name, event) is event
         if name == "reader.removed":
             self._readers.pop(reader, None)
         elif name == "card.removed":
-            self._readers.get(reader, {}).pop("card.inserted", None)
+            for stale in ("card.inserted", "tag.scanned"):
+                self._readers.get(reader, {}).pop(stale, None)
         return True
 
     def _end(self, status: int, stderr: str) -> None:
@@ -142,5 +150,4 @@ def answer_in(
 def event_in(message: Message | WorkerExitedError) -> Event:
     if isinstance(message, WorkerExitedError):
         raise message
-    params = message["params"]
-    return Event(message["method"], params["reader"], bytes.fromhex(params["atr"]) if "atr" in params else None)
+    return Event.parse(message["method"], message["params"])

@@ -3,13 +3,15 @@
 import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, Literal, TypeVar, cast
 
 from ._typing import Self
+from .results import Record
 
 Value = TypeVar("Value", covariant=True)
 # The member of a result to take, where that has hex, and whether it is in an envelope. None drops the result.
 Unwrapping = list[Any] | None
+Read = Literal["uid", "ndef"]
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,21 @@ class Progress:
 
 @dataclass(frozen=True)
 class Event:
-    """`kind` is reader.added, reader.removed, card.inserted or card.removed."""
+    """`kind` is reader.added, reader.removed, card.inserted, card.removed or tag.scanned."""
 
     kind: str
     reader: str
     atr: bytes | None
+    uid: bytes | None = None
+    records: list[Record] | None = None
+    # Why a tag's records could not be read.
+    error: str | None = None
+
+    @classmethod
+    def parse(cls, kind: str, params: dict[str, Any]) -> "Event":
+        known = _decode(params, {"atr": True, "uid": True, "records": [{"data": True, "records": [{"data": True}]}]})
+        error = params.get("error", {}).get("message")
+        return cls(kind, known["reader"], known.get("atr"), known.get("uid"), known.get("records"), error)
 
 
 OnTap = Callable[[TapRequest], object]
@@ -110,10 +122,16 @@ class Step(Generic[Value]):
         return "".join("/" + str(token).replace("~", "~0").replace("/", "~1") for token in tokens if token is not None)
 
 
-def not_text(name: str, value: object) -> object:
-    """The worker would read text as hex, so "cafe" would be signed as two bytes."""
-    if isinstance(value, str):
+def not_text(name: str, value: object, decoding: object = True) -> object:
+    """The worker would read text as hex, so "cafe" would be signed as two bytes. `decoding` says where bytes belong."""
+    if decoding is True and isinstance(value, str):
         raise TypeError(f"{name} takes bytes: use bytes.fromhex(text) or text.encode().")
+    if isinstance(decoding, list) and isinstance(value, list | tuple):
+        for item in value:
+            not_text(name, item, decoding[0])
+    if isinstance(decoding, dict) and isinstance(value, dict):
+        for key, member in value.items():
+            not_text(f"{key} in {name}", member, decoding.get(key))
     return value
 
 

@@ -53,7 +53,7 @@ class CardIdentifyResult(TypedDict):
     reader: str
     atr: bytes
     kind: Literal["ton", "passport", "tag", "unknown"]
-    applications: list[Literal["ton", "passport"]]
+    applications: list[Literal["ton", "passport", "tag"]]
     uid: NotRequired[bytes]
     simulated: NotRequired[bool]
 
@@ -304,6 +304,64 @@ class VaultBackupResult(TypedDict):
 
 class VaultRestoreResult(TypedDict):
     data: bytes
+
+
+class WiFi(TypedDict):
+    ssid: str
+    password: NotRequired[str]
+    authentication: NotRequired[Literal["WPA2", "WPA", "WPA/WPA2", "open", "shared", "WPA-Enterprise", "WPA2-Enterprise"]]
+
+
+class PosterRecord(TypedDict):
+    recordType: str
+    id: NotRequired[str]
+    url: NotRequired[str]
+    text: NotRequired[str]
+    lang: NotRequired[str]
+    encoding: NotRequired[Literal["utf-8", "utf-16"]]
+    mediaType: NotRequired[str]
+    data: NotRequired[bytes]
+    wifi: NotRequired[WiFi]
+
+
+class Record(TypedDict):
+    recordType: str
+    id: NotRequired[str]
+    url: NotRequired[str]
+    text: NotRequired[str]
+    lang: NotRequired[str]
+    encoding: NotRequired[Literal["utf-8", "utf-16"]]
+    mediaType: NotRequired[str]
+    data: NotRequired[bytes]
+    wifi: NotRequired[WiFi]
+    records: NotRequired[list[PosterRecord]]
+
+
+class TagReadResult(TypedDict):
+    reader: str
+    uid: bytes
+    type: Literal["type2", "type4", "type5", "classic"]
+    chip: NotRequired[str]
+    capacity: int
+    writable: bool
+    ndef: NotRequired[bytes]
+    records: list[Record]
+
+
+class TagWriteResult(TypedDict):
+    uid: bytes
+
+
+class TagReadMemoryResult(TypedDict):
+    data: bytes
+
+
+class NdefEncodeResult(TypedDict):
+    ndef: bytes
+
+
+class NdefDecodeResult(TypedDict):
+    records: list[Record]
 
 
 class SimCreateResult(TypedDict):

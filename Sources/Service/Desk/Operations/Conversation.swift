@@ -49,6 +49,7 @@ package final class Conversation: CardLine {
     }
 
     package var reader: String { transaction.port.reader }
+    package var occupant: Reader.Card { transaction.card }
 
     /// The request's session of this type, which `open` makes on first use. It takes the card over from the others.
     package func session<Session: CardSession>(_ open: () -> Session) -> Session {

@@ -4,7 +4,13 @@ import SmartCard
 
 /// Knows the readers, and tells a subscribed host how they change.
 final class ReaderEvents: Sendable {
-    private let state = Monitor((snapshot: ReaderSnapshot.success([]), isSubscribed: false))
+    private struct State {
+        var snapshot = ReaderSnapshot.success([])
+        var isSubscribed = false
+        var scans: Scans?
+    }
+
+    private let state = Monitor(State())
     private let sink: any MessageSink
 
     init(sink: any MessageSink) { self.sink = sink }
@@ -13,23 +19,29 @@ final class ReaderEvents: Sendable {
 
     func show(_ snapshot: ReaderSnapshot) {
         state.withLock { state in
-            if state.isSubscribed { announce(from: state.snapshot, to: snapshot) }
+            if state.isSubscribed { announce(from: state.snapshot, to: snapshot, scans: state.scans) }
             state.snapshot = snapshot
         }
     }
 
     /// Answers the call, then announces the present state as if it had just come about.
-    func subscribe(_ call: Call) {
+    func subscribe(_ call: Call, scans: Scans?) {
         state.withLock { state in
+            state.scans?.stop()
             call.settle(.success([:]))
-            announce(from: .success([]), to: state.snapshot)
-            state.isSubscribed = true
+            announce(from: .success([]), to: state.snapshot, scans: scans)
+            state = State(snapshot: state.snapshot, isSubscribed: true, scans: scans)
         }
     }
 
-    func unsubscribe() { state.withLock { $0.isSubscribed = false } }
+    func unsubscribe() {
+        state.withLock { state in
+            state.scans?.stop()
+            state = State(snapshot: state.snapshot)
+        }
+    }
 
-    private func announce(from earlier: ReaderSnapshot, to later: ReaderSnapshot) {
+    private func announce(from earlier: ReaderSnapshot, to later: ReaderSnapshot, scans: Scans?) {
         let old = (try? earlier.get()) ?? []
         let new = (try? later.get()) ?? []
         for reader in old where !new.contains(reader) {
@@ -40,7 +52,9 @@ final class ReaderEvents: Sendable {
         }
         for reader in new where !old.contains(reader) {
             if !old.contains(where: { $0.name == reader.name }) { sink.notify(Notifications.readerAdded(reader.name)) }
-            if let card = reader.card { sink.notify(Notifications.cardInserted((reader.name, card.atr))) }
+            guard let card = reader.card else { continue }
+            sink.notify(Notifications.cardInserted((reader.name, card.atr)))
+            if card.atr.isContactless { scans?.scanCard(on: reader.name) }
         }
     }
 }

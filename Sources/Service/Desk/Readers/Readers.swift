@@ -8,10 +8,12 @@ package struct Readers: Sendable {
     private let system: any ReaderSystem
     private let waits = CardWaits()
     private let events: ReaderEvents
+    private let sink: any MessageSink
     private let defaultReader: String?
 
     package init(system: any ReaderSystem, sink: any MessageSink, settings: Desk.Settings) {
         self.system = system
+        self.sink = sink
         defaultReader = settings.reader
         desk = Desk(system: system, sink: sink, settings: settings)
         events = ReaderEvents(sink: sink)
@@ -41,10 +43,10 @@ package struct Readers: Sendable {
         try events.snapshot.resolve(wanted ?? defaultReader)
     }
 
-    package func subscribe(_ call: Call) {
+    package func subscribe(_ call: Call, scanner: (any CardScanner)?) {
         system.setWatched(true)
         system.refresh()
-        events.subscribe(call)
+        events.subscribe(call, scans: scanner.map { Scans(by: $0, at: desk, sink: sink) })
     }
 
     package func unsubscribe() {

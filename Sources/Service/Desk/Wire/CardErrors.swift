@@ -79,6 +79,26 @@ extension Undeliverable: WireError {
     }
 }
 
+extension CardError: WireError {
+    package var rpcError: RPCError {
+        switch kind {
+        case .declined(let status): RPCError(.cardError, message, ["sw": status.map { "\($0)" }])
+        case .wrongState: RPCError(.wrongState, message)
+        case .badResponse: RPCError(.badResponse, message)
+        case .wrongSecret: RPCError(.wrongSecret, message)
+        case .notFound: RPCError(.notFound, message)
+        case .alreadyExists: RPCError(.alreadyExists, message)
+        case .corrupt: RPCError(.corrupt, message)
+        case .unavailable: RPCError(.unavailable, message)
+        case .missedTouch: RPCError(.timeout, message, ["reason": "touch"])
+        case .guarded(let name): RPCError(.refused, message, ["guard": .string(name)])
+        case .badParam(let name): .invalidParam(name, message)
+        case .tooLong(let name, let bytes, let mostBytes):
+            .invalidParam(name, message, ["bytes": JSON(bytes), "maxBytes": JSON(mostBytes)])
+        }
+    }
+}
+
 extension ReaderControl.Failure: WireError {
     package var rpcError: RPCError {
         switch self {
@@ -107,7 +127,7 @@ extension WrongCard: WireError {
         case .storageTag:
             RPCError(.wrongCard, "This is a storage tag, such as a sticker. It has only memory, and no applications.")
         case .another:
-            RPCError(.wrongCard, "This card has another serial number than the one that the request names.")
+            RPCError(.wrongCard, "This card has another serial number or UID than the one that the request names.")
         }
     }
 }

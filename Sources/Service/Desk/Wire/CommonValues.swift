@@ -17,9 +17,9 @@ extension Shape<ATR> {
 }
 
 extension Field {
-    package static func simulated(_ atr: @escaping @Sendable (Owner) -> ATR?) -> Self {
+    package static func simulated(_ card: @escaping @Sendable (Owner) -> Reader.Card?) -> Self {
         .optional("simulated", .boolean(example: true), "True for a virtual card; absent for any other.") {
-            atr($0) == .simulated ? true : nil
+            card($0)?.isSimulated == true ? true : nil
         }
     }
 }

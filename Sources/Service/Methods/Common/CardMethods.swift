@@ -33,16 +33,16 @@ struct CardMethods {
     }
 
     private var identify: Operation {
-        typealias Identity = (reader: String, atr: ATR, kind: String, applications: [String], uid: [UInt8]?)
-        let probes = applications.compactMap { application in
-            application.probe.map { (kind: application.name, isPresent: $0) }
-        }
+        typealias Identity = (reader: String, card: Reader.Card, kind: String, applications: [String], uid: [UInt8]?)
+        let candidates = applications.filter { $0.probe != nil }
+        let kinds = candidates.map { $0.sharedKind ?? $0.name } + [TagApplication.name, "unknown"]
         let result = Shape<Identity>.object(
-            Field("reader", .readerName, nil, \.reader), Field("atr", .atr, nil, \.atr),
-            Field("kind", .oneOf(probes.map(\.kind) + ["tag", "unknown"]), nil, \.kind),
-            Field("applications", Shape.oneOf(probes.map(\.kind)).list, "Those that answer.", \.applications),
+            Field("reader", .readerName, nil, \.reader),
+            Field("atr", .atr, nil, \.card.atr),
+            Field("kind", .oneOf(kinds.reduce(into: []) { if !$0.contains($1) { $0.append($1) } }), nil, \.kind),
+            Field("applications", Shape.oneOf(candidates.map { $0.name }).list, "Those that answer.", \.applications),
             .optional("uid", .hex(example: "04A224B2C35E80"), "A contactless card's UID, which may be random.", \.uid),
-            .simulated { $0.atr })
+            .simulated { $0.card })
         let declaration = Declaration(
             "card.identify", "Tells what kind of card this is, with harmless commands only.", returns: result,
             errors: [.badResponse])
@@ -50,12 +50,15 @@ struct CardMethods {
             .tap { card in
                 card.disturbSessions()
                 let uid = try card.readUID()
-                guard !card.atr.isStorageTag else {
-                    return .done(result.encode((card.reader, card.atr, "tag", [], uid)))
+                var kind = card.atr.isStorageTag ? TagApplication.name : nil
+                var found: [String] = []
+                for candidate in candidates where try !card.atr.isStorageTag && candidate.probe?(card) == true {
+                    kind = kind ?? candidate.sharedKind ?? candidate.name
+                    found.append(candidate.name)
+                    // One that has its card to itself spares the other probes.
+                    if candidate.sharedKind == nil { break }
                 }
-                // No card has two of these applications, so the first that answers spares the other probes.
-                let found = try probes.first { try $0.isPresent(card) }?.kind
-                return .done(result.encode((card.reader, card.atr, found ?? "unknown", found.map { [$0] } ?? [], uid)))
+                return .done(result.encode((card.reader, card.occupant, kind ?? "unknown", found, uid)))
             }
         }
     }

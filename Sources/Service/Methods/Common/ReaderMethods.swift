@@ -9,7 +9,7 @@ enum ReaderMethods {
             Field("name", .readerName, nil, \.name),
             Field("cardPresent", .boolean(example: true)) { $0.card != nil },
             .optional("atr", .atr, "The card's answer to reset.", \.card?.atr),
-            .simulated { $0.card?.atr },
+            .simulated { $0.card },
             .optional(
                 "mute", .boolean(example: true), "True if something is there and does not answer.", inExample: false
             ) {
@@ -24,8 +24,11 @@ enum ReaderMethods {
             Method(
                 Declaration(
                     "reader.subscribe", "Starts reader and card notifications, with the present state. Needs no pcscd.",
-                    returns: .nothing),
-                .deferred { _, call in readers.subscribe(call) }),
+                    params: infos(TagScanner.depth), returns: .nothing),
+                .deferred { arguments, call in
+                    let scanner = try TagScanner.depth.value(in: arguments).map(TagScanner.init)
+                    readers.subscribe(call, scanner: scanner)
+                }),
             Method("reader.unsubscribe", "Stops reader and card notifications.", returns: .nothing) {
                 readers.unsubscribe()
             },

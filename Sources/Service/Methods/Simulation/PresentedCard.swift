@@ -11,7 +11,7 @@ package struct PresentedCard {
 
     package init(_ sample: SampleCard, in folder: CardFolder?) throws {
         papers = nil
-        card = try folder.map(sample.card) ?? VirtualCard(deferring: sample.make)
+        card = try sample.card(in: folder)
     }
 
     /// A new card like the sample. `options` gives further params, once it knows those of `sim.create`.

@@ -15,7 +15,7 @@ package struct Simulation: Sendable {
         self.sample = sample
         readers = VirtualReaders(keepingCardsIn: folder)
         guard let sample else { return }
-        readers.add(try folder.map(sample.card) ?? VirtualCard(deferring: sample.make), named: Self.defaultCard)
+        readers.add(try sample.card(in: folder), named: Self.defaultCard)
         try readers.insert(Self.defaultCard)
     }
 

@@ -2,6 +2,7 @@ import JSON
 import JSONRPC
 import Posix
 import Simulator
+import SmartCard
 
 /// A kind of card that `sim.create` can make.
 package struct VirtualKind {
@@ -42,16 +43,22 @@ package struct SampleCard: Sendable {
     package let name: String
     /// The params with which `sim.create` makes others like it.
     let likeness: JSONObject
-    let make: @Sendable () throws -> VirtualCard
+    private let atr: ATR
+    private let make: @Sendable () throws -> VirtualCard
 
-    package init(_ name: String, like likeness: JSONObject, make: @escaping @Sendable () throws -> VirtualCard) {
+    package init(
+        _ name: String, like likeness: JSONObject, atr: ATR = .simulated,
+        make: @escaping @Sendable () throws -> VirtualCard
+    ) {
         self.name = name
         self.likeness = likeness
+        self.atr = atr
         self.make = make
     }
 
-    /// The card `default` of the folder, which starts out as this one.
-    func card(in folder: CardFolder) throws -> VirtualCard {
+    /// With a folder, it is the card `default` there, which starts out as this one.
+    func card(in folder: CardFolder?) throws -> VirtualCard {
+        guard let folder else { return VirtualCard(atr: atr, deferring: make) }
         let card = try folder.card(named: Simulation.defaultCard, orElse: make)
         guard card.kind == likeness["kind"]?.string else {
             throw RPCError(

@@ -87,14 +87,16 @@ struct CallCommand: NamedCommand {
         }
     }
 
-    /// Every method that erases something is named for it.
+    /// Every method that erases or locks something is named for it.
     private func mayErase(_ params: JSONObject) throws -> Bool {
         let methods = [declaration.name] + (params["steps"]?.array ?? []).compactMap { $0["method"]?.string }
         let erasing = methods.first { name in
-            ["reset", "delete"].contains { name.split(separator: ".").last?.hasPrefix($0) == true }
+            ["reset", "delete", "makeReadOnly"].contains { name.split(separator: ".").last?.hasPrefix($0) == true }
         }
         guard asksBeforeErasing, let erasing else { return true }
-        try Descriptor.standardError.write(Array("\(erasing.abridged.printable) erases for good. Go on? [y/N] ".utf8))
+        let effect = erasing.hasSuffix("ReadOnly") ? "locks" : "erases"
+        try Descriptor.standardError.write(
+            Array("\(erasing.abridged.printable) \(effect) for good. Go on? [y/N] ".utf8))
         var line = [UInt8](repeating: 0, count: 4096)
         let count = try Descriptor.standardInput.read(into: &line)
         return ["y", "yes"].contains(

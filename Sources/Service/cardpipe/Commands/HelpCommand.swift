@@ -37,18 +37,17 @@ struct HelpCommand: Command {
           cardpipe [OPTIONS]                      serve stdio
           cardpipe call METHOD [name=value ...]   make one call, and wait for the tap
           cardpipe call [METHOD] --help           list the methods, or describe one
-          cardpipe watch                          print readers and cards as they come and go
+          cardpipe watch [--read uid|ndef]        print readers and cards as they come and go
           cardpipe ssh-agent --socket PATH        offer the keys to ssh and git
           cardpipe completion bash|zsh|fish       print a script that completes these words
           cardpipe doctor                         check pcscd, readers, cards, TPM and home
           cardpipe schema                         print the OpenRPC document
           cardpipe virtual-card KIND [--port N]   present a virtual card to pcscd, through vpcd
-                                                  on 127.0.0.1; KIND is ton, ton-new or passport.
-                                                  Params of sim.create make a new card
+                                                  on 127.0.0.1; KIND is as for --simulate. Params of sim.create make a new card
 
         Options:
           --simulate KIND   use an in-process reader instead of PC/SC, holding this card:
-                            ton, ton-new, passport or none
+                            ton, ton-new, passport, tag or none
           --home DIR        where keys live; else $CARDPIPE_HOME, else $XDG_DATA_HOME/cardpipe.
                             With --simulate and without --home, keys stay in memory
           --cards DIR       keep virtual cards in this folder, so that they outlast the process

@@ -61,7 +61,7 @@ class PassportMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("PassportTransmitResult", self._caller._invoke("passport.transmit", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "apdus": apdus, "reader": reader, "timeoutMs": timeout_ms}, [None, {'responses': [{'data': True, 'sw': True}]}, False], on_tap, on_progress))
+        return cast("PassportTransmitResult", self._caller._invoke("passport.transmit", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "apdus": not_text("apdus", apdus, [True]), "reader": reader, "timeoutMs": timeout_ms}, [None, {'responses': [{'data': True, 'sw': True}]}, False], on_tap, on_progress))
 
 
 class AsyncPassportMethods(Namespace):
@@ -119,7 +119,7 @@ class AsyncPassportMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("PassportTransmitResult", await self._caller._invoke("passport.transmit", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "apdus": apdus, "reader": reader, "timeoutMs": timeout_ms}, [None, {'responses': [{'data': True, 'sw': True}]}, False], on_tap, on_progress))
+        return cast("PassportTransmitResult", await self._caller._invoke("passport.transmit", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "apdus": not_text("apdus", apdus, [True]), "reader": reader, "timeoutMs": timeout_ms}, [None, {'responses': [{'data': True, 'sw': True}]}, False], on_tap, on_progress))
 
 
 class ChainPassportMethods(Namespace):
@@ -173,4 +173,4 @@ class ChainPassportMethods(Namespace):
         can: The card access number, in place of the MRZ.
         apdus: Plain commands, to be sent in order.
         """
-        return cast("Step[PassportTransmitResult]", self._caller._invoke("passport.transmit", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "apdus": apdus}, [None, {'responses': [{'data': True, 'sw': True}]}, False]))
+        return cast("Step[PassportTransmitResult]", self._caller._invoke("passport.transmit", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "apdus": not_text("apdus", apdus, [True])}, [None, {'responses': [{'data': True, 'sw': True}]}, False]))

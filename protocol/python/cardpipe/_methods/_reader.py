@@ -11,10 +11,12 @@ class ReaderMethods(Namespace):
         """
         return cast("ReaderListResult", self._caller._invoke("reader.list", {}, [None, {'readers': [{'atr': True}]}, False]))
 
-    def subscribe(self) -> None:
+    def subscribe(self, *, read: Literal["uid", "ndef"] | None = None) -> None:
         """Starts reader and card notifications, with the present state. Needs no pcscd.
+
+        read: Also send tag.scanned for each tap, with this much.
         """
-        return cast("None", self._caller._invoke("reader.subscribe", {}, None))
+        return cast("None", self._caller._invoke("reader.subscribe", {"read": read}, None))
 
     def unsubscribe(self) -> None:
         """Stops reader and card notifications.
@@ -56,10 +58,12 @@ class AsyncReaderMethods(Namespace):
         """
         return cast("ReaderListResult", await self._caller._invoke("reader.list", {}, [None, {'readers': [{'atr': True}]}, False]))
 
-    async def subscribe(self) -> None:
+    async def subscribe(self, *, read: Literal["uid", "ndef"] | None = None) -> None:
         """Starts reader and card notifications, with the present state. Needs no pcscd.
+
+        read: Also send tag.scanned for each tap, with this much.
         """
-        return cast("None", await self._caller._invoke("reader.subscribe", {}, None))
+        return cast("None", await self._caller._invoke("reader.subscribe", {"read": read}, None))
 
     async def unsubscribe(self) -> None:
         """Stops reader and card notifications.

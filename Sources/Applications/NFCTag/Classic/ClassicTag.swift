@@ -1,0 +1,106 @@
+import Bytes
+import SmartCard
+
+/// A MIFARE Classic, whose directory (MAD) says which sectors hold NDEF (NXP's AN1304 and AN10787).
+final class ClassicTag: Tag {
+    private static let ndefApplication: [UInt8] = [0x03, 0xE1]
+
+    let type = TagType.classic
+    private let chip: ClassicChip
+    private let device: ClassicDevice
+    private let memory: Blocks
+
+    var chipName: String? { chip.name }
+
+    init(on link: TagLink, chip: ClassicChip, keys: [[UInt8]]) {
+        self.chip = chip
+        device = ClassicDevice(on: link, keys: keys)
+        memory = Blocks(of: device)
+    }
+
+    func read() throws -> TagContents {
+        guard let area = try dataArea() else { return .unformatted }
+        let isWritable = try area.firstBlock.map { try obstacleToMessage(in: $0) == nil } ?? false
+        return TagContents(capacity: area.capacity(), isWritable: isWritable, message: try area.message())
+    }
+
+    func write(_ job: MessageWrite) throws {
+        guard let area = try dataArea() else {
+            throw CardError(
+                .wrongState,
+                "This MIFARE Classic is not formatted for NDEF. That changes its keys, and is left to other programs.")
+        }
+        try area.write(job) { block in
+            if let obstacle = try obstacleToMessage(in: block) { throw obstacle }
+        }
+    }
+
+    func readMemory(_ blocks: Range<Int>) throws -> [UInt8] {
+        guard blocks.upperBound <= chip.blockCount else { throw CardError.beyondEnd(blockCount: chip.blockCount) }
+        return try memory.read(blocks)
+    }
+
+    func writeMemory(_ data: [UInt8], at first: Int, mayBePermanent: Bool) throws {
+        let contents = data.pieces(of: memory.size)
+        guard first + contents.count <= chip.blockCount else { throw CardError.beyondEnd(blockCount: chip.blockCount) }
+        try memory.write(data, from: first, mayBePermanent: mayBePermanent) { block in
+            let isTrailer = block == Sector(containing: block).trailer
+            guard block == 0 || isTrailer else {
+                if let obstacle = try obstacle(toWriting: block) { throw obstacle }
+                return true
+            }
+            guard mayBePermanent else { return false }
+            guard isTrailer else { throw CardError(.badParam("block"), "Block 0 holds the UID, and is never written.") }
+            guard Trailer(bytes: contents[block - first]).isConsistent else {
+                throw CardError(
+                    .badParam("data"), "The access bits for block \(block) contradict each other, which kills a sector."
+                )
+            }
+            return false
+        }
+    }
+
+    /// Nil if the tag has no directory that can be read, or no NDEF sector in it.
+    private func dataArea() throws -> DataArea? {
+        // The first refusal may have come from a tag that another program had left idle.
+        guard let trailer = try memory.ifReadable(Sector(0).trailer) ?? memory.ifReadable(Sector(0).trailer),
+            case let directory = Trailer(bytes: trailer).generalByte, directory & 0x80 != 0
+        else { return nil }
+        var sectors = try ndefSectors(in: 1..<3, from: 1)
+        if directory & 0x03 == 2, chip.sectorCount > 16 { sectors += try ndefSectors(in: 64..<67, from: 17) }
+        let addresses = sectors.flatMap { $0.firstBlock * memory.size..<$0.trailer * memory.size }
+        return addresses.isEmpty ? nil : try DataArea(in: memory, addresses: addresses)
+    }
+
+    /// A directory is a CRC, an info byte, and an application's id for each sector.
+    private func ndefSectors(in blocks: Range<Int>, from firstSector: Int) throws -> [Sector] {
+        let directory = try memory.read(blocks)
+        guard directory[0] == Self.crc(of: directory.dropFirst()) else {
+            throw CardError(.corrupt, "The tag's directory of sectors is damaged: its checksum is wrong.")
+        }
+        return zip(firstSector..<chip.sectorCount, directory.pieces(of: 2).dropFirst())
+            .filter { $1 == Self.ndefApplication }.map { number, _ in Sector(number) }
+    }
+
+    private static func crc(of bytes: ArraySlice<UInt8>) -> UInt8 {
+        bytes.reduce(0xC7) { crc, byte in
+            (0..<8).reduce(crc ^ byte) { value, _ in value << 1 ^ (value & 0x80 == 0 ? 0 : 0x1D) }
+        }
+    }
+
+    private func obstacleToMessage(in block: Int) throws -> CardError? {
+        try trailer(of: block).generalByte & 0x03 == 0x03 ? .readOnly : obstacle(toWriting: block)
+    }
+
+    private func obstacle(toWriting block: Int) throws -> CardError? {
+        switch try trailer(of: block).writeAccess(to: block) {
+        case .eitherKey: nil
+        case .keyB: device.givenKeys.isEmpty ? device.explainRefusal(to: "write", block: block) : nil
+        case .never: .readOnly
+        }
+    }
+
+    private func trailer(of block: Int) throws -> Trailer {
+        Trailer(bytes: try memory.read(Sector(containing: block).trailer))
+    }
+}

@@ -1,0 +1,208 @@
+import Bytes
+import SmartCard
+
+/// An NTAG21x, an Ultralight or another tag of the NFC Forum's Type 2.
+final class Type2Tag: Tag {
+    static let lockPage = 2
+    static let containerPage = 3
+    private static let magic: UInt8 = 0xE1
+    /// A command has one byte for the page.
+    private static let mostPages = 256
+    /// The pages with which one chip or another leaves the factory, and that of an empty message.
+    private static let blankPages: Set = [
+        "00000000", "FFFFFFFF", "02000010", "00060110", "11FF0000", "0103A00C", "340300FE", "0300FE00",
+    ]
+
+    let type = TagType.type2
+    let device: Type2Device
+    let memory: Blocks
+    private let password: [UInt8]?
+    private var presumedChip: Type2Chip?
+
+    var chipName: String? { device.chip?.name }
+
+    init(on link: TagLink, password: [UInt8]?, session: TagSession) throws {
+        device = try Type2Device(on: link, session: session)
+        memory = Blocks(of: device)
+        self.password = password
+    }
+
+    func read() throws -> TagContents {
+        try unlock()
+        guard let area = try dataArea() else {
+            guard let chip = try chipIfBlank() else { return .unformatted }
+            return TagContents(capacity: chip.capacityWhenNew, isWritable: true, message: nil)
+        }
+        let message = try area.message()
+        return TagContents(
+            capacity: area.capacity(before: try layout().endOfData),
+            isWritable: try area.firstBlock.map { try obstacleToMessage(in: $0) == nil } ?? false, message: message)
+    }
+
+    func write(_ job: MessageWrite) throws {
+        try unlock()
+        if try job.plan == nil && (job.isFormatting || dataArea() == nil) { try format(for: job) }
+        guard let area = try dataArea() else { throw CardError.refusal(to: "keep", block: Self.containerPage) }
+        try area.write(job, before: layout().endOfData) { page in
+            if let obstacle = try obstacleToMessage(in: page) { throw obstacle }
+        }
+    }
+
+    func readMemory(_ blocks: Range<Int>) throws -> [UInt8] {
+        try checkEnd(blocks.upperBound)
+        try unlock()
+        return try memory.read(blocks)
+    }
+
+    func writeMemory(_ data: [UInt8], at block: Int, mayBePermanent: Bool) throws {
+        let end = block + data.count / memory.size
+        try checkEnd(end)
+        try unlock()
+        let chip = try device.chip ?? presumeChip(reaching: end)
+        if let page = chip.configurationPage.map({ $0 + 1 }), (block..<end).contains(page),
+            Type2Configuration.limitsAttempts(secondPage: data.pieces(of: memory.size)[page - block])
+        {
+            throw CardError(.badParam("data"), "This would limit wrong passwords, after which the tag locks for good.")
+        }
+        // A chip that is not in the table may have its lock bits amid the data.
+        let reserved = device.chip == nil ? try dataArea()?.reserved ?? [] : []
+        try memory.write(data, from: block, mayBePermanent: mayBePermanent) { page in
+            guard (Type2Chip.firstDataPage..<chip.endOfData).contains(page),
+                reserved.isDisjoint(with: page * memory.size..<(page + 1) * memory.size)
+            else { return false }
+            if let obstacle = try obstacle(toWriting: page) { throw obstacle }
+            return true
+        }
+    }
+
+    private func checkEnd(_ end: Int) throws {
+        let pageCount = device.chip?.pageCount ?? Self.mostPages
+        guard end <= pageCount else { throw CardError.beyondEnd(blockCount: pageCount) }
+    }
+
+    // MARK: The layout
+
+    /// The capability container: a magic number, a version, the size of the data area, and access.
+    func container() throws -> [UInt8] {
+        // The lock bits are wanted too, and one command gets both.
+        Array(try memory.read(Self.lockPage..<Self.containerPage + 1).suffix(memory.size))
+    }
+
+    /// Nil if the tag is not formatted.
+    func dataArea() throws -> DataArea? {
+        let container = try container()
+        guard container[0] == Self.magic, container[1] >> 4 == 1, container[2] > 0 else { return nil }
+        let end = min(Type2Chip.firstDataPage + 2 * Int(container[2]), device.chip?.endOfData ?? Self.mostPages)
+        return try DataArea(
+            in: memory, addresses: Type2Chip.firstDataPage * memory.size..<end * memory.size, hasControlTLVs: true)
+    }
+
+    /// The chip, or else the one that the tag is as large as.
+    private func layout() throws -> Type2Chip {
+        let chip =
+            try device.chip ?? presumedChip ?? presumeChip(reaching: Type2Chip.firstDataPage + 2 * Int(container()[2]))
+        presumedChip = chip
+        return chip
+    }
+
+    /// A container may claim more than there is, and a write would then run into the locks. So a size counts only if the
+    /// tag shows pages that no smaller chip has.
+    private func presumeChip(reaching end: Int) throws -> Type2Chip {
+        for (smaller, chip) in zip(Type2Chip.bySize, Type2Chip.bySize.dropFirst()).reversed()
+        where end > smaller.endOfData {
+            if try memory.ifReadable(chip.endOfData) != nil, try memory.ifReadable(chip.endOfData + 1) != nil {
+                return chip
+            }
+        }
+        return .ultralight
+    }
+
+    // MARK: What stands in the way of a write
+
+    /// Sends the request's password, or this one in its place, if the tag has need of one.
+    func unlock(with newPassword: [UInt8]? = nil) throws {
+        guard let password = newPassword ?? password else { return }
+        guard device.link.frames != nil else { throw CardError.needsRawFrames(for: "A password") }
+        guard let chip = device.chip, chip.configurationPage != nil else { throw CardError.noPassword }
+        guard try configuration()?.firstProtectedPage ?? 0 < chip.pageCount else { return }
+        try device.authenticate(password)
+    }
+
+    /// Nil if the chip has none, or hides it.
+    func configuration() throws -> Type2Configuration? {
+        let chip = try layout()
+        // The dynamic locks come just before, and are wanted too. Their page always ends with BD.
+        guard let page = chip.configurationPage, let locks = try memory.ifReadable(chip.endOfData),
+            let first = try memory.ifReadable(page), let second = try memory.ifReadable(page + 1)
+        else { return nil }
+        let configuration = Type2Configuration(first: first, second: second)
+        return device.chip != nil || (locks[3] == 0xBD && configuration.isPlausible) ? configuration : nil
+    }
+
+    private func obstacleToMessage(in page: Int) throws -> CardError? {
+        try container()[3] & 0x0F == 0 ? obstacle(toWriting: page) : .readOnly
+    }
+
+    /// Why a data page cannot be written, as far as the tag tells.
+    private func obstacle(toWriting page: Int) throws -> CardError? {
+        let configuration = try configuration()
+        if page < Type2Chip.firstDynamicPage {
+            if try isSet(16 + page, in: Self.lockPage) { return .readOnly }
+        } else if device.chip != nil || configuration != nil, let bit = try layout().lockBit(of: page) {
+            if try isSet(bit, in: layout().endOfData) { return .readOnly }
+        }
+        guard let configuration else { return nil }
+        if page >= configuration.firstProtectedPage, !device.isAuthenticated { return .needsPassword }
+        guard configuration.mirroredPages.contains(page) else { return nil }
+        return CardError(
+            .wrongState,
+            "The tag mirrors its UID or its counter over page \(page), so it would not show what is written there. "
+                + "Nothing was written. The mirror is set in its first configuration page.")
+    }
+
+    private func isSet(_ bit: Int, in page: Int) throws -> Bool {
+        try memory.ifReadable(page).map { $0[bit / 8] >> (bit % 8) & 1 == 1 } ?? false
+    }
+
+    // MARK: Formatting
+
+    /// Nil unless the chip is identified, and nobody has used it: a ticket has no container either.
+    private func chipIfBlank() throws -> Type2Chip? {
+        guard let chip = device.chip, try container() == [0, 0, 0, 0],
+            try memory.read(Self.lockPage).suffix(2) == [0, 0]
+        else { return nil }
+        for page in Type2Chip.firstDataPage..<chip.endOfData {
+            guard Self.blankPages.contains(try memory.read(page, through: chip.endOfData - 1).hex),
+                try obstacle(toWriting: page) == nil
+            else { return nil }
+        }
+        return chip
+    }
+
+    private func format(for job: MessageWrite) throws {
+        guard let chip = try job.isFormatting ? device.chip : chipIfBlank() else {
+            throw CardError(
+                .wrongState,
+                "The tag is not formatted for NDEF. Formatting is permanent, so it is done only to a chip that is blank, "
+                    + "on a reader that can identify it (ACS's ACR122U, ACR1252U and ACR1552U).")
+        }
+        try job.begin(capacity: chip.capacityWhenNew) { nil }
+        job.isFormatting = true
+        try memory.write([0x03, 0x00, 0xFE, 0x00], to: Type2Chip.firstDataPage)
+        try memory.readBack()
+        try memory.write([Self.magic, 0x10, chip.sizeCode, 0x00], to: Self.containerPage)
+        try memory.readBack()
+    }
+}
+
+extension Type2Chip {
+    fileprivate var capacityWhenNew: Int { DataArea.capacity(ofRoom: 8 * Int(sizeCode)) }
+}
+
+extension CardError {
+    static func needsRawFrames(for purpose: String) -> CardError {
+        CardError(
+            .unavailable,
+            "\(purpose) takes a reader that is known to pass raw frames: ACS's ACR122U, ACR1252U or ACR1552U.")
+    }
+}

@@ -15,7 +15,7 @@ import jsonschema
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
 BINARY = os.environ.get("CARDPIPE_BIN", str(ROOT / ".build/release/cardpipe"))
-PATIENCE = 60
+PATIENCE = int(os.environ.get("CARDPIPE_TEST_PATIENCE", "60"))
 
 DOCUMENT = json.loads(subprocess.check_output([BINARY, "schema"]))
 METHODS = {method["name"]: method for method in DOCUMENT["methods"]}

@@ -30,7 +30,7 @@ DIRECTORY = "01020304040804000000000000000000" + "1401" + "03E1" * 15 + MAD_TRAI
 
 def message(size, fill=0):
     """A message of exactly this many bytes, made by ndeflib. No two fills share a byte of payload."""
-    for length in range(size):
+    for length in (size - 6, size - 9):
         payload = bytes((fill + 7 * index) % 256 for index in range(length))
         if len(encoded := b"".join(ndef.message_encoder([ndef.Record("a/b", "", payload)]))) == size:
             return encoded.hex().upper()
@@ -178,4 +178,4 @@ class Omnikey(TagReader):
     failure = bytes.fromhex("6400")
 
     def adjusted(self, apdu, is_type2):
-        return apdu[:4] + struct.pack("B", 16) if apdu[1] == 0xB0 else apdu
+        return apdu[:4] + struct.pack("B", 16) if apdu[1] == 0xB0 and is_type2 else apdu

@@ -35,7 +35,7 @@ def test_locks_container_and_configuration_need_force_and_stop_the_whole_write(h
         *[(end - 1, 2)] * (count > end),
     ]:
         assert (
-            host.fails("refused", "tag.writeMemory", block=block, data="FFFFFFF8" * pages)["guard"] == "permanentWrite"
+            host.fails("refused", "tag.writeMemory", block=block, data="F8F8F8F8" * pages)["guard"] == "permanentWrite"
         )
     assert host.memory(card) == before
     host.call("tag.writeMemory", block=2, data="00001000", **FORCE)

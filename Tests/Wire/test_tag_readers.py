@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from tags import ACR122U, ACR1252U, HEADER, PASSWORD, URL, Identiv, Omnikey, RelayedTag, TagReader, message
+from tags import ACR122U, ACR1252U, HEADER, PAGES, PASSWORD, URL, Identiv, Omnikey, RelayedTag, TagReader, message
 
 from host import BINARY, eventually
 from rig import PORT
@@ -85,8 +85,10 @@ def test_without_raw_frames_nothing_permanent_is_done_and_no_container_is_believ
         assert "raw frames" in host.fails("unavailable", method, force=["unnamedCard"])["text"]
     assert tag.written_blocks == []
 
-    for chip, size, end in [("UltralightEV1-48", 0x08, 16), ("UltralightEV1-128", 0x12, 36), ("NTAG213", 0x3E, 40),
-                            ("NTAG213", 0x13, 40), ("UltralightC", 0x14, 40), ("NTAG215", 0x7F, 130), ("NTAG216", 0xFF, 226)]:  # fmt: skip
+    # Each container claims more than its chip has.
+    claims = [("UltralightEV1-48", 0x08), ("UltralightEV1-128", 0x12), ("NTAG213", 0x3E), ("NTAG213", 0x13)]
+    for chip, size in [*claims, ("UltralightC", 0x14), ("NTAG215", 0x7F), ("NTAG216", 0xFF)]:
+        end = PAGES[chip][0]
         tag = put(host, reader, RelayedTag(spawn, chip, memory=HEADER + f"E110{size:02X}00" + "0300FE"))
         capacity = host.call("tag.read")["capacity"]
         host.call("tag.write", ndef=message(capacity, 3))

@@ -1,6 +1,5 @@
 """tag.* on virtual tags: what is read and written, and what a removal leaves."""
 
-import itertools
 import json
 import subprocess
 
@@ -107,7 +106,7 @@ def test_a_tag_that_is_lifted_at_any_command_is_old_empty_or_new_and_is_finished
     old, new = old and message(old, 1), message(new, 2)
     host.call("sim.addReader", name="phone")
     other, seen = host.call("sim.create", kind="tag")["card"], set()
-    for count in itertools.count():
+    for count in range(400):
         card = tap(host, **tag)
         if old:
             host.call("tag.write", ndef=old)
@@ -124,13 +123,14 @@ def test_a_tag_that_is_lifted_at_any_command_is_old_empty_or_new_and_is_finished
         host.result(write)
         assert content(host) == new
     assert seen == {old, "", new}
+    host.call("sim.fault", removeAfter=10**6)
     retap(host, other)
     assert host.call("tag.readMemory", block=4, count=126)["data"] == "0300FE".ljust(8 * 126, "0")
 
 
 def test_a_chain_that_is_lifted_does_not_take_its_own_message_for_anothers(host):
     steps = [{"method": "tag.read"}, {"method": "tag.write", "params": {"url": URL, "overwrite": False}}]
-    for count in itertools.count():
+    for count in range(400):
         card = tap(host)
         host.call("sim.fault", removeAfter=count, loseResponse=True)
         chain = host.send("chain.run", steps=steps)
@@ -150,7 +150,7 @@ def test_a_request_names_its_tag(host):
 
 def test_a_card_without_ndef_is_no_tag(spawn):
     host = spawn("--simulate", "ton")
-    host.fails("wrongCard", "tag.read", timeoutMs=0)
+    assert "not a tag with NDEF" in host.fails("timeout", "tag.read", timeoutMs=0)["text"]
     tap(host, "DESFire")
     assert {"kind": "tag", "applications": ["tag"], "simulated": True}.items() <= host.call("card.identify").items()
 
@@ -261,8 +261,9 @@ def test_a_password_is_set_changed_and_removed(host, chip):
 @pytest.mark.parametrize("fault", [{}, {"loseResponse": True}, {"tear": True}], ids=str)
 def test_no_removal_locks_a_tag_with_a_password_that_nobody_knows(spawn, tmp_path, fault):
     host = spawn("--simulate", "none", "--cards", tmp_path)
-    for count in itertools.count():
+    for count in range(400):
         card = tap(host)
+        host.call("sim.fault", removeAfter=10**6)
         host.call("tag.setPassword", newPassword=PASSWORD, protect="readWrite", force=["unnamedCard"])
         host.call("sim.fault", removeAfter=count, **fault)
         change = host.send("tag.setPassword", password=PASSWORD, newPassword="01020304", force=["unnamedCard"])
@@ -327,9 +328,10 @@ def test_a_tags_text_stays_text_in_a_terminal_and_out_of_the_trace(tmp_path):
     written = subprocess.run([BINARY, "call", *flags, "tag.write", f"text={text}"], capture_output=True, check=True)
     terminal = Terminal()
     watch = subprocess.Popen(
-        [BINARY, "watch", *flags, "--read", "ndef"], stderr=subprocess.PIPE, preexec_fn=terminal.adopt_output
+        [BINARY, "watch", *flags, "--read", "ndef"], stderr=subprocess.PIPE, stdout=terminal.theirs
     )
-    terminal.expect(json.dumps(text).encode())
+    terminal.expect(b'"lang":"en"')
+    assert json.dumps(text).encode() in terminal.screen.lower()
     watch.terminate()
     for trace in (written.stderr, watch.communicate()[1]):
         assert b"FAST_READ" in trace and b"hunter" not in trace and b"68756E" not in trace

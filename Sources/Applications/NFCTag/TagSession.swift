@@ -3,7 +3,7 @@ import SmartCard
 
 /// One request's dealings with one tag, which it knows again by its UID.
 package final class TagSession: CardSession {
-    package static let name = "NFC tag"
+    package static let name = "tag with NDEF"
 
     /// Nil until the tag has been met.
     package private(set) var uid: [UInt8]?

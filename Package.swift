@@ -17,6 +17,9 @@ let applications: [Target] = [
     library("Applications/Passport", ["SmartCard", "Crypto"]),
     library("Applications/Vault", ["Crypto", "JSON", "Store"]),
     library("Applications/NFCTag", ["SmartCard"]),
+    library("Applications/PIV", ["SmartCard", "Crypto"]),
+    library("Applications/OpenPGP", ["SmartCard", "Crypto"]),
+    library("Applications/OATH", ["SmartCard", "Crypto"]),
 ]
 
 let package = Package(

@@ -27,6 +27,11 @@ extension Error {
     var status: StatusWord { (self as? Failure)?.status ?? .wrongData }
 }
 
+extension APDU {
+    /// The block, the offset or the object that P1 and P2 name.
+    var address: Int { Int(p1) << 8 | Int(p2) }
+}
+
 func require(_ condition: Bool, else status: StatusWord) throws(Failure) {
     guard condition else { throw Failure(status) }
 }

@@ -37,7 +37,10 @@ package struct VPCDLink {
         guard try card.claim() else { throw StoreError.inaccessible("Another process is using this virtual card.") }
         while let header = try receive(2), let message = try receive(Int(header[0]) << 8 | Int(header[1])) {
             guard message.count == 1 else {
-                try send(card.answerDurably(message))
+                let answer = try card.answerDurably(message)
+                // No hand can reach the card here.
+                if card.isWaitingForTouch { sleep(for: SecurityKeyChip.touchPatience) }
+                try send(card.isWaitingForTouch ? card.endTouchWait(isTouched: false) : answer)
                 continue
             }
             switch Control(rawValue: message[0]) {

@@ -57,7 +57,21 @@ package final class VirtualCard {
 
     /// As `answer`. A stored card has written what the command changed before it answers, as a real one has.
     func answerDurably(_ bytes: [UInt8], tearing: Bool = false) throws -> [UInt8] {
-        let answer = answer(bytes, tearing: tearing)
+        try saving(answer(bytes, tearing: tearing))
+    }
+
+    /// If so, the last command's answer was empty, and the real one comes from `endTouchWait`.
+    var isWaitingForTouch: Bool { securityKey?.touchWait != nil }
+
+    func endTouchWait(isTouched: Bool) throws -> [UInt8] {
+        try saving(securityKey?.touchWait.take()?(isTouched).encoded ?? [])
+    }
+
+    private var securityKey: SecurityKeyChip? {
+        if case .made(let chip as SecurityKeyChip, _) = body { chip } else { nil }
+    }
+
+    private func saving(_ answer: [UInt8]) throws -> [UInt8] {
         if let file, let image { try file.save(image) }
         return answer
     }
@@ -73,9 +87,17 @@ package final class VirtualCard {
         case .made(let chip, let uid):
             guard let command = try? APDU(parsing: bytes) else { return StatusWord.wrongLength.bytes }
             if command == .getUID { return Response(uid).encoded }
-            do { return try chip.process(command, tearing: tearing).encoded } catch { return error.status.bytes }
+            do {
+                return try chip.process(command, tearing: tearing).encoded
+            } catch is SecurityKeyChip.AwaitsTouch {
+                return []
+            } catch {
+                return error.status.bytes
+            }
         }
     }
 
-    package func losePower() { if case .made(let chip, _) = body { chip.losePower() } }
+    package func losePower() {
+        if case .made(let chip, _) = body { chip.losePower() }
+    }
 }

@@ -30,6 +30,8 @@ package final class VirtualReaders: ReaderSystem {
         /// It changes whenever `card` does, and no two slots ever have the same.
         var insertion = 0
         var fault: Fault?
+        /// Whether the next wait for a touch gets one, once the hand has decided.
+        var touch: Bool?
     }
 
     private struct State {
@@ -52,6 +54,7 @@ package final class VirtualReaders: ReaderSystem {
             slots[slot].card?.letGo()
             insertions += 1
             slots[slot].card = card
+            slots[slot].touch = nil
             slots[slot].insertion = insertions
             publish()
         }
@@ -110,6 +113,9 @@ package final class VirtualReaders: ReaderSystem {
     package func remove(from reader: String? = nil) { change(reader) { $0.put(nil, in: $1) } }
 
     package func schedule(_ fault: Fault, on reader: String? = nil) { change(reader) { $0.slots[$1].fault = fault } }
+
+    /// Ends the card's wait for a touch, or its next one: a host hears of the wait before the card has the command.
+    package func touch(isGiven: Bool, on reader: String? = nil) { change(reader) { $0.slots[$1].touch = isGiven } }
 
     package func setLatency(_ latency: Duration) { state.withLock { $0.latency = latency } }
 
@@ -174,7 +180,19 @@ package final class VirtualReaders: ReaderSystem {
     func transmit(_ command: [UInt8], insertion: Int) throws(ReaderError) -> [UInt8] {
         let latency = state.read(\.latency)
         if latency > .zero { state.wait(until: .now + latency) { $0.slot(of: insertion) == nil } }
+        let answer = try deliver(command, insertion: insertion)
+        guard answer.isEmpty else { return answer }
+        state.wait(until: .now + SecurityKeyChip.touchPatience) { state in
+            state.slot(of: insertion).map { state.slots[$0.index].touch != nil } ?? true
+        }
         return try withSlot(insertion) { state, slot, card in
+            try card.endTouchWait(isTouched: state.slots[slot].touch.take() ?? false)
+        }
+    }
+
+    /// The answer is empty while the card waits for a touch.
+    private func deliver(_ command: [UInt8], insertion: Int) throws(ReaderError) -> [UInt8] {
+        try withSlot(insertion) { state, slot, card in
             guard let fault = state.slots[slot].fault, fault.answersLeft == 0 else {
                 state.slots[slot].fault?.answersLeft -= 1
                 state.commandCount += 1

@@ -16,10 +16,11 @@ from host import BINARY, DOCUMENT, ERROR_CODES, METHODS, ROOT
 from ton import Card
 
 NEEDS_NEW_CARD = re.compile("turnOnWallet|verifyPassword|Hashes|HashOf")
-SAMPLE_CARDS = {"passport": "passport", "tag": "tag"}
+SAMPLE_CARDS = {"passport": "passport", "tag": "tag"} | dict.fromkeys(["piv", "openpgp", "oath"], "security-key")
 # Their results hold random values, or are cut short.
 UNREPEATABLE = re.compile(
     r"getSault|sim.(create|stats)|identify|discover|passport.(read|verify)|vault.(?!verify|de|restore)|key.(list|get|sign)"
+    r"|piv.(generate|getCert|attest|verify)|openpgp"
 )
 
 
@@ -114,6 +115,10 @@ def test_each_example_is_true(spawn, name):
     if name == "key.verify":
         params["publicKey"] = host.call("key.getPublicKey", "ton:0")["openssh"]
         params["armored"] = host.call("key.sign", **example("key.sign")[0])["armored"]
+    if name == "piv.putCertificate":
+        params |= host.call("piv.getCertificate", "9a")
+    if name == "piv.verifyAttestation":
+        params = host.call("piv.attest", "9a") | {"trust": [str(ROOT / "examples/virtual-attestation-root.pem")]}
     actual = host.call(name, **params)
     assert actual.keys() >= result.keys() if UNREPEATABLE.search(name) else actual == result
 

@@ -330,8 +330,7 @@ def test_a_tags_text_stays_text_in_a_terminal_and_out_of_the_trace(tmp_path):
     watch = subprocess.Popen(
         [BINARY, "watch", *flags, "--read", "ndef"], stderr=subprocess.PIPE, stdout=terminal.theirs
     )
-    terminal.expect(b'"lang":"en"')
-    assert json.dumps(text).encode() in terminal.screen.lower()
+    assert json.dumps(text).encode() in terminal.expect(b'"lang":"en"').lower()
     watch.terminate()
     for trace in (written.stderr, watch.communicate()[1]):
         assert b"FAST_READ" in trace and b"hunter" not in trace and b"68756E" not in trace

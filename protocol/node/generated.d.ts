@@ -79,7 +79,7 @@ export interface Methods {
       reader?: string;
       /** How long to wait for a card, each time; 0 never waits. */
       timeoutMs?: number;
-    }, options?: CallOptions): Promise<{ reader: string; atr: Bytes; kind: "ton" | "passport" | "tag" | "unknown"; applications: Array<"ton" | "passport" | "tag">; uid?: Bytes; simulated?: boolean }>;
+    }, options?: CallOptions): Promise<{ reader: string; atr: Bytes; kind: "ton" | "passport" | "securityKey" | "tag" | "unknown"; applications: Array<"ton" | "passport" | "piv" | "openpgp" | "oath" | "tag">; uid?: Bytes; simulated?: boolean }>;
     /** Sends one APDU and returns any status. It selects nothing and passes by every guard. */
     transmit(params: {
       /** The command, sent as given. */
@@ -1153,6 +1153,147 @@ export interface Methods {
       format?: "age" | "vivopay";
     }, options?: CallOptions): Promise<{ data: Bytes }>;
   };
+  readonly piv: {
+    /** Tells what the card holds. It needs no PIN. */
+    getInfo(params?: {
+      /** Fail on any card but this one. */
+      serialNumber?: string;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<{ version?: string; serialNumber?: string; pinTriesLeft: number; pukTriesLeft?: number; slots: Array<{ slot: string; algorithm?: string; pinPolicy?: "never" | "once" | "always" | "matchOnce" | "matchAlways"; touchPolicy?: "never" | "always" | "cached"; hasCertificate: boolean }> }>;
+    /** Makes a key on the card, in a slot that is proved to be empty. */
+    generateKey(params: {
+      /** 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95. */
+      slot: string;
+      /** A YubiKey makes Ed25519, RSA-3072 and RSA-4096 from firmware 5.7 on. */
+      algorithm?: "P-256" | "P-384" | "Ed25519" | "RSA-2048" | "RSA-3072" | "RSA-4096";
+      /** How often the key needs the PIN. By default that follows from the slot. */
+      pinPolicy?: "never" | "once" | "always";
+      /** Whether the key needs a touch. A cached one counts for 15 s. */
+      touchPolicy?: "never" | "always" | "cached";
+      /** By default the factory's, or the one that the card keeps behind its PIN. */
+      managementKey?: Uint8Array;
+      /** Only for a management key that is behind the PIN. */
+      pin?: string;
+      /** Guards to override. */
+      force?: ReadonlyArray<"replaceKey" | "lastPinTry">;
+      /** Fail on any card but this one. */
+      serialNumber?: string;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<{ key: string; algorithm: string; publicKey: string; openssh?: string; serialNumber?: string; needsPin: boolean; needsTouch?: boolean }>;
+    /** Reads a slot's certificate. */
+    getCertificate(params: {
+      /** 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95. */
+      slot: string;
+      /** Fail on any card but this one. */
+      serialNumber?: string;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<{ certificate?: string; gzip?: Bytes }>;
+    /** Stores a certificate, in place of the slot's last one. */
+    putCertificate(params: {
+      /** 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95. */
+      slot: string;
+      /** One certificate, in PEM. */
+      certificate: string;
+      /** By default the factory's, or the one that the card keeps behind its PIN. */
+      managementKey?: Uint8Array;
+      /** Only for a management key that is behind the PIN. */
+      pin?: string;
+      /** Guards to override. */
+      force?: ReadonlyArray<"lastPinTry">;
+      /** Fail on any card but this one. */
+      serialNumber?: string;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<void>;
+    /** Has a YubiKey certify that it generated a slot's key, and with which policies. */
+    attest(params: {
+      /** 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95. */
+      slot: string;
+      /** Fail on any card but this one. */
+      serialNumber?: string;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<{ certificates: Array<string> }>;
+    /** Checks an attestation. It needs no card. */
+    verifyAttestation(params: {
+      /** As piv.attest gives them. Intermediates may follow. */
+      certificates: ReadonlyArray<string>;
+      /** The maker's roots and intermediates: PEM texts, or paths of files or folders. */
+      trust: ReadonlyArray<string>;
+    }, options?: CallOptions): Promise<{ valid: boolean; why?: string; publicKey?: string; firmware?: string; serialNumber?: string; pinPolicy?: "never" | "once" | "always" | "matchOnce" | "matchAlways"; touchPolicy?: "never" | "always" | "cached" }>;
+  };
+  readonly openpgp: {
+    /** Tells what the card holds. It needs no PIN. */
+    getInfo(params?: {
+      /** Fail on any card but this one. */
+      serialNumber?: string;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<{ serialNumber: string; version: string; pinTriesLeft: number; keys: Array<{ key: string; algorithm: string; fingerprint: Bytes }> }>;
+  };
+  readonly oath: {
+    /** Lists the accounts. */
+    list(params?: {
+      /** If the key's accounts have one. */
+      password?: string;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<{ accounts: Array<{ name: string; issuer?: string; account: string; type: "totp" | "hotp"; period?: number }> }>;
+    /** Computes codes. An HOTP code is never computed twice. */
+    getCodes(params?: {
+      /** Only these, in this order. By default, all. */
+      names?: ReadonlyArray<string>;
+      /** In Unix seconds. By default, now. */
+      time?: number;
+      /** If the key's accounts have one. */
+      password?: string;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<{ codes: Array<{ name: string; code?: string; validUntil?: number }> }>;
+    /** Stores an account. It never replaces one. */
+    add(params: {
+      /** What the service's QR code holds. */
+      uri: string;
+      /** Whether each code needs a touch. */
+      touch?: boolean;
+      /** If the key's accounts have one. */
+      password?: string;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<{ name: string }>;
+    /** Erases an account, whose secret is then gone. */
+    delete(params: {
+      /** As oath.list has it. */
+      name: string;
+      /** If the key's accounts have one. */
+      password?: string;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<void>;
+  };
   readonly tag: {
     /** Reads a tag's message. */
     read(params?: {
@@ -1277,7 +1418,7 @@ export interface Methods {
     /** Makes a virtual card, off the reader. The worker learns neither its MAC key nor its CSCA. */
     create(params: {
       /** A blank card has no applications. */
-      kind: "ton" | "passport" | "tag" | "blank";
+      kind: "ton" | "passport" | "securityKey" | "tag" | "blank";
       /** TON: its state. */
       state?: "active" | "new" | "installed" | "blocked";
       /** TON: whether it has a seed. All but an installed one do by default. */
@@ -1308,13 +1449,19 @@ export interface Methods {
       quirks?: ReadonlyArray<"masterFileRefused" | "masterFileUnknown" | "cardAccessDeactivated" | "noShortFileIds" | "leRefused" | "keepsSession" | "paceOnly" | "paceBroken" | "wantsParameterId" | "severalPaceInfos" | "longNonce" | "bacWantsLeZero" | "leZeroRefused" | "noReadPastEnd" | "limit231" | "limit192" | "extendedRefused" | "bareStatus" | "shortAnswers" | "noChipAuthenticationInfo" | "twoChipKeys" | "longSignature" | "derSignature" | "cloned" | "masterFileBare" | "shortCommandsOnly" | "noCommandChaining" | "paceChainingRefused" | "signatureWantsExactLe" | "indefiniteLengths" | "oldContentType" | "signerRenamed" | "mixedHashes" | "explicitCurve" | "faceLengthOff" | "packedDates">;
       /** Passport: with a SOD, all its files; without, files to sign in place of generated ones. */
       files?: Record<string, Uint8Array>;
+      /** Security key: a YubiKey's version. Metadata came with 5.3, and AES and Ed25519 with 5.7. */
+      firmware?: string;
+      /** Security key: no keys and no account. */
+      empty?: boolean;
+      /** Security key: what the hand does when it blinks. With manual it waits 15 s for sim.touch. */
+      touch?: "given" | "withheld" | "manual";
       /** Tag: its chip. */
       chip?: "NTAG215" | "NTAG213" | "NTAG216" | "Ultralight" | "UltralightC" | "UltralightEV1-48" | "UltralightEV1-128" | "Classic1K" | "Classic4K" | "ClassicMini" | "DESFire" | "NTAG424DNA" | "Type5";
       /** Tag: its memory from block 0 on, or a Type 4 tag's NDEF file. The rest is as the factory leaves it. */
       memory?: Uint8Array;
       /** Tag: a Type 4 tag's capability container. */
       cc?: Uint8Array;
-    }, options?: CallOptions): Promise<{ card: string; serialNumber?: string; authenticationPassword?: Bytes; commonSecret?: Bytes; initialVector?: Bytes; documentNumber?: string; dateOfBirth?: string; dateOfExpiry?: string; mrz?: string; can?: string; csca?: string }>;
+    }, options?: CallOptions): Promise<{ card: string; serialNumber?: string; authenticationPassword?: Bytes; commonSecret?: Bytes; initialVector?: Bytes; documentNumber?: string; dateOfBirth?: string; dateOfExpiry?: string; mrz?: string; can?: string; csca?: string; attestationRoot?: string }>;
     /** Puts a card on a reader, in place of the one that is there. */
     insert(params: {
       /** A name from sim.create, or "default". */
@@ -1337,6 +1484,13 @@ export interface Methods {
       tear?: boolean;
       /** The exchange fails, and the card stays on the reader. */
       stays?: boolean;
+      /** A reader's name or a unique part of it. Without it, the first reader. */
+      reader?: string;
+    }, options?: CallOptions): Promise<void>;
+    /** Touches a security key that was made with touch: "manual", now or when it next waits. */
+    touch(params?: {
+      /** Let the wait run out instead, at once. */
+      withhold?: boolean;
       /** A reader's name or a unique part of it. Without it, the first reader. */
       reader?: string;
     }, options?: CallOptions): Promise<void>;
@@ -1367,7 +1521,7 @@ export interface Steps {
     /** Tells what kind of card this is, with harmless commands only. */
     identify(params?: {
       [name: string]: never;
-    }): Step<{ reader: string; atr: Bytes; kind: "ton" | "passport" | "tag" | "unknown"; applications: Array<"ton" | "passport" | "tag">; uid?: Bytes; simulated?: boolean }>;
+    }): Step<{ reader: string; atr: Bytes; kind: "ton" | "passport" | "securityKey" | "tag" | "unknown"; applications: Array<"ton" | "passport" | "piv" | "openpgp" | "oath" | "tag">; uid?: Bytes; simulated?: boolean }>;
     /** Sends one APDU and returns any status. It selects nothing and passes by every guard. */
     transmit(params: {
       /** The command, sent as given. */
@@ -2150,6 +2304,107 @@ export interface Steps {
       format?: "age" | "vivopay" | Step<"age" | "vivopay">;
     }): Step<{ data: Bytes }>;
   };
+  readonly piv: {
+    /** Tells what the card holds. It needs no PIN. */
+    getInfo(params?: {
+      /** Fail on any card but this one. */
+      serialNumber?: string | Step<string>;
+    }): Step<{ version?: string; serialNumber?: string; pinTriesLeft: number; pukTriesLeft?: number; slots: Array<{ slot: string; algorithm?: string; pinPolicy?: "never" | "once" | "always" | "matchOnce" | "matchAlways"; touchPolicy?: "never" | "always" | "cached"; hasCertificate: boolean }> }>;
+    /** Makes a key on the card, in a slot that is proved to be empty. */
+    generateKey(params: {
+      /** 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95. */
+      slot: string | Step<string>;
+      /** A YubiKey makes Ed25519, RSA-3072 and RSA-4096 from firmware 5.7 on. */
+      algorithm?: "P-256" | "P-384" | "Ed25519" | "RSA-2048" | "RSA-3072" | "RSA-4096" | Step<"P-256" | "P-384" | "Ed25519" | "RSA-2048" | "RSA-3072" | "RSA-4096">;
+      /** How often the key needs the PIN. By default that follows from the slot. */
+      pinPolicy?: "never" | "once" | "always" | Step<"never" | "once" | "always">;
+      /** Whether the key needs a touch. A cached one counts for 15 s. */
+      touchPolicy?: "never" | "always" | "cached" | Step<"never" | "always" | "cached">;
+      /** By default the factory's, or the one that the card keeps behind its PIN. */
+      managementKey?: Uint8Array | Step<Uint8Array>;
+      /** Only for a management key that is behind the PIN. */
+      pin?: string | Step<string>;
+      /** Guards to override. */
+      force?: ReadonlyArray<"replaceKey" | "lastPinTry"> | Step<ReadonlyArray<"replaceKey" | "lastPinTry">>;
+      /** Fail on any card but this one. */
+      serialNumber?: string | Step<string>;
+    }): Step<{ key: string; algorithm: string; publicKey: string; openssh?: string; serialNumber?: string; needsPin: boolean; needsTouch?: boolean }>;
+    /** Reads a slot's certificate. */
+    getCertificate(params: {
+      /** 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95. */
+      slot: string | Step<string>;
+      /** Fail on any card but this one. */
+      serialNumber?: string | Step<string>;
+    }): Step<{ certificate?: string; gzip?: Bytes }>;
+    /** Stores a certificate, in place of the slot's last one. */
+    putCertificate(params: {
+      /** 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95. */
+      slot: string | Step<string>;
+      /** One certificate, in PEM. */
+      certificate: string | Step<string>;
+      /** By default the factory's, or the one that the card keeps behind its PIN. */
+      managementKey?: Uint8Array | Step<Uint8Array>;
+      /** Only for a management key that is behind the PIN. */
+      pin?: string | Step<string>;
+      /** Guards to override. */
+      force?: ReadonlyArray<"lastPinTry"> | Step<ReadonlyArray<"lastPinTry">>;
+      /** Fail on any card but this one. */
+      serialNumber?: string | Step<string>;
+    }): Step<void>;
+    /** Has a YubiKey certify that it generated a slot's key, and with which policies. */
+    attest(params: {
+      /** 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95. */
+      slot: string | Step<string>;
+      /** Fail on any card but this one. */
+      serialNumber?: string | Step<string>;
+    }): Step<{ certificates: Array<string> }>;
+    /** Checks an attestation. It needs no card. */
+    verifyAttestation(params: {
+      /** As piv.attest gives them. Intermediates may follow. */
+      certificates: ReadonlyArray<string> | Step<ReadonlyArray<string>>;
+      /** The maker's roots and intermediates: PEM texts, or paths of files or folders. */
+      trust: ReadonlyArray<string> | Step<ReadonlyArray<string>>;
+    }): Step<{ valid: boolean; why?: string; publicKey?: string; firmware?: string; serialNumber?: string; pinPolicy?: "never" | "once" | "always" | "matchOnce" | "matchAlways"; touchPolicy?: "never" | "always" | "cached" }>;
+  };
+  readonly openpgp: {
+    /** Tells what the card holds. It needs no PIN. */
+    getInfo(params?: {
+      /** Fail on any card but this one. */
+      serialNumber?: string | Step<string>;
+    }): Step<{ serialNumber: string; version: string; pinTriesLeft: number; keys: Array<{ key: string; algorithm: string; fingerprint: Bytes }> }>;
+  };
+  readonly oath: {
+    /** Lists the accounts. */
+    list(params?: {
+      /** If the key's accounts have one. */
+      password?: string | Step<string>;
+    }): Step<{ accounts: Array<{ name: string; issuer?: string; account: string; type: "totp" | "hotp"; period?: number }> }>;
+    /** Computes codes. An HOTP code is never computed twice. */
+    getCodes(params?: {
+      /** Only these, in this order. By default, all. */
+      names?: ReadonlyArray<string> | Step<ReadonlyArray<string>>;
+      /** In Unix seconds. By default, now. */
+      time?: number | Step<number>;
+      /** If the key's accounts have one. */
+      password?: string | Step<string>;
+    }): Step<{ codes: Array<{ name: string; code?: string; validUntil?: number }> }>;
+    /** Stores an account. It never replaces one. */
+    add(params: {
+      /** What the service's QR code holds. */
+      uri: string | Step<string>;
+      /** Whether each code needs a touch. */
+      touch?: boolean | Step<boolean>;
+      /** If the key's accounts have one. */
+      password?: string | Step<string>;
+    }): Step<{ name: string }>;
+    /** Erases an account, whose secret is then gone. */
+    delete(params: {
+      /** As oath.list has it. */
+      name: string | Step<string>;
+      /** If the key's accounts have one. */
+      password?: string | Step<string>;
+    }): Step<void>;
+  };
   readonly tag: {
     /** Reads a tag's message. */
     read(params?: {
@@ -2249,9 +2504,9 @@ export interface Steps {
 }
 
 export interface Notifications {
-  /** A request must wait for a card. */
-  "card.tapRequested": { id: string | number | null; reason: "noCard" | "removed" | "wrongCard"; message: string; reader?: string };
-  /** A request that was told to wait has its card. */
+  /** A request must wait for a card, or for a touch of it. */
+  "card.tapRequested": { id: string | number | null; reason: "noCard" | "removed" | "wrongCard" | "touch"; message: string; reader?: string };
+  /** A request that was told to wait has its card, or its touch. */
   "card.tapped": { id: string | number | null; reader: string };
   /** Long work has advanced. After a removal it may start again from zero. */
   "$/progress": { token: string | number | null; value: { done: number; total: number; message: string } };

@@ -8,7 +8,7 @@ export type Bytes = typeof globalThis extends { Buffer: { alloc(size: number): i
 
 export interface ClientOptions {
   /** Use the virtual reader, holding this card. */
-  simulate?: "ton" | "ton-new" | "passport" | "tag" | "none";
+  simulate?: "ton" | "ton-new" | "passport" | "tag" | "security-key" | "none";
   /** Where keys live. */
   home?: string;
   /** With `simulate`: the folder in which virtual cards outlast the worker. */

@@ -22,10 +22,15 @@ package struct ATR: Equatable, Sendable {
         self.init(contactless: Self.storagePrefix + [standard] + name.bigEndianBytes(2) + [0, 0, 0, 0])
     }
 
-    /// The card capabilities among a contactless card's historical bytes, which are in compact TLV (ISO 7816-4).
+    /// What a contactless card says that it can do.
     package var cardCapabilities: [UInt8]? {
-        guard isContactless, bytes[4] & 0x7F == 0 else { return nil }
-        var rest = bytes.dropFirst(5).dropLast()
+        isContactless ? Self.cardCapabilities(inHistoricalBytes: Array(bytes.dropFirst(4).dropLast())) : nil
+    }
+
+    /// Historical bytes are in compact TLV (ISO 7816-4).
+    package static func cardCapabilities(inHistoricalBytes bytes: [UInt8]) -> [UInt8]? {
+        guard let category = bytes.first, category & 0x7F == 0 else { return nil }
+        var rest = bytes.dropFirst()
         while let header = rest.popFirst() {
             let length = Int(header & 0x0F)
             if header >> 4 == 7 { return Array(rest.prefix(length)) }

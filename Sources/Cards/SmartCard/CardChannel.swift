@@ -21,6 +21,14 @@ package struct Transmission: Sendable {
         case hostVerbatim
     }
 
+    /// Whether the card waits for a finger before it answers.
+    package enum Touch: Sendable {
+        case never
+        /// The card does not tell, or it remembers a touch for a while.
+        case possible
+        case certain
+    }
+
     package var name: String
     package var bytes: [UInt8]
     package var effect: Effect
@@ -34,6 +42,7 @@ package struct Transmission: Sendable {
     package var fetchInstruction: UInt8 = 0xC0
 
     package var origin = Origin.application
+    package var touch = Touch.never
 
     package init(_ name: String, _ bytes: [UInt8], effect: Effect = .none, advice: String? = nil) {
         self.name = name
@@ -137,8 +146,4 @@ extension Transmission {
         let interindustry = own & 0x40 == 0 ? own & 0x03 : own & 0x4F
         return own < 0x80 ? [interindustry] : [interindustry, own]
     }
-}
-
-extension StatusWord {
-    fileprivate var announcedLength: Int { sw2 == 0 ? 256 : Int(sw2) }
 }

@@ -63,15 +63,22 @@ package final class PINGuard {
         rejections = rejections.filter { $0.pinName != pinName }
     }
 
+    /// Returns the tries, or throws the `Refusal` that any PIN would get, so that nobody is asked for one in vain.
+    package func triesToOffer(mayUseLastTry: Bool) throws -> Int {
+        let tries = try learnTries()
+        guard tries > 0 else { throw Refusal(reason: .blocked, triesLeft: 0) }
+        guard tries > 1 || mayUseLastTry else { throw Refusal(reason: .lastTry, triesLeft: 1) }
+        return tries
+    }
+
     /// Throws the `Refusal` that `send` would, for a caller that has work to do before the PIN.
     package func admit(_ pin: [UInt8], mayUseLastTry: Bool) throws {
         let tries = try learnTries()
-        guard tries > 0 else { throw Refusal(reason: .blocked, triesLeft: 0) }
         // What the card rejected before it showed its id is still wrong once it does.
-        guard rejections.isDisjoint(with: [entry(pin, of: cardID), entry(pin, of: nil)]) else {
+        guard tries == 0 || rejections.isDisjoint(with: [entry(pin, of: cardID), entry(pin, of: nil)]) else {
             throw Refusal(reason: .rejectedBefore, triesLeft: tries)
         }
-        guard tries > 1 || mayUseLastTry else { throw Refusal(reason: .lastTry, triesLeft: 1) }
+        _ = try triesToOffer(mayUseLastTry: mayUseLastTry)
     }
 
     /// Runs `exchange`, which sends `pin` in a single command and throws unless the card accepts it.

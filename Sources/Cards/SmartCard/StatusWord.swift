@@ -4,8 +4,15 @@ import Bytes
 package struct StatusWord: Hashable, Sendable, ExpressibleByIntegerLiteral, CustomStringConvertible {
     package static let success: StatusWord = 0x9000
     package static let wrongLength: StatusWord = 0x6700
+    /// A PIN, a key or a touch is missing.
+    package static let notAuthorised: StatusWord = 0x6982
+    package static let blocked: StatusWord = 0x6983
+    package static let conditionsUnmet: StatusWord = 0x6985
     package static let wrongData: StatusWord = 0x6A80
     package static let notFound: StatusWord = 0x6A82
+    package static let noRoom: StatusWord = 0x6A84
+    package static let wrongParameters: StatusWord = 0x6A86
+    package static let referenceNotFound: StatusWord = 0x6A88
     package static let unknownInstruction: StatusWord = 0x6D00
     package static let unknownClass: StatusWord = 0x6E00
     package static let unexplainedFault: StatusWord = 0x6F00
@@ -24,6 +31,9 @@ package struct StatusWord: Hashable, Sendable, ExpressibleByIntegerLiteral, Cust
     package var isWellFormed: Bool { (0x62...0x6F).contains(sw1) || sw1 & 0xF0 == 0x90 }
 
     package var isUnknownCommand: Bool { self == .unknownInstruction || self == .unknownClass }
+
+    /// The Le that a 61xx or a 6Cxx asks for.
+    package var announcedLength: Int { sw2 == 0 ? 256 : Int(sw2) }
 
     package var bytes: [UInt8] { [sw1, sw2] }
     package var description: String { bytes.hex }

@@ -5,7 +5,8 @@ import JSONRPC
 package let standardApplications: [any Application.Type] = [
     TonApplication.self,
     PassportApplication.self,
-    VaultApplication.self, TagApplication.self,
+    VaultApplication.self, PIVApplication.self, OpenPGPApplication.self,
+    OATHApplication.self, TagApplication.self,
 ]
 
 extension Router {

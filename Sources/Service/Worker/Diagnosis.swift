@@ -46,8 +46,14 @@ package struct Diagnosis {
         guard reader["cardPresent"] == true else { return Finding(.ok, name, "no card") }
         let answer = host.call("card.identify", ["reader": .string(name), "timeoutMs": 1000])
         guard let kind = answer["result"]?["kind"]?.string else { return failure(name, answer) }
-        return Finding(
-            .ok, name, "\(kind == "tag" ? "storage tag" : "\(kind) card"), ATR \(reader["atr"]?.string ?? "")")
+        let applications = (answer["result"]?["applications"]?.array ?? []).compactMap(\.string)
+        let card =
+            switch kind {
+            case "tag": "NFC tag"
+            case "securityKey": "security key with \(applications.joined(separator: ", "))"
+            default: "\(kind) card"
+            }
+        return Finding(.ok, name, "\(card), ATR \(reader["atr"]?.string ?? "")")
     }
 
     private var home: Finding {

@@ -92,11 +92,6 @@ package final class VirtualTag: LastingChip {
     package func losePower() { body.losePower() }
 }
 
-extension APDU {
-    /// The block or the offset that P1 and P2 name.
-    var address: Int { Int(p1) << 8 | Int(p2) }
-}
-
 extension [UInt8] {
     /// A write that is torn reaches only the first half of its bytes.
     mutating func overwrite(at offset: Int, with data: [UInt8], tearing: Bool = false) {

@@ -11,6 +11,8 @@ package struct BlockCipher {
     /// With the same half twice, this is single DES, which OpenSSL 3 otherwise keeps in its legacy provider.
     package static func twoKeyTripleDES(key: [UInt8]) -> Self { Self(name: "DES-EDE-CBC", key: key, blockSize: 8) }
 
+    package static func threeKeyTripleDES(key: [UInt8]) -> Self { Self(name: "DES-EDE3-CBC", key: key, blockSize: 8) }
+
     /// CBC. Without an IV it starts from zeros, which for one block is ECB.
     package func encrypt(_ plaintext: [UInt8], iv: [UInt8]? = nil) throws(CryptoError) -> [UInt8] {
         try run(plaintext, iv: iv, encrypts: true)

@@ -87,6 +87,17 @@ package final class Certificate {
         (has(EXFLAG_CA | EXFLAG_SI) || (has(EXFLAG_KUSAGE) && !has(EXFLAG_BCONS))) && allows(KU_KEY_CERT_SIGN)
     }
 
+    /// How many authorities may come between it and a leaf. Nil if it sets no limit.
+    package var pathLength: Int? {
+        let length = X509_get_pathlen(pointer)
+        return length < 0 ? nil : length
+    }
+
+    /// Its DER SubjectPublicKeyInfo.
+    package var spki: [UInt8] {
+        get throws(CryptoError) { try encodeDER { i2d_X509_PUBKEY(X509_get_X509_PUBKEY(pointer), $0) } }
+    }
+
     /// Nil if it does not say.
     package var saysItIsAuthority: Bool? { has(EXFLAG_BCONS) ? has(EXFLAG_CA) : nil }
     package var maySignData: Bool { allows(KU_DIGITAL_SIGNATURE | KU_NON_REPUDIATION) }

@@ -30,6 +30,20 @@ package enum Hash: CaseIterable, Sendable {
         return digest
     }
 
+    /// The digest of `pattern`, repeated and cut off at `count` bytes, which is OpenPGP's iterated S2K (RFC 9580, 3.7.1.3).
+    package func digest(repeating pattern: [UInt8], toCount count: Int) throws(CryptoError) -> [UInt8] {
+        let context = try required(EVP_MD_CTX_new(), to: "compute a hash")
+        defer { EVP_MD_CTX_free(context) }
+        let run = Array(repeatElement(pattern, count: 256).joined())
+        var digest = emptyDigest
+        try succeed(EVP_DigestInit_ex(context, algorithm, nil), to: "compute a hash")
+        for start in stride(from: 0, to: count, by: max(run.count, 1)) {
+            try succeed(EVP_DigestUpdate(context, run, min(run.count, count - start)), to: "compute a hash")
+        }
+        try succeed(EVP_DigestFinal_ex(context, &digest, nil), to: "compute a hash")
+        return digest
+    }
+
     package func hmac(_ message: [UInt8], key: [UInt8]) throws(CryptoError) -> [UInt8] {
         var mac = emptyDigest
         guard HMAC(algorithm, key, Int32(clamping: key.count), message, message.count, &mac, nil) != nil else {

@@ -1,6 +1,6 @@
 import COpenSSL
 
-/// Each derives a key of 32 bytes.
+/// Each derives a key of 32 bytes, unless it is told a size.
 package enum KeyDerivation {
     /// With r = 8 and p = 1, so it takes 2^`workFactor` KiB of memory.
     package static func scrypt(_ password: [UInt8], salt: [UInt8], workFactor: Int) throws(CryptoError) -> [UInt8] {
@@ -9,6 +9,19 @@ package enum KeyDerivation {
         try succeed(
             EVP_PBE_scrypt(characters, characters.count, salt, salt.count, 1 << workFactor, 8, 1, .max, &key, 32),
             to: "get \(1 << (workFactor - 10)) MiB of memory for scrypt")
+        return key
+    }
+
+    package static func pbkdf2(_ password: [UInt8], salt: [UInt8], hash: Hash, rounds: Int32, size: Int32)
+        throws(CryptoError) -> [UInt8]
+    {
+        var key = [UInt8](repeating: 0, count: Int(size))
+        let characters = password.map { CChar(truncatingIfNeeded: $0) }
+        try succeed(
+            PKCS5_PBKDF2_HMAC(
+                characters, Int32(clamping: characters.count), salt, Int32(clamping: salt.count), rounds,
+                hash.algorithm, size, &key),
+            to: "run PBKDF2")
         return key
     }
 

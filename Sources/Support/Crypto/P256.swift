@@ -33,15 +33,5 @@ extension PrivateKey {
 
     package var der: [UInt8] { get throws(CryptoError) { try encodeDER { i2d_PrivateKey(pointer, $0) } } }
 
-    /// ECDH: the x coordinate of the shared point.
-    package func agree(with peer: P256PublicKey) throws(CryptoError) -> [UInt8] {
-        let context = try operationContext(to: "agree on a key")
-        defer { EVP_PKEY_CTX_free(context) }
-        try succeed(EVP_PKEY_derive_init(context), to: "agree on a key")
-        // The point was checked when it was read.
-        try withExtendedLifetime(peer.key) { peer throws(CryptoError) in
-            try succeed(EVP_PKEY_derive_set_peer_ex(context, peer.pointer, 0), to: "agree on a key")
-        }
-        return try sizedOutput(to: "agree on a key") { EVP_PKEY_derive(context, $0, $1) }
-    }
+    package func agree(with peer: P256PublicKey) throws(CryptoError) -> [UInt8] { try agree(with: peer.key) }
 }

@@ -1,7 +1,7 @@
 import Bytes
 import COpenSSL
 
-/// An RSA or EC private key.
+/// An RSA, EC or 25519 private key.
 package final class PrivateKey {
     /// libcrypto keeps both halves in one object.
     package let publicKey: PublicKey
@@ -35,6 +35,14 @@ package final class PrivateKey {
         try generate("RSA") { EVP_PKEY_CTX_set_rsa_keygen_bits($0, Int32(clamping: bits)) }
     }
 
+    package static func generate(_ algorithm: RawPublicKey.Algorithm) throws(CryptoError) -> PrivateKey {
+        switch algorithm {
+        case .rsa(let bits): try rsa(bits: bits)
+        case .p256, .p384: try generate("EC") { EVP_PKEY_CTX_set_group_name($0, algorithm.description) }
+        case .ed25519, .x25519: try generate(algorithm.description) { _ in 1 }
+        }
+    }
+
     static func generate(
         _ algorithm: String, in library: OpaquePointer? = nil, query: String? = nil,
         _ configure: (OpaquePointer) -> Int32
@@ -54,6 +62,25 @@ package final class PrivateKey {
         if let hash { try succeed(EVP_PKEY_CTX_set_signature_md(context, hash.algorithm), to: "sign") }
         if publicKey.isRSA { try succeed(EVP_PKEY_CTX_set_rsa_padding(context, RSA_NO_PADDING), to: "sign") }
         return try sizedOutput(to: "sign") { EVP_PKEY_sign(context, $0, $1, digest, digest.count) }
+    }
+
+    /// Ed25519, which takes the message itself.
+    package func sign(message: [UInt8]) throws(CryptoError) -> [UInt8] {
+        let context = try required(EVP_MD_CTX_new(), to: "sign")
+        defer { EVP_MD_CTX_free(context) }
+        try succeed(EVP_DigestSignInit(context, nil, nil, nil, pointer), to: "sign")
+        return try sizedOutput(to: "sign") { EVP_DigestSign(context, $0, $1, message, message.count) }
+    }
+
+    /// ECDH, which gives the x coordinate of the shared point. The peer's point was checked when it was read.
+    package func agree(with peer: PublicKey) throws(CryptoError) -> [UInt8] {
+        let context = try operationContext(to: "agree on a key")
+        defer { EVP_PKEY_CTX_free(context) }
+        try succeed(EVP_PKEY_derive_init(context), to: "agree on a key")
+        try withExtendedLifetime(peer) { peer throws(CryptoError) in
+            try succeed(EVP_PKEY_derive_set_peer_ex(context, peer.pointer, 0), to: "agree on a key")
+        }
+        return try sizedOutput(to: "agree on a key") { EVP_PKEY_derive(context, $0, $1) }
     }
 
     /// The caller frees it.

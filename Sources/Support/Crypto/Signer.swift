@@ -20,6 +20,8 @@ package struct KeyFacts: Sendable {
     package let needsPIN: Bool
     /// Nil if that cannot be known, or there is nothing to touch.
     package let needsTouch: Bool?
+    /// Whether its card uses it for nothing else, whatever its algorithm could do.
+    package var onlyDecrypts = false
 
     package init(_ publicKey: RawPublicKey, serialNumber: String? = nil, needsPIN: Bool, needsTouch: Bool? = nil) {
         self.publicKey = publicKey

@@ -52,8 +52,8 @@ class CardWaitResult(TypedDict):
 class CardIdentifyResult(TypedDict):
     reader: str
     atr: bytes
-    kind: Literal["ton", "passport", "tag", "unknown"]
-    applications: list[Literal["ton", "passport", "tag"]]
+    kind: Literal["ton", "passport", "securityKey", "tag", "unknown"]
+    applications: list[Literal["ton", "passport", "piv", "openpgp", "oath", "tag"]]
     uid: NotRequired[bytes]
     simulated: NotRequired[bool]
 
@@ -306,6 +306,80 @@ class VaultRestoreResult(TypedDict):
     data: bytes
 
 
+class PivSlot(TypedDict):
+    slot: str
+    algorithm: NotRequired[str]
+    pinPolicy: NotRequired[Literal["never", "once", "always", "matchOnce", "matchAlways"]]
+    touchPolicy: NotRequired[Literal["never", "always", "cached"]]
+    hasCertificate: bool
+
+
+class PivGetInfoResult(TypedDict):
+    version: NotRequired[str]
+    serialNumber: NotRequired[str]
+    pinTriesLeft: int
+    pukTriesLeft: NotRequired[int]
+    slots: list[PivSlot]
+
+
+class PivGetCertificateResult(TypedDict):
+    certificate: NotRequired[str]
+    gzip: NotRequired[bytes]
+
+
+class PivAttestResult(TypedDict):
+    certificates: list[str]
+
+
+class PivVerifyAttestationResult(TypedDict):
+    valid: bool
+    why: NotRequired[str]
+    publicKey: NotRequired[str]
+    firmware: NotRequired[str]
+    serialNumber: NotRequired[str]
+    pinPolicy: NotRequired[Literal["never", "once", "always", "matchOnce", "matchAlways"]]
+    touchPolicy: NotRequired[Literal["never", "always", "cached"]]
+
+
+class OpenpgpKey(TypedDict):
+    key: str
+    algorithm: str
+    fingerprint: bytes
+
+
+class OpenpgpGetInfoResult(TypedDict):
+    serialNumber: str
+    version: str
+    pinTriesLeft: int
+    keys: list[OpenpgpKey]
+
+
+class OathAccount(TypedDict):
+    name: str
+    issuer: NotRequired[str]
+    account: str
+    type: Literal["totp", "hotp"]
+    period: NotRequired[int]
+
+
+class OathListResult(TypedDict):
+    accounts: list[OathAccount]
+
+
+class OathCode(TypedDict):
+    name: str
+    code: NotRequired[str]
+    validUntil: NotRequired[int]
+
+
+class OathGetCodesResult(TypedDict):
+    codes: list[OathCode]
+
+
+class OathAddResult(TypedDict):
+    name: str
+
+
 class WiFi(TypedDict):
     ssid: str
     password: NotRequired[str]
@@ -376,6 +450,7 @@ class SimCreateResult(TypedDict):
     mrz: NotRequired[str]
     can: NotRequired[str]
     csca: NotRequired[str]
+    attestationRoot: NotRequired[str]
 
 
 class SimStatsResult(TypedDict):

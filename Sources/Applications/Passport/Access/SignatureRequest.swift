@@ -33,7 +33,7 @@ struct SignatureRequest {
             let (answer, status) = try ask(challenge, le: le)
             if let status, status.sw1 == 0x6C, corrections < Self.mostCorrections {
                 corrections += 1
-                lengths.insert(status.sw2 == 0 ? 256 : Int(status.sw2), at: lengths.startIndex)
+                lengths.insert(status.announcedLength, at: lengths.startIndex)
             }
             guard let answer else { continue }
             let mayBeCutOff = answer.isEmpty || (192..<max(192, key.signatureSize - 1)).contains(answer.count)

@@ -31,6 +31,11 @@ package struct TrustStore: Sendable {
     /// `path` names the file in messages.
     package mutating func add(_ file: TrustFile, path: String) { files.append((path, file)) }
 
+    /// Every certificate in DER, whatever it is for.
+    package var allCertificates: Set<[UInt8]> {
+        Set(files.lazy.flatMap { $0.file.certificates.values.joined() }.map(\.der))
+    }
+
     /// The certificates with this serial number or key id.
     func certificates(withID id: [UInt8]) -> [Certificate] {
         files.lazy.flatMap { $0.file.certificates.values.joined() }.filter { $0.ids.contains(id) }
@@ -54,7 +59,7 @@ package struct TrustStore: Sendable {
     /// Checks every CRL, where verifying a document checks only its own state's.
     package func summary() throws -> Summary {
         var summary = Summary(skipped: skipped)
-        summary.certificates = Set(files.lazy.flatMap { $0.file.certificates.values.joined() }.map(\.der)).count
+        summary.certificates = allCertificates.count
         let countries = Set(files.flatMap { Array($0.file.certificates.keys) + $0.file.revocationLists.keys })
         for country in countries.sorted(by: { $0 ?? "" < $1 ?? "" }) {
             let state = try state(country)

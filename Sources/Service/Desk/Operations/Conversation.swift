@@ -26,6 +26,9 @@ package final class Conversation: CardLine {
     /// How often one request gets over a failed exchange. Each costs a reset, and the work since its last start.
     private static let mostFaults = 3
 
+    /// Nothing signals that a key waits. One that has not answered by then is taken to, as ykman takes it.
+    private static let touchSuspicion = Duration.milliseconds(500)
+
     package let request: Request
     private var transaction: Transaction
     private var sessions: [any CardSession] = []
@@ -170,7 +173,10 @@ package final class Conversation: CardLine {
 
     package func transmit(_ command: Transmission) throws -> Response {
         try transaction.port.checkDeliverable(command)
-        let response = try Response(parsing: watching(command) { try transaction.port.transmit(command) })
+        let answer = try watching(command) {
+            try promptingForTouch(command.touch) { try transaction.port.transmit(command) }
+        }
+        let response = try Response(parsing: answer)
         if response.status.isWellFormed { hasAnswered = true }
         return response
     }
@@ -196,6 +202,25 @@ package final class Conversation: CardLine {
     }
 
     package func keepPowered(for duration: Duration?) { gripChanges.append(.power(duration)) }
+
+    private func promptingForTouch(_ touch: Transmission.Touch, _ send: () throws -> [UInt8]) throws -> [UInt8] {
+        guard touch != .never else { return try send() }
+        let call = request.call
+        let prompt = Notifications.tapRequested(
+            .init(id: call.id, reason: .touch, reader: reader, isCertain: touch == .certain))
+        let due = request.status.withLock { status in
+            status.touchPrompt = .due(.now + (touch == .certain ? .zero : Self.touchSuspicion), prompt)
+            return status.promptForTouch(call, at: .now)
+        }
+        if let due { transaction.watch(due) }
+        let answer = Result { try send() }
+        if case .sent = request.status.withLock({ $0.touchPrompt.take() }),
+            let status = try? Response(parsing: answer.get()).status, status == .success || status.sw1 == 0x61
+        {
+            call.notify(Notifications.tapped((call.id, reader)))
+        }
+        return try answer.get()
+    }
 
     /// Calls the reader, unless the request is cancelled, and has the desk time the call out if it never returns.
     private func watching<Value>(_ command: Transmission, _ call: () throws -> Value) throws -> Value {

@@ -14,7 +14,7 @@ package final class Request: Requester {
     let status: Monitor<RequestStatus>
     var hasCard = false
     /// The PINs that it has been given or has asked for, by application, so that a chain needs each only once.
-    package var cardPINs: [String: String] = [:]
+    private var cardPINs: [String: String] = [:]
     private let prompt: PINPrompt
     /// By the question's text, until the step ends, so that a phase that runs again does not ask again.
     private var answers: [[String]: String] = [:]
@@ -44,6 +44,13 @@ package final class Request: Requester {
         guard !hasCard else { throw NeedsPerson(question: question) }
         let pin = try prompt.ask(question, for: call, checkCancellation: checkCancellation)
         answers[question.lines] = pin
+        return pin
+    }
+
+    /// The PIN of a card's application: the one that is `given`, or that an earlier step had, or else the user's.
+    package func cardPIN(of application: String, given: String?, _ question: PINQuestion) throws -> String {
+        let pin = try given ?? cardPINs[application] ?? askForPIN(question)
+        cardPINs[application] = pin
         return pin
     }
 

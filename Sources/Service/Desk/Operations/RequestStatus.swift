@@ -12,7 +12,14 @@ struct RequestStatus {
         let deadline: Instant
     }
 
+    /// The prompt for the touch that the command in flight may be waiting for.
+    enum TouchPrompt {
+        case due(Instant, Notification)
+        case sent
+    }
+
     var cancellation: RPCError?
+    var touchPrompt: TouchPrompt?
     private(set) var mayHaveChangedCard = false
     private(set) var inFlight: InFlight?
     private var mayHaveChangedHome = false
@@ -36,6 +43,15 @@ struct RequestStatus {
         advice = command.advice ?? advice
         inFlight = InFlight(patience: command.patience, deadline: time + command.patience)
         return time + command.patience
+    }
+
+    /// Sends the prompt for a touch once it is due. Until then, returns when that is.
+    mutating func promptForTouch(_ call: Call, at now: Instant) -> Instant? {
+        guard case .due(let time, let prompt) = touchPrompt else { return nil }
+        guard time <= now else { return time }
+        touchPrompt = .sent
+        call.notify(prompt)
+        return nil
     }
 
     mutating func endCommand() {

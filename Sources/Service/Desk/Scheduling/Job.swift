@@ -98,7 +98,9 @@ final class Job {
             settle(.failure(stuck))
             return nil
         }
-        guard let cancelledAt, let cancellation else { return inFlight?.deadline }
+        guard let cancelledAt, let cancellation else {
+            return earliest(inFlight?.deadline, status.withLock { $0.promptForTouch(call, at: now) })
+        }
         guard !isShielded, place != .card || now - cancelledAt >= Self.cancelPatience else {
             return now + Self.cancelPatience
         }

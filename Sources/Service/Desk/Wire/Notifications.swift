@@ -7,6 +7,7 @@ enum TapReason: String, CaseIterable {
     case noCard
     case removed
     case wrongCard
+    case touch
 }
 
 /// What the desk sends unasked.
@@ -15,12 +16,15 @@ package enum Notifications {
         let id: JSON
         let reason: TapReason
         let reader: String?
+        /// False for a touch that the card may not be waiting for.
+        var isCertain = true
 
         var message: String {
             switch reason {
             case .noCard: "Tap your card on the reader."
             case .removed: "The card left the reader. Tap it again and hold it still."
             case .wrongCard: "This is not the right card. Tap the right one."
+            case .touch: isCertain ? "Touch your security key." : "If your security key blinks, touch it."
             }
         }
     }
@@ -38,14 +42,14 @@ package enum Notifications {
     }
 
     static let tapRequested = NotificationType<TapRequest>(
-        "card.tapRequested", "A request must wait for a card.",
+        "card.tapRequested", "A request must wait for a card, or for a touch of it.",
         Field("id", requestID, "The request that waits.", \.id),
         Field("reason", .anyCase, "Why it waits.", \.reason),
         Field("message", .text(example: "Tap your card on the reader."), "A prompt to show.", \.message),
-        .optional("reader", .readerName, "The reader that was named, or that holds the wrong card.", \.reader))
+        .optional("reader", .readerName, "The reader that was named, or that holds the card that is meant.", \.reader))
 
     static let tapped = NotificationType<(id: JSON, reader: String)>(
-        "card.tapped", "A request that was told to wait has its card.",
+        "card.tapped", "A request that was told to wait has its card, or its touch.",
         Field("id", requestID, "The request that waited.", \.id), Field("reader", .readerName, nil, \.reader))
 
     static let progress = NotificationType<(token: JSON, value: Progress)>(

@@ -1,6 +1,7 @@
 import Crypto
 import Desk
 import JSONRPC
+import SmartCard
 
 /// An application's keys, as `key.*` reaches them. A key's name is the application's, a colon, and its id.
 package protocol KeyHolder: Sendable {
@@ -15,6 +16,21 @@ package protocol KeyHolder: Sendable {
 
     /// Its keys in the home or, given a card, on that. It sends no PIN, and throws `WrongCard` for a foreign card.
     func keys(on card: Conversation?) throws -> [(id: String, facts: Result<KeyFacts, any Error>)]
+}
+
+extension KeyHolder {
+    /// The keys in a card's places. One that cannot be read does not hide the others.
+    static func survey<Place>(_ places: [Place], _ describe: (Place) throws -> KeyFacts?) throws -> [(
+        id: String, facts: Result<KeyFacts, any Error>
+    )] {
+        try places.compactMap { place in
+            do {
+                return try describe(place).map { ("\(place)", .success($0)) }
+            } catch let error as CardError {
+                return ("\(place)", .failure(error))
+            }
+        }
+    }
 }
 
 /// What a request wants of a key, and what it brings.
@@ -36,11 +52,15 @@ package struct KeyUse {
     func cardPIN(of application: String, triesLeft: Int? = nil, _ request: Request) throws -> String {
         let verb = if case .decrypt = purpose { "decrypt" } else { "sign" }
         let lines = ["Enter the card's PIN to \(verb) with the key \(keyName)."] + [prompt].compactMap { $0 }
-        let pin =
-            try pin ?? request.cardPINs[application] ?? request.askForPIN(PINQuestion(lines, triesLeft: triesLeft))
-        request.cardPINs[application] = pin
-        return pin
+        return try request.cardPIN(of: application, given: pin, PINQuestion(lines, triesLeft: triesLeft))
     }
+
+    /// For a card that must be asked whether the key needs a PIN.
+    func pinSource(of application: String, _ request: Request) -> PINSource {
+        PINSource(mayUseLastTry: mayUseLastTry) { try cardPIN(of: application, triesLeft: $0, request) }
+    }
+
+    var mayUseLastTry: Bool { forced.contains("lastPinTry") }
 
     /// Gets the PIN ahead of the tap, for a card that always needs it.
     func withCardPIN(of application: String, _ next: @escaping (String) throws -> Phase) -> Phase {

@@ -4,24 +4,28 @@ import OpenSSH
 
 /// A key as a host is told of it.
 struct NamedKey {
+    static let samplePEM = "-----BEGIN PUBLIC KEY-----\n...\n-----END PUBLIC KEY-----\n"
     let name: String
     let facts: KeyFacts
 }
 
 extension Shape<NamedKey> {
     static var namedKey: Self {
-        let pem = "-----BEGIN PUBLIC KEY-----\nMCowBQYDK2VwAyEA...\n-----END PUBLIC KEY-----\n"
-        return .object(
-            Field("key", .text(example: "ton:0"), "Its name.", \.name),
-            Field("algorithm", .text(example: "Ed25519"), "Ed25519, X25519, P-256, P-384, or RSA- and its bits.") {
+        namedKey(example: "ton:0", algorithm: "Ed25519", serialNumber: "504394802433901126813236")
+    }
+
+    static func namedKey(example name: String, algorithm: String, serialNumber: String) -> Self {
+        .object(
+            Field("key", .text(example: name), "Its name.", \.name),
+            Field("algorithm", .text(example: algorithm), "Ed25519, X25519, P-256, P-384, or RSA- and its bits.") {
                 $0.facts.publicKey.algorithm.description
             },
-            Field("publicKey", .text(example: pem), "In PEM.", \.facts.publicKey.pem.text),
+            Field("publicKey", .text(example: NamedKey.samplePEM), "In PEM.", \.facts.publicKey.pem.text),
             .optional("openssh", .text(example: KeyParams.sampleLine), "A line for authorized_keys, if it can sign.") {
-                SSHKey($0.facts.publicKey)?.line(comment: $0.name)
+                $0.facts.onlyDecrypts ? nil : SSHKey($0.facts.publicKey)?.line(comment: $0.name)
             },
             .optional(
-                "serialNumber", .text(example: "504394802433901126813236"), "Its card's, if that tells one.",
+                "serialNumber", .text(example: serialNumber), "Its card's, if that tells one.",
                 \.facts.serialNumber),
             Field("needsPin", .boolean(example: true), nil, \.facts.needsPIN),
             .optional("needsTouch", .boolean(example: true), "If its card tells.", inExample: false, \.facts.needsTouch)

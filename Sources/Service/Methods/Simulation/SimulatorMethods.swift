@@ -28,7 +28,7 @@ struct SimulatorMethods {
                 "sim.remove", "Lifts the card, which cuts its power.", params: reader, returns: .nothing,
                 errors: [.noReader]
             ) { readers.remove(from: try resolve($0)) },
-            fault, addReader, removeReader,
+            fault, touch, addReader, removeReader,
             Method("sim.configure", "Slows the virtual readers down.", params: latency, returns: .nothing) {
                 readers.setLatency($0)
             },
@@ -37,6 +37,14 @@ struct SimulatorMethods {
                 returns: .object(Field("apdus", .integer(example: 6)) { $0 })
             ) { readers.commandCount },
         ]
+    }
+
+    private var touch: Method {
+        let withholds = Param("withhold", .boolean, "Let the wait run out instead, at once.").defaulting(to: false)
+        return Method(
+            "sim.touch", #"Touches a security key that was made with touch: "manual", now or when it next waits."#,
+            params: withholds, reader, returns: .nothing, errors: [.noReader]
+        ) { withholds, reader in readers.touch(isGiven: !withholds, on: try resolve(reader)) }
     }
 
     private var addReader: Method {

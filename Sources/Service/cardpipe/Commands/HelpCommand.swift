@@ -47,7 +47,7 @@ struct HelpCommand: Command {
 
         Options:
           --simulate KIND   use an in-process reader instead of PC/SC, holding this card:
-                            ton, ton-new, passport, tag or none
+                            ton, ton-new, passport, tag, security-key or none
           --home DIR        where keys live; else $CARDPIPE_HOME, else $XDG_DATA_HOME/cardpipe.
                             With --simulate and without --home, keys stay in memory
           --cards DIR       keep virtual cards in this folder, so that they outlast the process

@@ -7,7 +7,7 @@ from ..results import SimCreateResult, SimStatsResult
 
 
 class SimMethods(Namespace):
-    def create(self, *, kind: Literal["ton", "passport", "tag", "blank"], state: Literal["active", "new", "installed", "blocked"] | None = None, seed: bool | None = None, pin_tries: int | None = None, access: Literal["pace", "bac"] | None = None, mapping: Literal["generic", "integrated", "chipAuthentication"] | None = None, cipher: Literal["3DES", "AES-128", "AES-192", "AES-256"] | None = None, group: Literal["brainpoolP256r1", "brainpoolP192r1", "brainpoolP224r1", "brainpoolP320r1", "brainpoolP384r1", "brainpoolP512r1", "P-192", "P-224", "P-256", "P-384", "P-521", "dh_1024_160", "dh_2048_224", "dh_2048_256"] | None = None, chip_authentication: bool | None = None, active_authentication: Literal["ecdsa", "rsa", "none"] | None = None, extended_length: int | None = None, dg2_bytes: int | None = None, portrait: Literal["jpeg", "jp2"] | None = None, expired: bool | None = None, quirks: Sequence[Literal["masterFileRefused", "masterFileUnknown", "cardAccessDeactivated", "noShortFileIds", "leRefused", "keepsSession", "paceOnly", "paceBroken", "wantsParameterId", "severalPaceInfos", "longNonce", "bacWantsLeZero", "leZeroRefused", "noReadPastEnd", "limit231", "limit192", "extendedRefused", "bareStatus", "shortAnswers", "noChipAuthenticationInfo", "twoChipKeys", "longSignature", "derSignature", "cloned", "masterFileBare", "shortCommandsOnly", "noCommandChaining", "paceChainingRefused", "signatureWantsExactLe", "indefiniteLengths", "oldContentType", "signerRenamed", "mixedHashes", "explicitCurve", "faceLengthOff", "packedDates"]] | None = None, files: Mapping[str, bytes] | None = None, chip: Literal["NTAG215", "NTAG213", "NTAG216", "Ultralight", "UltralightC", "UltralightEV1-48", "UltralightEV1-128", "Classic1K", "Classic4K", "ClassicMini", "DESFire", "NTAG424DNA", "Type5"] | None = None, memory: bytes | None = None, cc: bytes | None = None) -> SimCreateResult:
+    def create(self, *, kind: Literal["ton", "passport", "securityKey", "tag", "blank"], state: Literal["active", "new", "installed", "blocked"] | None = None, seed: bool | None = None, pin_tries: int | None = None, access: Literal["pace", "bac"] | None = None, mapping: Literal["generic", "integrated", "chipAuthentication"] | None = None, cipher: Literal["3DES", "AES-128", "AES-192", "AES-256"] | None = None, group: Literal["brainpoolP256r1", "brainpoolP192r1", "brainpoolP224r1", "brainpoolP320r1", "brainpoolP384r1", "brainpoolP512r1", "P-192", "P-224", "P-256", "P-384", "P-521", "dh_1024_160", "dh_2048_224", "dh_2048_256"] | None = None, chip_authentication: bool | None = None, active_authentication: Literal["ecdsa", "rsa", "none"] | None = None, extended_length: int | None = None, dg2_bytes: int | None = None, portrait: Literal["jpeg", "jp2"] | None = None, expired: bool | None = None, quirks: Sequence[Literal["masterFileRefused", "masterFileUnknown", "cardAccessDeactivated", "noShortFileIds", "leRefused", "keepsSession", "paceOnly", "paceBroken", "wantsParameterId", "severalPaceInfos", "longNonce", "bacWantsLeZero", "leZeroRefused", "noReadPastEnd", "limit231", "limit192", "extendedRefused", "bareStatus", "shortAnswers", "noChipAuthenticationInfo", "twoChipKeys", "longSignature", "derSignature", "cloned", "masterFileBare", "shortCommandsOnly", "noCommandChaining", "paceChainingRefused", "signatureWantsExactLe", "indefiniteLengths", "oldContentType", "signerRenamed", "mixedHashes", "explicitCurve", "faceLengthOff", "packedDates"]] | None = None, files: Mapping[str, bytes] | None = None, firmware: str | None = None, empty: bool | None = None, touch: Literal["given", "withheld", "manual"] | None = None, chip: Literal["NTAG215", "NTAG213", "NTAG216", "Ultralight", "UltralightC", "UltralightEV1-48", "UltralightEV1-128", "Classic1K", "Classic4K", "ClassicMini", "DESFire", "NTAG424DNA", "Type5"] | None = None, memory: bytes | None = None, cc: bytes | None = None) -> SimCreateResult:
         """Makes a virtual card, off the reader. The worker learns neither its MAC key nor its CSCA.
 
         kind: A blank card has no applications.
@@ -26,11 +26,14 @@ class SimMethods(Namespace):
         expired: Passport: whether it ran out in 2020.
         quirks: Passport: how it misbehaves.
         files: Passport: with a SOD, all its files; without, files to sign in place of generated ones.
+        firmware: Security key: a YubiKey's version. Metadata came with 5.3, and AES and Ed25519 with 5.7.
+        empty: Security key: no keys and no account.
+        touch: Security key: what the hand does when it blinks. With manual it waits 15 s for sim.touch.
         chip: Tag: its chip.
         memory: Tag: its memory from block 0 on, or a Type 4 tag's NDEF file. The rest is as the factory leaves it.
         cc: Tag: a Type 4 tag's capability container.
         """
-        return cast("SimCreateResult", self._caller._invoke("sim.create", {"kind": kind, "state": state, "seed": seed, "pinTries": pin_tries, "access": access, "mapping": mapping, "cipher": cipher, "group": group, "chipAuthentication": chip_authentication, "activeAuthentication": active_authentication, "extendedLength": extended_length, "dg2Bytes": dg2_bytes, "portrait": portrait, "expired": expired, "quirks": quirks, "files": files, "chip": chip, "memory": not_text("memory", memory), "cc": not_text("cc", cc)}, [None, {'authenticationPassword': True, 'commonSecret': True, 'initialVector': True}, False]))
+        return cast("SimCreateResult", self._caller._invoke("sim.create", {"kind": kind, "state": state, "seed": seed, "pinTries": pin_tries, "access": access, "mapping": mapping, "cipher": cipher, "group": group, "chipAuthentication": chip_authentication, "activeAuthentication": active_authentication, "extendedLength": extended_length, "dg2Bytes": dg2_bytes, "portrait": portrait, "expired": expired, "quirks": quirks, "files": files, "firmware": firmware, "empty": empty, "touch": touch, "chip": chip, "memory": not_text("memory", memory), "cc": not_text("cc", cc)}, [None, {'authenticationPassword': True, 'commonSecret': True, 'initialVector': True}, False]))
 
     def insert(self, *, card: str, reader: str | None = None) -> None:
         """Puts a card on a reader, in place of the one that is there.
@@ -57,6 +60,14 @@ class SimMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, the first reader.
         """
         return cast("None", self._caller._invoke("sim.fault", {"removeAfter": remove_after, "loseResponse": lose_response, "tear": tear, "stays": stays, "reader": reader}, None))
+
+    def touch(self, *, withhold: bool | None = None, reader: str | None = None) -> None:
+        """Touches a security key that was made with touch: "manual", now or when it next waits.
+
+        withhold: Let the wait run out instead, at once.
+        reader: A reader's name or a unique part of it. Without it, the first reader.
+        """
+        return cast("None", self._caller._invoke("sim.touch", {"withhold": withhold, "reader": reader}, None))
 
     def add_reader(self, *, name: str) -> None:
         """Plugs an empty reader in.
@@ -86,7 +97,7 @@ class SimMethods(Namespace):
 
 
 class AsyncSimMethods(Namespace):
-    async def create(self, *, kind: Literal["ton", "passport", "tag", "blank"], state: Literal["active", "new", "installed", "blocked"] | None = None, seed: bool | None = None, pin_tries: int | None = None, access: Literal["pace", "bac"] | None = None, mapping: Literal["generic", "integrated", "chipAuthentication"] | None = None, cipher: Literal["3DES", "AES-128", "AES-192", "AES-256"] | None = None, group: Literal["brainpoolP256r1", "brainpoolP192r1", "brainpoolP224r1", "brainpoolP320r1", "brainpoolP384r1", "brainpoolP512r1", "P-192", "P-224", "P-256", "P-384", "P-521", "dh_1024_160", "dh_2048_224", "dh_2048_256"] | None = None, chip_authentication: bool | None = None, active_authentication: Literal["ecdsa", "rsa", "none"] | None = None, extended_length: int | None = None, dg2_bytes: int | None = None, portrait: Literal["jpeg", "jp2"] | None = None, expired: bool | None = None, quirks: Sequence[Literal["masterFileRefused", "masterFileUnknown", "cardAccessDeactivated", "noShortFileIds", "leRefused", "keepsSession", "paceOnly", "paceBroken", "wantsParameterId", "severalPaceInfos", "longNonce", "bacWantsLeZero", "leZeroRefused", "noReadPastEnd", "limit231", "limit192", "extendedRefused", "bareStatus", "shortAnswers", "noChipAuthenticationInfo", "twoChipKeys", "longSignature", "derSignature", "cloned", "masterFileBare", "shortCommandsOnly", "noCommandChaining", "paceChainingRefused", "signatureWantsExactLe", "indefiniteLengths", "oldContentType", "signerRenamed", "mixedHashes", "explicitCurve", "faceLengthOff", "packedDates"]] | None = None, files: Mapping[str, bytes] | None = None, chip: Literal["NTAG215", "NTAG213", "NTAG216", "Ultralight", "UltralightC", "UltralightEV1-48", "UltralightEV1-128", "Classic1K", "Classic4K", "ClassicMini", "DESFire", "NTAG424DNA", "Type5"] | None = None, memory: bytes | None = None, cc: bytes | None = None) -> SimCreateResult:
+    async def create(self, *, kind: Literal["ton", "passport", "securityKey", "tag", "blank"], state: Literal["active", "new", "installed", "blocked"] | None = None, seed: bool | None = None, pin_tries: int | None = None, access: Literal["pace", "bac"] | None = None, mapping: Literal["generic", "integrated", "chipAuthentication"] | None = None, cipher: Literal["3DES", "AES-128", "AES-192", "AES-256"] | None = None, group: Literal["brainpoolP256r1", "brainpoolP192r1", "brainpoolP224r1", "brainpoolP320r1", "brainpoolP384r1", "brainpoolP512r1", "P-192", "P-224", "P-256", "P-384", "P-521", "dh_1024_160", "dh_2048_224", "dh_2048_256"] | None = None, chip_authentication: bool | None = None, active_authentication: Literal["ecdsa", "rsa", "none"] | None = None, extended_length: int | None = None, dg2_bytes: int | None = None, portrait: Literal["jpeg", "jp2"] | None = None, expired: bool | None = None, quirks: Sequence[Literal["masterFileRefused", "masterFileUnknown", "cardAccessDeactivated", "noShortFileIds", "leRefused", "keepsSession", "paceOnly", "paceBroken", "wantsParameterId", "severalPaceInfos", "longNonce", "bacWantsLeZero", "leZeroRefused", "noReadPastEnd", "limit231", "limit192", "extendedRefused", "bareStatus", "shortAnswers", "noChipAuthenticationInfo", "twoChipKeys", "longSignature", "derSignature", "cloned", "masterFileBare", "shortCommandsOnly", "noCommandChaining", "paceChainingRefused", "signatureWantsExactLe", "indefiniteLengths", "oldContentType", "signerRenamed", "mixedHashes", "explicitCurve", "faceLengthOff", "packedDates"]] | None = None, files: Mapping[str, bytes] | None = None, firmware: str | None = None, empty: bool | None = None, touch: Literal["given", "withheld", "manual"] | None = None, chip: Literal["NTAG215", "NTAG213", "NTAG216", "Ultralight", "UltralightC", "UltralightEV1-48", "UltralightEV1-128", "Classic1K", "Classic4K", "ClassicMini", "DESFire", "NTAG424DNA", "Type5"] | None = None, memory: bytes | None = None, cc: bytes | None = None) -> SimCreateResult:
         """Makes a virtual card, off the reader. The worker learns neither its MAC key nor its CSCA.
 
         kind: A blank card has no applications.
@@ -105,11 +116,14 @@ class AsyncSimMethods(Namespace):
         expired: Passport: whether it ran out in 2020.
         quirks: Passport: how it misbehaves.
         files: Passport: with a SOD, all its files; without, files to sign in place of generated ones.
+        firmware: Security key: a YubiKey's version. Metadata came with 5.3, and AES and Ed25519 with 5.7.
+        empty: Security key: no keys and no account.
+        touch: Security key: what the hand does when it blinks. With manual it waits 15 s for sim.touch.
         chip: Tag: its chip.
         memory: Tag: its memory from block 0 on, or a Type 4 tag's NDEF file. The rest is as the factory leaves it.
         cc: Tag: a Type 4 tag's capability container.
         """
-        return cast("SimCreateResult", await self._caller._invoke("sim.create", {"kind": kind, "state": state, "seed": seed, "pinTries": pin_tries, "access": access, "mapping": mapping, "cipher": cipher, "group": group, "chipAuthentication": chip_authentication, "activeAuthentication": active_authentication, "extendedLength": extended_length, "dg2Bytes": dg2_bytes, "portrait": portrait, "expired": expired, "quirks": quirks, "files": files, "chip": chip, "memory": not_text("memory", memory), "cc": not_text("cc", cc)}, [None, {'authenticationPassword': True, 'commonSecret': True, 'initialVector': True}, False]))
+        return cast("SimCreateResult", await self._caller._invoke("sim.create", {"kind": kind, "state": state, "seed": seed, "pinTries": pin_tries, "access": access, "mapping": mapping, "cipher": cipher, "group": group, "chipAuthentication": chip_authentication, "activeAuthentication": active_authentication, "extendedLength": extended_length, "dg2Bytes": dg2_bytes, "portrait": portrait, "expired": expired, "quirks": quirks, "files": files, "firmware": firmware, "empty": empty, "touch": touch, "chip": chip, "memory": not_text("memory", memory), "cc": not_text("cc", cc)}, [None, {'authenticationPassword': True, 'commonSecret': True, 'initialVector': True}, False]))
 
     async def insert(self, *, card: str, reader: str | None = None) -> None:
         """Puts a card on a reader, in place of the one that is there.
@@ -136,6 +150,14 @@ class AsyncSimMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, the first reader.
         """
         return cast("None", await self._caller._invoke("sim.fault", {"removeAfter": remove_after, "loseResponse": lose_response, "tear": tear, "stays": stays, "reader": reader}, None))
+
+    async def touch(self, *, withhold: bool | None = None, reader: str | None = None) -> None:
+        """Touches a security key that was made with touch: "manual", now or when it next waits.
+
+        withhold: Let the wait run out instead, at once.
+        reader: A reader's name or a unique part of it. Without it, the first reader.
+        """
+        return cast("None", await self._caller._invoke("sim.touch", {"withhold": withhold, "reader": reader}, None))
 
     async def add_reader(self, *, name: str) -> None:
         """Plugs an empty reader in.

@@ -1,7 +1,7 @@
 import Bytes
 import SmartCard
 
-/// How a passport's chip takes a long command, and gives a long answer, in short APDUs.
+/// How a chip takes a long command, and gives a long answer, in short APDUs.
 struct ShortAPDUs {
     private var gathered: [UInt8] = []
     private var unsent: Response?
@@ -28,8 +28,8 @@ struct ShortAPDUs {
     }
 
     /// Nil unless this command fetches the rest of an answer, which any other one drops.
-    mutating func nextPiece(for command: APDU) -> Response? {
-        guard let rest = unsent.take(), command.ins == 0xC0 else { return nil }
+    mutating func nextPiece(for command: APDU, fetchInstruction: UInt8 = 0xC0) -> Response? {
+        guard let rest = unsent.take(), command.ins == fetchInstruction else { return nil }
         return firstPiece(of: rest, size: command.le ?? 256)
     }
 }

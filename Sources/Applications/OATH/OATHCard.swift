@@ -1,0 +1,124 @@
+import Bytes
+import Crypto
+import SmartCard
+
+/// One request's dealings with the one-time passwords on a key.
+package final class OATHCard: CardSession {
+    package static let name = "card with OATH"
+
+    /// The answer to SELECT.
+    private struct Greeting {
+        let version: [UInt8]
+        /// It is drawn at each reset, so it also tells the card from others.
+        let salt: [UInt8]
+        /// Nil without a password.
+        let challenge: [UInt8]?
+        let hash: Hash
+    }
+
+    let applet: Applet
+    private var isUnlocked = false
+    private var ownSalt: [UInt8]?
+
+    package init(on line: any CardLine) { applet = Applet(Self.name, ids: [Hex.literal("A0000005272101")], on: line) }
+
+    /// Throws `WrongCard` unless the card has the application.
+    package func select() throws { _ = try greeting() }
+
+    /// No card counts wrong passwords, so this needs no guard.
+    package func open(password: String?) throws {
+        let greeting = try greeting()
+        ownSalt = ownSalt ?? greeting.salt
+        applet.line.confirmCard()
+        guard let cardsChallenge = greeting.challenge, !isUnlocked else { return }
+        guard let password else {
+            throw CardError(.wrongSecret, "The key's accounts have a password. Pass it as password.")
+        }
+        let hash = greeting.hash
+        let key = try KeyDerivation.pbkdf2(
+            Array(password.utf8), salt: greeting.salt, hash: hash, rounds: 1000, size: 16)
+        let challenge = try randomBytes(8)
+        let command = Command.unlock(proof: try hash.hmac(cardsChallenge, key: key), challenge: challenge)
+        applet.line.presentation.mayBeVerified = true
+        let answer = try applet.send(command)
+        guard answer.status != .wrongData, answer.status != 0x6984 else {
+            throw CardError(.wrongSecret, "The password is wrong.")
+        }
+        let proof = try command.parsing { try TLV(parsing: answer.data(of: command)).expecting(0x75).value }
+        guard constantTimeEqual(proof, try hash.hmac(challenge, key: key)) else {
+            throw CardError(.badResponse, "The card took the password, but cannot show that it knows it.")
+        }
+        isUnlocked = true
+    }
+
+    package func accounts() throws -> [Account] {
+        let answer = try applet.ask(Command.list)
+        return try Command.list.parsing {
+            try TLV.list(answer).map { entry in
+                guard let code = try entry.expecting(0x72).value.first,
+                    let kind = Account.Kind.allCases.first(where: { $0.code == code & 0xF0 })
+                else { throw MalformedBytes() }
+                return Account(rawName: Array(entry.value.dropFirst()), kind: kind)
+            }
+        }
+    }
+
+    /// A change to the accounts. It outlasts the card's removal, so that a change that was made is not taken for another's.
+    package final class Change {
+        fileprivate var mayBeMade = false
+        package init() {}
+    }
+
+    /// A YubiKey would replace the secret of an account of the same name.
+    package func add(_ enrolment: Enrolment, needsTouch: Bool, as change: Change) throws {
+        let version = try greeting().version
+        // Older keys ignore a touch in silence. The versions are those that ykman demands.
+        if needsTouch, version.lexicographicallyPrecedes([4, 2, 6]) {
+            throw CardError(.unavailable, "This key cannot demand a touch for an account.")
+        }
+        if enrolment.hash == .sha512, version.lexicographicallyPrecedes([4, 3, 1]) {
+            throw CardError(.unavailable, "This key does not know SHA512.")
+        }
+        guard try !accounts().contains(where: { $0.rawName == enrolment.account.rawName }) else {
+            if change.mayBeMade { return }
+            throw CardError(
+                .alreadyExists, "The key has an account of this name. Delete that first, or change the URI's label.")
+        }
+        change.mayBeMade = true
+        try applet.ask(Command.put(enrolment, needsTouch: needsTouch))
+    }
+
+    package func delete(_ name: String, as change: Change) throws {
+        guard let account = try accounts().first(where: { $0.isNamed(name) }) else {
+            if change.mayBeMade { return }
+            throw CardError(.notFound, "The key has no account of this name. oath.list shows the names.")
+        }
+        change.mayBeMade = true
+        try applet.ask(Command.delete(account))
+    }
+
+    private func greeting() throws -> Greeting {
+        let answer = try applet.select()
+        // Some cards answer 9000 to any id.
+        guard let parts = try? TLV.list(answer.data), let version = parts[tag: 0x79], let salt = parts[tag: 0x71] else {
+            throw WrongCard.foreign(expected: Self.name, status: answer.status)
+        }
+        let hash = Command.hashCodes.first { $0.value == (parts[tag: 0x7B]?.first ?? 0) & 0x0F }?.key
+        let challenge = parts[tag: 0x74].flatMap { $0.isEmpty ? nil : $0 }
+        return Greeting(version: version, salt: salt, challenge: challenge, hash: hash ?? .sha1)
+    }
+
+    // MARK: CardSession
+
+    package var isBound: Bool { ownSalt != nil }
+
+    package func resume() throws {
+        forgetSelection()
+        if let ownSalt, try greeting().salt != ownSalt { throw WrongCard.another }
+    }
+
+    package func forgetSelection() {
+        applet.forgetSelection()
+        isUnlocked = false
+    }
+}

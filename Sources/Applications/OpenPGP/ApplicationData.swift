@@ -1,0 +1,108 @@
+import Bytes
+import Crypto
+import SmartCard
+
+/// What each of the card's three keys is for.
+package enum Role: String, CaseIterable, Sendable, CustomStringConvertible {
+    case sign, decrypt, authenticate
+
+    package var description: String { rawValue }
+
+    /// Its place among the card's attributes, fingerprints and touch settings.
+    fileprivate var index: Int { Self.allCases.prefix { $0 != self }.count }
+
+    /// The control reference template that names it.
+    var template: [UInt8] { [[0xB6, 0xB8, 0xA4][index], 0] }
+}
+
+/// The answer to GET DATA 6E (OpenPGP card 3.4, 4.4.1).
+package struct ApplicationData {
+    package struct KeySlot {
+        /// Nil for one that cardpipe cannot use.
+        let algorithm: RawPublicKey.Algorithm?
+        package let algorithmName: String
+        /// Zeros if nobody has set it.
+        package let fingerprint: [UInt8]
+        /// Nil for a card without a button.
+        let touch: Transmission.Touch?
+    }
+
+    private static let curves: [(oid: [UInt8], algorithm: RawPublicKey.Algorithm)] = [
+        (Hex.literal("2A8648CE3D030107"), .p256), (Hex.literal("2B81040022"), .p384),
+        (Hex.literal("2B06010401DA470F01"), .ed25519), (Hex.literal("2B060104019755010501"), .x25519),
+    ]
+    private static let otherCurves: [(oid: [UInt8], name: String)] = [
+        (Hex.literal("2B81040023"), "P-521"), (Hex.literal("2B8104000A"), "secp256k1"),
+        (Hex.literal("2B24030302080101"), "Brainpool"),
+    ]
+
+    /// It holds the version, the maker and the serial number.
+    let id: [UInt8]
+    let announcesKDF: Bool
+    /// Whether it takes long commands and gives long answers in extended APDUs alone, as a Nitrokey Pro does.
+    let needsExtendedAPDUs: Bool
+    let pinStatus: PINStatus
+    private let slots: [KeySlot]
+
+    package init(parsing answer: [UInt8]) throws {
+        let objects = try Self.unwrap(answer, depth: 2)
+        guard let id = objects[tag: 0x4F], id.count == 16, let fingerprints = objects[tag: 0xC5],
+            fingerprints.count >= 60
+        else { throw MalformedBytes() }
+        self.id = id
+        announcesKDF = (objects[tag: 0xC0]?.first ?? 0) & 0x01 != 0
+        let capabilities = ATR.cardCapabilities(inHistoricalBytes: objects[tag: 0x5F52] ?? []) ?? []
+        needsExtendedAPDUs = capabilities.count >= 3 && capabilities[2] & 0xC0 == 0x40
+        pinStatus = try PINStatus(parsing: objects[tag: 0xC4] ?? [])
+        slots = try Role.allCases.map { role in
+            let (algorithm, name) = try Self.algorithm(objects[tag: 0xC1 + role.index] ?? [])
+            return KeySlot(
+                algorithm: algorithm, algorithmName: name, fingerprint: fingerprints.pieces(of: 20)[role.index],
+                touch: objects[tag: 0xD6 + role.index]?.first.map(Self.touch))
+        }
+    }
+
+    /// As gpg shows it.
+    package var serialNumber: String { id[10..<14].hex }
+    package var version: String { "\(String(id[6], radix: 16)).\(String(id[7], radix: 16))" }
+    package subscript(role: Role) -> KeySlot { slots[role.index] }
+
+    /// Cards leave either wrapper out, or leave it empty with its content after it.
+    private static func unwrap(_ bytes: [UInt8], depth: Int) throws -> [TLV] {
+        try TLV.list(bytes).flatMap { object in
+            depth > 0 && [0x6E, 0x73].contains(object.tag) ? try unwrap(object.value, depth: depth - 1) : [object]
+        }
+    }
+
+    /// A curve goes by its OID, since a YubiKey 5.4.3 lists X25519 under the number of EdDSA.
+    private static func algorithm(_ attributes: [UInt8]) throws -> (RawPublicKey.Algorithm?, name: String) {
+        var reader = ByteReader(attributes)
+        let isRSA = try reader.byte() == 0x01
+        let oid = attributes.dropFirst()
+        let algorithm =
+            isRSA ? .rsa(bits: try reader.integer(bytes: 2)) : curves.first { oid.starts(with: $0.oid) }?.algorithm
+        return (algorithm, algorithm?.description ?? otherCurves.first { oid.starts(with: $0.oid) }?.name ?? "unknown")
+    }
+
+    private static func touch(mode: UInt8) -> Transmission.Touch {
+        switch mode {
+        case 0: .never
+        case 1, 2: .certain
+        default: .possible
+        }
+    }
+}
+
+/// The data object C4.
+struct PINStatus {
+    let isGoodForOneSignature: Bool
+    let longestPIN: Int
+    let triesLeft: Int
+
+    init(parsing bytes: [UInt8]) throws(MalformedBytes) {
+        guard bytes.count >= 7 else { throw MalformedBytes() }
+        isGoodForOneSignature = bytes[0] == 0
+        longestPIN = Int(bytes[1] & 0x7F)
+        triesLeft = Int(bytes[4])
+    }
+}

@@ -1,0 +1,173 @@
+import Bytes
+import Crypto
+import SmartCard
+
+/// One request's dealings with an OpenPGP card, of version 2 or 3.
+package final class OpenPGPCard: CardSession {
+    package static let name = "card with OpenPGP"
+    private static let terminated: StatusWord = 0x6285
+
+    /// What the card has said since anyone else last spoke to it.
+    private struct Knowledge {
+        var data: ApplicationData?
+        /// The tries that came with `data`, which hold only until a PIN is sent.
+        var unspentTries: Int?
+        var keys: [Role: RawPublicKey] = [:]
+        var hashing: PINHashing??
+        var verifiedReferences: Set<UInt8> = []
+    }
+
+    private let applet: Applet
+    private var known = Knowledge()
+    private lazy var pinGuard = PINGuard(on: applet.line, pinName: "OpenPGP") { [unowned self] in try readTries() }
+    /// Its id and its fingerprints: some makers give all their cards one serial number.
+    private var identity: [UInt8]?
+
+    package init(on line: any CardLine) { applet = Applet(Self.name, ids: [Hex.literal("D27600012401")], on: line) }
+
+    /// Throws `WrongCard` unless the card has the application, in whatever state.
+    package func select() throws { try applet.select() }
+
+    /// Throws `WrongCard` unless the card has the `wanted` serial number.
+    @discardableResult
+    package func open(serialNumber wanted: String? = nil) throws -> ApplicationData {
+        let data = try applicationData()
+        if let wanted, data.serialNumber.drop(while: { $0 == "0" }) != wanted.uppercased().drop(while: { $0 == "0" }) {
+            throw WrongCard.another
+        }
+        identity = identity ?? Self.identity(data)
+        pinGuard.cardID = data.id.hex
+        applet.line.confirmCard()
+        return data
+    }
+
+    package func pinTriesLeft() throws -> Int {
+        pinGuard.forgetTries()
+        return try pinGuard.learnTries()
+    }
+
+    // MARK: Keys
+
+    /// A fingerprint does not tell: it is whatever a program has written there.
+    package func hasKey(_ role: Role) throws -> Bool { try keyTemplate(role) != nil }
+
+    /// Nil for an empty slot.
+    package func publicKey(_ role: Role) throws -> RawPublicKey? {
+        if let key = known.keys[role] { return key }
+        guard let template = try keyTemplate(role) else { return nil }
+        let slot = try applicationData()[role]
+        guard let algorithm = slot.algorithm else {
+            throw CardError(
+                .unavailable,
+                "The card's key to \(role) is \(slot.algorithmName). cardpipe uses RSA, P-256, P-384 and Ed25519.")
+        }
+        known.keys[role] = try Command.publicKey(role, le: 1).parsing {
+            try RawPublicKey(algorithm, template: template)
+        }
+        return known.keys[role]
+    }
+
+    package func describe(_ key: RawPublicKey, _ role: Role) throws -> KeyFacts {
+        let data = try applicationData()
+        var facts = KeyFacts(
+            key, serialNumber: data.serialNumber, needsPIN: true, needsTouch: data[role].touch.map { $0 != .never })
+        facts.onlyDecrypts = role == .decrypt
+        return facts
+    }
+
+    /// The private key's operation, after the PIN if the card needs that again.
+    func use(_ role: Role, on input: [UInt8], pin: PINSource) throws -> [UInt8] {
+        let data = try applicationData()
+        // One PIN and one counter, but a state for signing and another for the rest.
+        let reference: UInt8 = role == .sign ? 0x81 : 0x82
+        if !known.verifiedReferences.contains(reference) { try verify(pin, as: reference) }
+        if role == .sign, data.pinStatus.isGoodForOneSignature { known.verifiedReferences.remove(reference) }
+        let le = try le(forAnswerOf: data[role].algorithm?.byteCount ?? 0)
+        let command = Command.use(role, on: input, le: le).awaiting(data[role].touch ?? .never)
+        return try applet.send(command, isExtended: data.needsExtendedAPDUs).data(of: command)
+    }
+
+    private func keyTemplate(_ role: Role) throws -> [UInt8]? {
+        let data = try applicationData()
+        let command = Command.publicKey(role, le: try le(forAnswerOf: (data[role].algorithm?.byteCount ?? 0) + 32))
+        let answer = try applet.send(command, isExtended: data.needsExtendedAPDUs)
+        // Older YubiKeys have other words for an empty slot (OpenSC pull 1243).
+        let isUnclaimed = data[role].fingerprint.allSatisfy { $0 == 0 }
+        guard answer.status != .referenceNotFound, answer.status == .success || !isUnclaimed else { return nil }
+        return try command.parsing { try TLV(parsing: answer.data(of: command)).expecting(0x7F49).value }
+    }
+
+    private func le(forAnswerOf size: Int) throws -> Int {
+        let isExtended =
+            try size > APDU.mostShortAnswer && applicationData().needsExtendedAPDUs && applet.line.carriesExtendedAPDUs
+        return isExtended ? size : APDU.mostShortAnswer
+    }
+
+    // MARK: The PIN
+
+    private func verify(_ source: PINSource, as reference: UInt8) throws {
+        let hashing = try pinHashing()
+        let longest = hashing == nil ? try applicationData().pinStatus.longestPIN : 127
+        // A wrong PIN ends whatever was verified.
+        let verifiedBefore = known.verifiedReferences
+        known.verifiedReferences = []
+        try source.verify(reference: reference, on: applet, under: pinGuard) { text in
+            let pin = Array(text.utf8)
+            guard pin.count >= 6, pin.count <= longest else {
+                throw CardError(.badParam("pin"), "This card's PIN has 6 to \(longest) bytes. No try was spent.")
+            }
+            return try hashing?.apply(to: pin) ?? pin
+        }
+        known.verifiedReferences = verifiedBefore.union([reference])
+    }
+
+    private func pinHashing() throws -> PINHashing? {
+        if let hashing = known.hashing { return hashing }
+        let command = Command.pinHashing
+        let answer = try applet.send(command)
+        let isAbsent =
+            try answer.status == .referenceNotFound || (answer.status != .success && !applicationData().announcesKDF)
+        let hashing = isAbsent ? nil : try command.parsing { try PINHashing(parsing: answer.data(of: command)) }
+        known.hashing = .some(hashing)
+        return hashing
+    }
+
+    private func readTries() throws -> Int {
+        if let tries = known.unspentTries.take() { return tries }
+        let answer = try applet.ask(Command.pinStatus)
+        return try Command.pinStatus.parsing { try PINStatus(parsing: answer).triesLeft }
+    }
+
+    private func applicationData() throws -> ApplicationData {
+        if let data = known.data { return data }
+        guard try applet.select().status != Self.terminated else {
+            throw CardError(
+                .wrongState,
+                "The card's OpenPGP application is terminated. gpg --card-edit can reset it, which erases its keys.")
+        }
+        let answer = try applet.ask(Command.applicationData)
+        let data = try Command.applicationData.parsing { try ApplicationData(parsing: answer) }
+        known.data = data
+        known.unspentTries = data.pinStatus.triesLeft
+        return data
+    }
+
+    // MARK: CardSession
+
+    private static func identity(_ data: ApplicationData) -> [UInt8] {
+        data.id + Role.allCases.flatMap { data[$0].fingerprint }
+    }
+
+    package var isBound: Bool { identity != nil }
+
+    package func resume() throws {
+        forgetSelection()
+        if let identity, try Self.identity(applicationData()) != identity { throw WrongCard.another }
+    }
+
+    package func forgetSelection() {
+        applet.forgetSelection()
+        known = Knowledge()
+        pinGuard.forgetTries()
+    }
+}

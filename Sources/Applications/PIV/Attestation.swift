@@ -1,0 +1,108 @@
+import Bytes
+import Crypto
+import SmartCard
+
+/// What a YubiKey's maker vouches for about a key that was generated on it.
+package struct Attestation {
+    /// Why a chain proves nothing.
+    package struct Flaw: Error {
+        package let why: String
+    }
+
+    private static let yubico: OID = [1, 3, 6, 1, 4, 1, 41482, 3]
+    private static let firmwareID = yubico + [3]
+    private static let serialNumberID = yubico + [7]
+    private static let policiesID = yubico + [8]
+    /// The longest real chain has three above the device's certificate.
+    private static let mostAuthorities = 6
+
+    package let publicKey: RawPublicKey
+    package let firmware: [UInt8]
+    package let serialNumber: String?
+    package let pinPolicy: PINPolicy
+    package let touchPolicy: TouchPolicy
+
+    /// `chain` has the leaf, the device's certificate, and any intermediates. All are in DER.
+    ///
+    /// OpenSSL's path check is of no use: before firmware 5.3 the device's certificate is not marked as an authority's.
+    /// So whatever else could pose as one is ruled out here.
+    package init(verifying chain: [[UInt8]], trusting anchors: some Sequence<[UInt8]>) throws(Flaw) {
+        let certificates = chain.compactMap { try? Certificate(der: $0) }
+        guard certificates.count == chain.count else { throw Flaw(why: "A certificate is damaged.") }
+        guard certificates.count >= 2 else { throw Flaw(why: "The device's certificate is missing.") }
+        let leaf = certificates[0]
+        let device = certificates[1]
+        // An attested key signs whatever its owner likes, and so could sign a leaf.
+        guard device[Self.policiesID] == nil, device[Self.firmwareID] != nil else {
+            throw Flaw(why: "The second certificate is not that of a device's attestation key.")
+        }
+        guard leaf.signature(by: device) == .good else { throw Flaw(why: "The device has not signed the leaf.") }
+        try Self.climb(from: device, through: certificates[2...], to: anchors.compactMap { try? Certificate(der: $0) })
+        guard let attested = try? Self(leaf) else { throw Flaw(why: "The leaf is not the attestation of a PIV key.") }
+        self = attested
+    }
+
+    private init(_ leaf: Certificate) throws {
+        var policies = ByteReader(leaf[Self.policiesID] ?? [])
+        guard let firmware = leaf[Self.firmwareID], firmware.count == 3,
+            let pinPolicy = try PINPolicy(code: policies.byte()),
+            let touchPolicy = try TouchPolicy(code: policies.byte())
+        else { throw MalformedBytes() }
+        publicKey = try RawPublicKey(spki: leaf.spki)
+        serialNumber = try leaf[Self.serialNumberID].map { number in
+            var digits = ByteReader(Array(try TLV(parsing: number).expecting(0x02).value.drop { $0 == 0 }))
+            return String(try digits.integer(bytes: digits.remaining))
+        }
+        self.firmware = firmware
+        self.pinPolicy = pinPolicy
+        self.touchPolicy = touchPolicy
+    }
+
+    private static func climb(
+        from device: Certificate, through intermediates: ArraySlice<Certificate>, to anchors: [Certificate]
+    )
+        throws(Flaw)
+    {
+        var subject = device
+        for signersBelow in 1...mostAuthorities {
+            if anchors.contains(where: { subject.signature(by: $0) == .good }) { return }
+            let issuer = intermediates.first {
+                $0.saysItIsAuthority == true && $0.pathLength ?? .max >= signersBelow
+                    && subject.signature(by: $0) == .good
+            }
+            guard let issuer else { break }
+            subject = issuer
+        }
+        throw Flaw(
+            why:
+                "The chain leads to no certificate in trust. Keys from firmware 5.7.4 on need Yubico's intermediates there."
+        )
+    }
+}
+
+extension Certificate {
+    fileprivate subscript(id: OID) -> [UInt8]? { extensions.first { $0.oid == id }?.value }
+}
+
+extension PIVCard {
+    private static let deviceCertificate = 0x5F_FF01
+
+    /// The leaf and the device's certificate, in DER.
+    package func attest(_ slot: Slot) throws -> [[UInt8]] {
+        _ = try serialNumber()
+        let command = Command.attest(slot)
+        let answer = try applet.send(command)
+        if answer.status.isUnknownCommand {
+            throw CardError(.unavailable, "This card does not attest. A YubiKey does, from firmware 4.3 on.")
+        }
+        if [.wrongData, .referenceNotFound, .notFound, .wrongParameters].contains(answer.status) {
+            throw CardError(
+                .notFound, "Slot \(slot) has no key that was generated on the card, so nothing is attested.")
+        }
+        let leaf = try command.parsing { try TLV(parsing: answer.data(of: command)).expecting(0x30).encoded }
+        guard case .plain(let device) = try certificate(inObject: Self.deviceCertificate) else {
+            throw CardError(.notFound, "The card has lost the certificate of its attestation key.")
+        }
+        return [leaf, device]
+    }
+}

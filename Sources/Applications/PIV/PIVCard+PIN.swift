@@ -1,0 +1,54 @@
+import Bytes
+import SmartCard
+
+extension PIVCard {
+    private static let ownPIN: UInt8 = 0x80
+    private static let globalPIN: UInt8 = 0x00
+
+    func pinTriesLeft() throws -> Int {
+        pinGuard.forgetTries()
+        return try pinGuard.learnTries()
+    }
+
+    func verify(_ source: PINSource) throws {
+        known.isVerified = false
+        try source.verify(reference: pinReference(), on: applet, under: pinGuard) { text in
+            let pin = Array(text.utf8)
+            guard (6...8).contains(pin.count) else {
+                throw CardError(.badParam("pin"), "A PIV card's PIN has 6 to 8 characters. No try was spent.")
+            }
+            return pin + repeatElement(0xFF, count: 8 - pin.count)
+        }
+        known.isVerified = true
+    }
+
+    func readTries() throws -> Int {
+        let reference = try pinReference()
+        let command = Command.pinState(of: reference)
+        var status = try applet.send(command).status
+        // A card that someone has left verified does not count here.
+        if status == .success {
+            if let tries = try metadata(of: reference).metadata?.triesLeft { return tries }
+            try applet.line.reset()
+            forgetSelection()
+            status = try applet.send(command).status
+        }
+        if status == .blocked { return 0 }
+        // 63Cx, or a NEO's 630x.
+        guard status.sw1 == 0x63 else {
+            throw CardError(.declined(status), "The card does not tell its PIN tries (\(status)), so no PIN was sent.")
+        }
+        return Int(status.sw2 & 0x0F)
+    }
+
+    /// A government card may want the PIN that all its applications share. Keys that have metadata do not.
+    private func pinReference() throws -> UInt8 {
+        if let reference = known.pinReference { return reference }
+        guard known.hasMetadata != true else { return Self.ownPIN }
+        let discovery = try applet.send(Command.read(object: 0x7E)).data
+        let policy = (try? TLV(parsing: discovery).child(0x5F2F).value) ?? []
+        let prefersGlobal = policy.count == 2 && policy[0] & 0x60 == 0x60 && policy[1] == 0x20
+        known.pinReference = prefersGlobal ? Self.globalPIN : Self.ownPIN
+        return prefersGlobal ? Self.globalPIN : Self.ownPIN
+    }
+}

@@ -1,0 +1,143 @@
+import Bytes
+import Crypto
+import SmartCard
+
+/// One request's dealings with a PIV card (NIST SP 800-73-4), with Yubico's extensions where it has them.
+package final class PIVCard: CardSession {
+    package static let name = "PIV card"
+
+    /// What the card has said since anyone else last spoke to it.
+    struct Knowledge {
+        var serialNumber: String??
+        /// Whether it answers GET METADATA.
+        var hasMetadata: Bool?
+        var keys: [Slot: SlotKey] = [:]
+        var pinReference: UInt8?
+        var isVerified = false
+        var isManaged = false
+    }
+
+    let applet: Applet
+    var known = Knowledge()
+    private(set) lazy var pinGuard = PINGuard(on: applet.line, pinName: "PIV") { [unowned self] in try readTries() }
+    /// What the card is recognised by. Its serial number costs a command, which a signature does without.
+    private var ownSerialNumber: String?
+    var ownKey: (slot: Slot, key: RawPublicKey)?
+
+    package init(on line: any CardLine) {
+        // A Nitrokey 3 takes only the longer id, and jcecard only the shorter.
+        applet = Applet(Self.name, ids: [Hex.literal("A00000030800001000"), Hex.literal("A000000308")], on: line)
+    }
+
+    /// Throws `WrongCard` unless the card has PIV, and the `wanted` serial number.
+    package func open(serialNumber wanted: String? = nil) throws {
+        try applet.select()
+        if let wanted, try serialNumber()?.drop(while: { $0 == "0" }) != wanted.drop(while: { $0 == "0" }) {
+            throw WrongCard.another
+        }
+        applet.line.confirmCard()
+    }
+
+    func version() throws -> [UInt8]? {
+        let answer = try applet.send(Command.version)
+        return answer.status == .success && answer.data.count == 3 ? answer.data : nil
+    }
+
+    func serialNumber() throws -> String? {
+        if let number = known.serialNumber { return number }
+        let answer = try applet.send(Command.serialNumber)
+        var reader = ByteReader(answer.data)
+        let number = answer.status == .success && answer.data.count == 4 ? String(try reader.integer(bytes: 4)) : nil
+        known.serialNumber = number
+        ownSerialNumber = ownSerialNumber ?? number
+        return number
+    }
+
+    // MARK: Slots
+
+    /// What the metadata says of a slot.
+    enum Occupancy {
+        case empty
+        case key(SlotKey)
+        case untold
+    }
+
+    /// Nil if the card knows of none. Without metadata that proves nothing: a key need not have a certificate.
+    package func key(in slot: Slot) throws -> SlotKey? {
+        if let key = known.keys[slot] { return key }
+        let key: SlotKey? =
+            switch try occupancy(of: slot) {
+            case .empty: nil
+            case .key(let key): key
+            case .untold: try certificate(in: slot).map { try SlotKey($0, in: slot) }
+            }
+        if let key { note(key, in: slot) }
+        return key
+    }
+
+    package func certificate(in slot: Slot) throws -> StoredCertificate? {
+        try certificate(inObject: slot.certificateObject)
+    }
+
+    func note(_ key: SlotKey, in slot: Slot) {
+        known.keys[slot] = key
+        ownKey = ownKey ?? (slot, key.publicKey)
+    }
+
+    func occupancy(of slot: Slot) throws -> Occupancy {
+        let (status, metadata) = try metadata(of: slot.number)
+        // A card that knows no such command may say the same, so it must also tell of a key that every card has.
+        if status == .referenceNotFound || status == .notFound {
+            return try known.hasMetadata == true || self.metadata(of: Command.managementKeySlot).metadata != nil
+                ? .empty : .untold
+        }
+        guard let metadata else { return .untold }
+        return try Command.metadata(of: slot.number).parsing {
+            try SlotKey(metadata, in: slot).map { .key($0) } ?? .empty
+        }
+    }
+
+    func metadata(of reference: UInt8) throws -> (status: StatusWord, metadata: Metadata?) {
+        guard known.hasMetadata != false else { return (.unknownInstruction, nil) }
+        let command = Command.metadata(of: reference)
+        let answer = try applet.send(command)
+        guard answer.status == .success else {
+            if answer.status.isUnknownCommand || reference == Command.managementKeySlot {
+                known.hasMetadata = known.hasMetadata ?? false
+            }
+            return (answer.status, nil)
+        }
+        known.hasMetadata = true
+        return (answer.status, try command.parsing { try Metadata(parsing: answer.data) })
+    }
+
+    func certificate(inObject id: Int) throws -> StoredCertificate? {
+        try object(id).map { object in try Command.read(object: id).parsing { try StoredCertificate(parsing: object) } }
+    }
+
+    /// Nil if it is absent, or empty as CanoKey leaves one that was deleted.
+    func object(_ id: Int) throws -> [UInt8]? {
+        let command = Command.read(object: id)
+        let answer = try applet.send(command)
+        guard answer.status != .notFound, answer.status != .referenceNotFound else { return nil }
+        let content = try command.parsing { try TLV(parsing: answer.data(of: command)).expecting(0x53).value }
+        return content.isEmpty ? nil : content
+    }
+
+    // MARK: CardSession
+
+    package var isBound: Bool { ownSerialNumber != nil || ownKey != nil }
+
+    package func resume() throws {
+        forgetSelection()
+        // Every Nitrokey 3 has the same serial number, so the key counts as well.
+        if let ownSerialNumber, try serialNumber() != ownSerialNumber { throw WrongCard.another }
+        if let ownKey, try key(in: ownKey.slot)?.publicKey != ownKey.key { throw WrongCard.another }
+    }
+
+    package func forgetSelection() {
+        applet.forgetSelection()
+        known = Knowledge()
+        pinGuard.forgetTries()
+    }
+}

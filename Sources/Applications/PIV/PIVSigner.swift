@@ -1,0 +1,81 @@
+import Bytes
+import Crypto
+import SmartCard
+
+/// The key in one slot.
+package struct PIVSigner: Signer {
+    private let card: PIVCard
+    private let slot: Slot
+    private let key: SlotKey
+    private let pin: PINSource
+
+    /// Throws for an empty slot.
+    package init(_ card: PIVCard, slot: Slot, pin: PINSource) throws {
+        guard let key = try card.key(in: slot) else {
+            let problem =
+                card.known.hasMetadata == true
+                ? "has no key" : "has no certificate, through which this card tells its key"
+            throw CardError(.notFound, "Slot \(slot) \(problem). key.list shows the keys that can be used.")
+        }
+        self.card = card
+        self.slot = slot
+        self.key = key
+        self.pin = pin
+    }
+
+    package func describe() throws -> KeyFacts { try card.describe(key, in: slot) }
+
+    package func sign(_ message: [UInt8], rsaHash: Hash) throws -> Signature {
+        let publicKey = key.publicKey
+        let algorithm = publicKey.algorithm
+        guard algorithm != .x25519 else { throw CardError(.badParam("key"), "An X25519 key cannot sign.") }
+        let input = try publicKey.signingInput(for: message, rsaHash: rsaHash)
+        try CardError.checkSigningInput(input)
+        let answer = try use(TLV(0x81, algorithm.isRSA ? publicKey.padded(input) : input))
+        guard let signature = try? Signature(algorithm, der: answer),
+            try publicKey.verifies(signature.der, of: message, rsaHash: rsaHash)
+        else {
+            let hint = key.pinPolicy == nil ? " The slot's certificate may be that of an earlier key." : ""
+            throw CardError(.badResponse, "The card's signature does not fit its public key." + hint)
+        }
+        return signature
+    }
+
+    package func agree(with peer: P256PublicKey) throws -> [UInt8] {
+        guard key.publicKey.algorithm == .p256 else {
+            throw CardError.cannotDecrypt(with: "\(key.publicKey.algorithm)")
+        }
+        let secret = try use(TLV(0x85, peer.point))
+        guard secret.count == 32 else { throw CardError(.badResponse, "The card's shared secret has the wrong size.") }
+        return secret
+    }
+
+    private func use(_ input: TLV) throws -> [UInt8] {
+        let command = Command.authenticate(
+            algorithm: try key.publicKey.algorithm.pivCode, key: slot.number, TLV(0x82, []), input
+        )
+        .awaiting(key.touchPolicy.touch)
+        let verifiesFirst =
+            switch key.pinPolicy ?? slot.usualPINPolicy {
+            case .never: false
+            case .once, .matchOnce: !card.known.isVerified
+            case .always, .matchAlways: true
+            }
+        if verifiesFirst { try card.verify(pin) }
+        var answer = try card.applet.send(command)
+        // Where the policy is a guess, only a PIN just before the command tells a missing PIN from a missed touch.
+        if answer.status == .notAuthorised, key.pinPolicy == nil, !verifiesFirst {
+            try card.verify(pin)
+            answer = try card.applet.send(command)
+        }
+        return try command.parsing { try TLV(parsing: answer.data(of: command)).child(0x82).value }
+    }
+}
+
+extension PIVCard {
+    package func describe(_ key: SlotKey, in slot: Slot) throws -> KeyFacts {
+        KeyFacts(
+            key.publicKey, serialNumber: try serialNumber(), needsPIN: key.pinPolicy ?? slot.usualPINPolicy != .never,
+            needsTouch: key.touchPolicy.map { $0 != .never })
+    }
+}

@@ -1,0 +1,103 @@
+import Bytes
+
+/// One of a card's several applications. No command goes to it until it has been selected in this transaction: the same
+/// bytes that read in one application can wipe another.
+package final class Applet {
+    package let line: any CardLine
+    private let name: String
+    private let ids: [[UInt8]]
+    private var selection: Response?
+
+    /// `name` is what a card without it is not. The `ids` are tried in order.
+    package init(_ name: String, ids: [[UInt8]], on line: any CardLine) {
+        self.name = name
+        self.ids = ids
+        self.line = line
+    }
+
+    /// The card's answer to SELECT, which may be a warning. Throws `WrongCard` if the card lacks the application.
+    @discardableResult
+    package func select() throws -> Response {
+        if let selection { return selection }
+        var status = StatusWord.notFound
+        for id in ids {
+            let answer = try line.exchange(Transmission("SELECT", ins: 0xA4, p1: 0x04, data: id))
+            if answer.status == .success || answer.status.sw1 == 0x62 {
+                selection = answer
+                return answer
+            }
+            status = answer.status
+        }
+        throw WrongCard.foreign(expected: name, status: status)
+    }
+
+    package func forgetSelection() { selection = nil }
+
+    /// Returns any answer but that of a missed touch. A long command is chained, unless `isExtended`.
+    package func send(_ command: Transmission, isExtended: Bool = false) throws -> Response {
+        try select()
+        let answer: Response
+        do {
+            answer = try isExtended ? line.exchange(command) : line.exchangeInPieces(command)
+        } catch Interruption.fault where command.touch == .certain {
+            // Some drivers give up before the key does (Yubico.NET.SDK issue 34). Starting again would only wait again.
+            throw CardError(.missedTouch, "The reader gave up while the key waited for a touch. Call again.")
+        }
+        // A YubiKey says what it says of a missing PIN. The others are CanoKey's words.
+        let isMissed = answer.status == 0x6600 || (answer.status == .conditionsUnmet && command.touch == .certain)
+        guard command.touch == .never || !isMissed else { throw CardError.missedTouch(command.touch) }
+        return answer
+    }
+
+    /// As `send`, and throws unless the card succeeds.
+    @discardableResult
+    package func ask(_ command: Transmission) throws -> [UInt8] { try send(command).data(of: command) }
+}
+
+extension Transmission {
+    /// An interindustry command that takes whatever answer comes.
+    package init(
+        _ name: String, ins: UInt8, p1: UInt8 = 0, p2: UInt8 = 0, data: [UInt8] = [],
+        le: Int? = APDU.mostShortAnswer, effect: Effect = .none
+    ) {
+        self.init(name, APDU(cla: 0, ins: ins, p1: p1, p2: p2, data: data, le: le).encoded, effect: effect)
+    }
+
+    /// A key waits up to half a minute for its touch, and may then need seconds for RSA.
+    package func awaiting(_ touch: Touch) -> Self {
+        var command = self
+        command.touch = touch
+        command.patience = max(patience, .seconds(60))
+        return command
+    }
+
+    /// Runs a parser over this command's answer, and blames the card for whatever that throws.
+    package func parsing<Value>(_ parse: () throws -> Value) throws -> Value {
+        do {
+            return try parse()
+        } catch let error as CardError {
+            throw error
+        } catch {
+            throw CardError(.badResponse, "The card's answer to \(name) makes no sense.")
+        }
+    }
+}
+
+extension Response {
+    /// Throws unless the card has succeeded. Whatever PIN a command with a touch needs must have been verified.
+    package func data(of command: Transmission) throws(CardError) -> [UInt8] {
+        if status == .success { return data }
+        if status == .notAuthorised, command.touch != .never { throw .missedTouch(command.touch) }
+        let cause = status == .noRoom ? "has no room for" : "refused"
+        throw CardError(.declined(status), "The card \(cause) \(command.name) (\(status)).")
+    }
+}
+
+extension CardError {
+    fileprivate static func missedTouch(_ touch: Transmission.Touch) -> Self {
+        let cause =
+            touch == .certain
+            ? "The key was not touched in time." : "The card refused, as a key does that is not touched in time."
+        return Self(.missedTouch, "\(cause) Call again, and touch it when it blinks.")
+    }
+}

@@ -1,0 +1,28 @@
+/// How card code gets a PIN, once it knows that it needs one.
+package struct PINSource {
+    private let mayUseLastTry: Bool
+    private let ask: (_ triesLeft: Int) throws -> String
+
+    package init(mayUseLastTry: Bool, ask: @escaping (_ triesLeft: Int) throws -> String) {
+        self.mayUseLastTry = mayUseLastTry
+        self.ask = ask
+    }
+
+    /// Sends the PIN in ISO 7816-4's VERIFY, under `pinGuard`. `encode` throws for a PIN that cannot be the card's.
+    package func verify(
+        reference: UInt8, on applet: Applet, under pinGuard: PINGuard, encode: (String) throws -> [UInt8]
+    ) throws {
+        let pin = try encode(ask(pinGuard.triesToOffer(mayUseLastTry: mayUseLastTry)))
+        var command = Transmission(
+            "VERIFY", APDU(cla: 0, ins: 0x20, p2: reference, data: pin).encoded, effect: .lasting)
+        command.advice = "The PIN may have been checked, so look at the tries that are left."
+        try pinGuard.send(pin, mayUseLastTry: mayUseLastTry, isRejection: Self.isRejection) {
+            _ = try applet.ask(command)
+        }
+    }
+
+    private static func isRejection(_ error: any Error) -> Bool {
+        guard case .declined(let status?) = (error as? CardError)?.kind else { return false }
+        return status.sw1 == 0x63 || status == .notAuthorised || status == .blocked
+    }
+}

@@ -1,0 +1,50 @@
+import Crypto
+import Desk
+import PIV
+import Simulator
+import SmartCard
+
+/// PIV, on a security key or a government's card. It also brings the virtual key that has all three applications.
+struct PIVApplication: Application {
+    static let name = "piv"
+    static let sharedKind: String? = SecurityKeyChip.kind
+    static let probe: (@Sendable (any CardLine) throws -> Bool)? = { line in
+        try SecurityKey.answers { try PIVCard(on: line).open() }
+    }
+
+    static var samples: [SampleCard] { [SecurityKey.sample] }
+    static var virtualKind: VirtualKind? { SecurityKey.virtualKind }
+
+    init(_ environment: Environment) {}
+
+    var operations: [Operation] { PIVMethods().operations }
+    var keyHolder: (any KeyHolder)? { PIVKeys() }
+}
+
+/// `piv:SLOT`.
+private struct PIVKeys: KeyHolder {
+    var needs: Operation.Needs { .card(application: PIVCard.name) }
+    var naming: String { "piv:9a, 9c, 9d, 9e, or 82 to 95" }
+
+    func open(_ id: String, for use: KeyUse, _ work: @escaping (any Signer) throws -> Phase) throws -> Phase? {
+        Slot(id).map { slot in
+            .tap { card in
+                let pin = use.pinSource(of: PIVApplication.name, card.request)
+                return try work(PIVSigner(card.openPIV(serialNumber: use.serialNumber), slot: slot, pin: pin))
+            }
+        }
+    }
+
+    func keys(on conversation: Conversation?) throws -> [(id: String, facts: Result<KeyFacts, any Error>)] {
+        guard let card = try conversation?.openPIV() else { return [] }
+        return try Self.survey(Slot.all) { slot in try card.key(in: slot).map { try card.describe($0, in: slot) } }
+    }
+}
+
+extension Conversation {
+    func openPIV(serialNumber: String? = nil) throws -> PIVCard {
+        let card = session { PIVCard(on: self) }
+        try card.open(serialNumber: serialNumber)
+        return card
+    }
+}

@@ -1,0 +1,186 @@
+import Bytes
+import Desk
+import JSON
+import JSONRPC
+import PIV
+import SmartCard
+
+/// `piv.*`.
+struct PIVMethods {
+    private typealias Params = PIVParams
+
+    private static let queue = HostQueue("piv")
+    private static let managingErrors = ErrorKind.ofAsking + [.wrongSecret, .pinBlocked, .refused]
+
+    private let trust = TrustLoader { [] }
+
+    var operations: [Operation] { [getInfo, generateKey, getCertificate, putCertificate, attest, verifyAttestation] }
+
+    private var getInfo: Operation {
+        let slot = Shape<SlotSummary>.object(
+            Field("slot", .text(example: "9a"), nil, \.slot.description),
+            .optional(
+                "algorithm", .text(example: "P-256"), "If the card tells of a key that cardpipe knows.",
+                \.key?.publicKey.algorithm.description),
+            .optional("pinPolicy", Shape.anyCase.withExample("once"), "If the card tells.", \.key?.pinPolicy),
+            .optional("touchPolicy", .anyCase, "If the card tells.", \.key?.touchPolicy),
+            Field("hasCertificate", .boolean(example: true), nil, \.hasCertificate)
+        ).titled("PivSlot")
+        let result = Shape<PIVSummary>.object(
+            .optional("version", .version, "Of the firmware, if the card tells.", \.version),
+            .optional(
+                "serialNumber", .text(example: SecurityKey.sampleSerialNumber), "If the card tells.", \.serialNumber),
+            Field("pinTriesLeft", .integer(example: 3), nil, \.pinTriesLeft),
+            .optional(
+                "pukTriesLeft", .integer(example: 3), "If the card tells. At 0, nothing can unblock the PIN.",
+                \.pukTriesLeft),
+            Field("slots", slot.list, "Those that are known to hold something.", \.slots))
+        return operation("getInfo", "Tells what the card holds. It needs no PIN.", returns: result) { _ in
+            { card, _ in try card.summary() }
+        }
+    }
+
+    private var generateKey: Operation {
+        let slot = Params.slot(example: "9c")
+        let force = Param.force("replaceKey", "lastPinTry")
+        return operation(
+            "generateKey", "Makes a key on the card, in a slot that is proved to be empty.",
+            params: infos(
+                slot, Params.algorithm, Params.pinPolicy, Params.touchPolicy, Params.managementKey, Params.pin, force),
+            returns: .namedKey(example: "piv:9c", algorithm: "P-256", serialNumber: SecurityKey.sampleSerialNumber),
+            errors: Self.managingErrors
+        ) { arguments in
+            let slot = try slot.value(in: arguments)
+            let forced = try force.value(in: arguments)
+            let order = KeyOrder(
+                slot: slot, algorithm: try Params.algorithm.value(in: arguments),
+                pinPolicy: try Params.pinPolicy.value(in: arguments),
+                touchPolicy: try Params.touchPolicy.value(in: arguments), mayReplace: forced.contains("replaceKey"))
+            let authority = try Self.authority(in: arguments, forced: forced, to: "make a key in slot \(slot)")
+            return { NamedKey(name: "piv:\(slot)", facts: try $0.generate(order, with: authority($1))) }
+        }
+    }
+
+    private var getCertificate: Operation {
+        let slot = Params.slot()
+        let result = Shape<StoredCertificate>.object(
+            .optional("certificate", .text(example: Params.samplePEM), "In PEM.") {
+                if case .plain(let der) = $0 { PEM("CERTIFICATE", der).text } else { nil }
+            },
+            .optional("gzip", .hex(example: ""), "In its place, if the card keeps it compressed.", inExample: false) {
+                if case .gzip(let bytes) = $0 { bytes } else { nil }
+            })
+        return operation(
+            "getCertificate", "Reads a slot's certificate.", params: infos(slot), returns: result, errors: [.notFound]
+        ) { arguments in
+            let slot = try slot.value(in: arguments)
+            return { card, _ in
+                guard let certificate = try card.certificate(in: slot) else {
+                    throw CardError(.notFound, "Slot \(slot) has no certificate.")
+                }
+                return certificate
+            }
+        }
+    }
+
+    private var putCertificate: Operation {
+        let slot = Params.slot()
+        let force = Param.force("lastPinTry")
+        return operation(
+            "putCertificate", "Stores a certificate, in place of the slot's last one.",
+            params: infos(slot, Params.certificate, Params.managementKey, Params.pin, force), returns: .nothing,
+            errors: Self.managingErrors
+        ) { arguments in
+            let slot = try slot.value(in: arguments)
+            let certificate = try Params.certificate.value(in: arguments)
+            let authority = try Self.authority(
+                in: arguments, forced: force.value(in: arguments), to: "store a certificate in slot \(slot)")
+            return { try $0.put(certificate: certificate, in: slot, with: authority($1)) }
+        }
+    }
+
+    private var attest: Operation {
+        let slot = Params.slot()
+        let pem = Shape<String>.text(example: Params.samplePEM).from { PEM("CERTIFICATE", $0).text }
+        let result = Shape<[[UInt8]]>.object(
+            Field("certificates", pem.list.withExample([pem.example, pem.example]), "The key's, then the device's.") {
+                $0
+            })
+        return operation(
+            "attest", "Has a YubiKey certify that it generated a slot's key, and with which policies.",
+            params: infos(slot),
+            returns: result, errors: [.notFound]
+        ) { arguments in
+            let slot = try slot.value(in: arguments)
+            return { card, _ in try card.attest(slot) }
+        }
+    }
+
+    private var verifyAttestation: Operation {
+        let result = Shape<(attested: Attestation?, why: String?)>.object(
+            Field("valid", .boolean(example: true), "The other members are there only if it is.") {
+                $0.attested != nil
+            },
+            .optional("why", .text(example: ""), "If it is not valid.", inExample: false, \.why),
+            .optional("publicKey", .text(example: NamedKey.samplePEM), "In PEM.", \.attested?.publicKey.pem.text),
+            .optional("firmware", .version, nil, \.attested?.firmware),
+            .optional(
+                "serialNumber", .text(example: SecurityKey.sampleSerialNumber), "From firmware 5 on.",
+                \.attested?.serialNumber),
+            .optional("pinPolicy", Shape.anyCase.withExample("once"), nil, \.attested?.pinPolicy),
+            .optional("touchPolicy", .anyCase, nil, \.attested?.touchPolicy))
+        let declaration = Declaration(
+            "piv.verifyAttestation", "Checks an attestation. It needs no card.",
+            params: infos(Params.chain, Params.trust),
+            returns: result, errors: [.notFound, .corrupt, .storage])
+        return Operation(declaration, needs: .host(Self.queue)) { [trust] arguments in
+            let chain = try Params.chain.value(in: arguments)
+            let sources = try Params.trust.value(in: arguments)
+            return .finish(on: Self.queue) { request in
+                let anchors = try trust.load(sources, for: request).allCertificates
+                do throws(Attestation.Flaw) {
+                    return .done(result.encode((try Attestation(verifying: chain, trusting: anchors), nil)))
+                } catch {
+                    return .done(result.encode((nil, error.why)))
+                }
+            }
+        }
+    }
+
+    private static func authority(in arguments: Arguments, forced: Set<String>, to purpose: String) throws -> (Request)
+        -> Authority
+    {
+        let key = try Params.managementKey.value(in: arguments)
+        let pin = try Params.pin.value(in: arguments)
+        return { request in
+            let source = PINSource(mayUseLastTry: forced.contains("lastPinTry")) { tries in
+                do {
+                    let question = PINQuestion(["Enter the card's PIN to \(purpose)."], triesLeft: tries)
+                    return try request.cardPIN(of: PIVApplication.name, given: pin, question)
+                } catch let error as RPCError where error.kind == .invalidParams {
+                    throw RPCError.invalidParam(
+                        "pin",
+                        "The card's management key is not the factory's. Pass managementKey, or pin if the card keeps that key behind its PIN."
+                    )
+                }
+            }
+            return Authority(managementKey: key, pin: source)
+        }
+    }
+
+    /// `check` reads the method's own params, and returns what is to be done with the card.
+    private func operation<Result>(
+        _ name: String, _ summary: String, params: [ParamInfo] = [], returns result: Shape<Result>,
+        errors: [ErrorKind] = [],
+        check: @escaping (Arguments) throws -> (PIVCard, Request) throws -> Result
+    ) -> Operation {
+        let declaration = Declaration(
+            "piv.\(name)", summary, params: params + infos(KeyParams.serialNumber), returns: result,
+            errors: errors + SecurityKey.errors)
+        return Operation(declaration, needs: .card(application: PIVCard.name)) { arguments in
+            let serialNumber = try KeyParams.serialNumber.value(in: arguments)
+            let work = try check(arguments)
+            return .tap { .done(result.encode(try work($0.openPIV(serialNumber: serialNumber), $0.request))) }
+        }
+    }
+}

@@ -1,0 +1,64 @@
+import JSON
+import JSONRPC
+import Simulator
+import SmartCard
+
+/// What PIV, OpenPGP and OATH share: the card that they are on.
+enum SecurityKey {
+    static let errors: [ErrorKind] = [.cardError, .wrongCard, .wrongState, .badResponse, .unavailable]
+    static let sampleSerialNumber = String(SecurityKeyFactory.sampleSerialNumber)
+
+    static var sample: SampleCard {
+        SampleCard("security-key", like: ["kind": .string(SecurityKeyChip.kind)]) { try SecurityKeyFactory.sample() }
+    }
+
+    static var virtualKind: VirtualKind {
+        let firmware = Param(
+            "firmware", .version,
+            "Security key: a YubiKey's version. Metadata came with 5.3, and AES and Ed25519 with 5.7."
+        ).defaulting(to: "5.4.3").namedOnly
+        let isEmpty = Param("empty", .boolean, "Security key: no keys and no account.").defaulting(to: false).namedOnly
+        let touch = Param<KeyModel.Touch>(
+            "touch", .anyCase,
+            "Security key: what the hand does when it blinks. With manual it waits 15 s for sim.touch."
+        ).defaulting(to: "given").namedOnly
+        let papers: [Field<(serialNumber: Int, root: String)>] = [
+            .optional("serialNumber", .text(example: sampleSerialNumber), "Of a TON card or a security key.") {
+                String($0.serialNumber)
+            },
+            .optional("attestationRoot", .text(example: ""), "Security key: what its attestations lead to, in PEM.") {
+                $0.root
+            },
+        ]
+        return VirtualKind(SecurityKeyChip.self, params: infos(firmware, isEmpty, touch), papers: papers) { arguments in
+            let (card, serialNumber) = try SecurityKeyFactory.make(
+                firmware: firmware.value(in: arguments), touch: touch.value(in: arguments),
+                isEmpty: isEmpty.value(in: arguments))
+            return (card, (serialNumber, try SecurityKeyFactory.attestationRoot.text))
+        }
+    }
+
+    /// Whether `select` finds its application.
+    static func answers(_ select: () throws -> Void) throws -> Bool {
+        do { try select() } catch is WrongCard { return false }
+        return true
+    }
+}
+
+extension ValueType<[UInt8]> {
+    fileprivate static var version: Self {
+        ValueType<String>.text(bytes: 1...16).map { text throws(InvalidValue) in
+            let parts = text.split(separator: ".", omittingEmptySubsequences: false).map { UInt8($0) }
+            guard (2...3).contains(parts.count), !parts.contains(nil) else {
+                throw InvalidValue("it is not like 5.7.4")
+            }
+            return Array((parts.compactMap { $0 } + [0]).prefix(3))
+        }
+    }
+}
+
+extension Shape<[UInt8]> {
+    static var version: Self {
+        Shape<String>.text(example: "5.4.3").from { $0.map(String.init).joined(separator: ".") }
+    }
+}

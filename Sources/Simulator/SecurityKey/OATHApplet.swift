@@ -1,0 +1,179 @@
+import Bytes
+import Crypto
+import JSON
+import SmartCard
+
+/// A YubiKey's OATH application.
+final class OATHApplet: KeyApplet {
+    private struct Credential {
+        var name: [UInt8]
+        /// The kind and the hash, the number of digits, and the secret.
+        let key: [UInt8]
+        var needsTouch = false
+        var counter = 0
+
+        var isHOTP: Bool { key[0] & 0xF0 == 0x10 }
+    }
+
+    private static let unknownName: StatusWord = 0x6984
+
+    let id = Hex.literal("A000000527210101")
+    private let model: KeyModel
+    private var salt: [UInt8]
+    /// The hash, then the key. Empty without a password.
+    private var accessKey: [UInt8] = []
+    private var credentials: [Credential] = []
+    /// What the host has yet to answer. Nil while the application is unlocked.
+    private var challenge: [UInt8]?
+
+    init(_ model: KeyModel) throws {
+        self.model = model
+        salt = Array(try Hash.sha256.digest(model.serialNumber.bigEndianBytes(4)).prefix(8))
+    }
+
+    init(_ model: KeyModel, memory: JSON) throws {
+        self.model = model
+        salt = try memory.bytes("salt", count: 8)
+        accessKey = try memory.bytes("accessKey", count: 0...65)
+        credentials = try memory.list("accounts").map {
+            Credential(
+                name: try $0.bytes("name", count: 1...64), key: try $0.bytes("key", count: 2...130),
+                needsTouch: try $0.flag("touch"), counter: try $0.integer("counter", in: 0...1 << 40))
+        }
+    }
+
+    var memory: JSON {
+        let accounts: [JSON] = credentials.map {
+            [
+                "name": JSON(bytes: $0.name), "key": JSON(bytes: $0.key), "touch": .bool($0.needsTouch),
+                "counter": JSON($0.counter),
+            ]
+        }
+        return ["salt": JSON(bytes: salt), "accessKey": JSON(bytes: accessKey), "accounts": .array(accounts)]
+    }
+
+    /// Adds a TOTP account with SHA-1 and six digits.
+    func install(name: String, secret: [UInt8]) {
+        credentials.append(Credential(name: Array(name.utf8), key: [0x21, 6] + secret))
+    }
+
+    func select() throws -> [UInt8] {
+        challenge = accessKey.isEmpty ? nil : try randomBytes(8)
+        let lock = challenge.map { [TLV(0x74, $0), TLV(0x7B, [accessKey[0] & 0x0F])] } ?? []
+        return ([TLV(0x79, model.firmware), TLV(0x71, salt)] + lock).flatMap(\.encoded)
+    }
+
+    /// Selecting it again locks it.
+    func deselect() {}
+
+    func process(_ command: APDU) throws -> Reply {
+        try require(challenge == nil || [0xA3, 0x04].contains(command.ins), else: .notAuthorised)
+        guard command.ins != 0x01 else { return try put(command.data) }
+        let parts = try TLV.list(command.data)
+        switch command.ins {
+        case 0xA1: return .data(credentials.flatMap { TLV(0x72, [$0.key[0]] + $0.name).encoded })
+        case 0xA2: return try calculate(parts, isTruncated: command.p2 == 1)
+        case 0xA3: return .data(try unlock(parts))
+        case 0xA4: return .data(try calculateAll(parts[tag: 0x74] ?? [], isTruncated: command.p2 == 1))
+        case 0x02: credentials.remove(at: try index(in: parts))
+        case 0x03: try setPassword(parts)
+        case 0x04: try wipe(command)
+        case 0x05 where model.isAtLeast(5, 3): try rename(parts)
+        default: throw Failure(.unknownInstruction)
+        }
+        return .done
+    }
+
+    /// As a real key does, it replaces an account of the same name without a word.
+    private func put(_ data: [UInt8]) throws -> Reply {
+        var reader = ByteReader(data)
+        var new = Credential(
+            name: try TLV(from: &reader).expecting(0x71).value, key: try TLV(from: &reader).expecting(0x73).value)
+        try require((1...64).contains(new.name.count) && (2...130).contains(new.key.count), else: .wrongData)
+        _ = try Self.hmac([], key: new.key, secretFrom: 2)
+        while !reader.isAtEnd {
+            // The properties have no length, and the counter has 04.
+            let tag = try reader.byte()
+            let second = try reader.byte()
+            if tag == 0x78 {
+                new.needsTouch = second & 0x02 != 0
+            } else {
+                new.counter = try reader.integer(bytes: Int(second))
+            }
+        }
+        let others = credentials.filter { $0.name != new.name }
+        try require(others.count < (model.isAtLeast(5, 7) ? 64 : 32), else: .noRoom)
+        credentials = others + [new]
+        return .done
+    }
+
+    private func rename(_ parts: [TLV]) throws {
+        let names = parts.map(\.value)
+        try require(names.count == 2 && (1...64).contains(names[1].count), else: .wrongData)
+        try require(!credentials.contains { $0.name == names[1] }, else: .conditionsUnmet)
+        credentials[try index(in: parts)].name = names[1]
+    }
+
+    private func calculate(_ parts: [TLV], isTruncated: Bool) throws -> Reply {
+        let index = try index(in: parts)
+        let credential = credentials[index]
+        return try .data(needsTouch: credential.needsTouch, missed: .notAuthorised) { [self] in
+            if credential.isHOTP { credentials[index].counter += 1 }
+            let message = credential.isHOTP ? credential.counter.bigEndianBytes(8) : parts[tag: 0x74] ?? []
+            return try Self.code(of: credential, for: message, isTruncated: isTruncated).encoded
+        }
+    }
+
+    private func calculateAll(_ message: [UInt8], isTruncated: Bool) throws -> [UInt8] {
+        try credentials.flatMap { credential in
+            let value =
+                credential.isHOTP || credential.needsTouch
+                ? TLV(credential.isHOTP ? 0x77 : 0x7C, [credential.key[1]])
+                : try Self.code(of: credential, for: message, isTruncated: isTruncated)
+            return TLV(0x71, credential.name).encoded + value.encoded
+        }
+    }
+
+    private static func code(of credential: Credential, for message: [UInt8], isTruncated: Bool) throws -> TLV {
+        let mac = try hmac(message, key: credential.key, secretFrom: 2)
+        guard isTruncated else { return TLV(0x75, [credential.key[1]] + mac) }
+        let offset = Int(mac[mac.count - 1] & 0x0F)
+        return TLV(0x76, [credential.key[1], mac[offset] & 0x7F] + mac[offset + 1..<offset + 4])
+    }
+
+    private func unlock(_ parts: [TLV]) throws -> [UInt8] {
+        guard let challenge else { throw Failure(Self.unknownName) }
+        try require(parts[tag: 0x75] == Self.hmac(challenge, key: accessKey), else: .wrongData)
+        self.challenge = nil
+        return TLV(0x75, try Self.hmac(parts[tag: 0x74] ?? [], key: accessKey)).encoded
+    }
+
+    private func setPassword(_ parts: [TLV]) throws {
+        guard let key = parts[tag: 0x73], key.count <= 65 else { throw Failure(.wrongData) }
+        try require(
+            key.isEmpty || parts[tag: 0x75] == Self.hmac(parts[tag: 0x74] ?? [], key: key), else: Self.unknownName)
+        accessKey = key
+    }
+
+    private func wipe(_ command: APDU) throws {
+        try require(command.address == 0xDEAD, else: .wrongParameters)
+        salt = try randomBytes(8)
+        accessKey = []
+        credentials = []
+        challenge = nil
+    }
+
+    private func index(in parts: [TLV]) throws -> Int {
+        guard let index = credentials.firstIndex(where: { $0.name == parts[tag: 0x71] }) else {
+            throw Failure(Self.unknownName)
+        }
+        return index
+    }
+
+    /// The first byte of `key` names the hash.
+    private static func hmac(_ message: [UInt8], key: [UInt8], secretFrom start: Int = 1) throws -> [UInt8] {
+        let hashes: [UInt8: Hash] = [1: .sha1, 2: .sha256, 3: .sha512]
+        guard let hash = hashes[key[0] & 0x0F] else { throw Failure(.wrongData) }
+        return try hash.hmac(message, key: Array(key.dropFirst(start)))
+    }
+}

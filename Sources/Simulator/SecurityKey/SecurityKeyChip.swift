@@ -1,0 +1,147 @@
+import Bytes
+import Crypto
+import JSON
+import SmartCard
+
+/// One application of the key.
+protocol KeyApplet: AnyObject {
+    var id: [UInt8] { get }
+    func select() throws -> [UInt8]
+    func process(_ command: APDU) throws -> Reply
+    /// Drops whatever has been verified.
+    func deselect()
+}
+
+enum Reply {
+    case data([UInt8])
+    case afterTouch(missed: StatusWord, () throws -> [UInt8])
+
+    static var done: Self { .data([]) }
+
+    static func data(needsTouch: Bool, missed: StatusWord, _ work: @escaping () throws -> [UInt8]) rethrows -> Self {
+        needsTouch ? .afterTouch(missed: missed, work) : .data(try work())
+    }
+}
+
+/// What the maker has built into a key.
+package struct KeyModel {
+    /// What the hand does when the key waits for a touch.
+    package enum Touch: String, CaseIterable, Sendable {
+        case given, withheld, manual
+    }
+
+    let firmware: [UInt8]
+    let serialNumber: Int
+    let touch: Touch
+
+    func isAtLeast(_ version: UInt8...) -> Bool { !firmware.lexicographicallyPrecedes(version) }
+}
+
+/// A YubiKey 5 with PIV, OpenPGP and OATH, after recordings of a real one with firmware 5.4.3.
+package final class SecurityKeyChip: LastingChip {
+    /// Thrown in place of an answer, which `touchWait` gives later.
+    struct AwaitsTouch: Error {}
+
+    package static let kind = "securityKey"
+    static let touchPatience = Duration.seconds(15)
+
+    let model: KeyModel
+    let piv: PIVApplet
+    let openPGP: OpenPGPApplet
+    let oath: OATHApplet
+    var touchWait: ((_ isTouched: Bool) -> Response)?
+    private var selected: (any KeyApplet)?
+    private var pieces = ShortAPDUs()
+
+    init(_ model: KeyModel) throws {
+        self.model = model
+        piv = try PIVApplet(model)
+        openPGP = OpenPGPApplet(model)
+        oath = try OATHApplet(model)
+    }
+
+    package init(memory: JSON) throws {
+        model = KeyModel(
+            firmware: try memory.bytes("firmware", count: 3),
+            serialNumber: try memory.integer("serialNumber", in: 0...99_999_999),
+            touch: try memory.member("touch").choice())
+        piv = try PIVApplet(model, memory: memory.member("piv"))
+        openPGP = try OpenPGPApplet(model, memory: memory.member("openpgp"))
+        oath = try OATHApplet(model, memory: memory.member("oath"))
+    }
+
+    package var memory: JSONObject {
+        [
+            "firmware": JSON(bytes: model.firmware), "serialNumber": JSON(model.serialNumber),
+            "touch": .string(model.touch.rawValue), "piv": piv.memory, "openpgp": openPGP.memory, "oath": oath.memory,
+        ]
+    }
+
+    /// Its writes are whole or not at all, so one that is torn has not happened.
+    package func process(_ piece: APDU, tearing: Bool) throws -> Response {
+        try require(piece.cla & ~APDU.chainingBit == 0, else: .unknownClass)
+        try require(!tearing, else: .unexplainedFault)
+        if let rest = pieces.nextPiece(for: piece, fetchInstruction: selected === oath ? 0xA5 : 0xC0) { return rest }
+        guard let command = try pieces.gather(piece, allowsChains: true) else { return Response() }
+        let size = piece.le ?? (piece.isExtended ? .max : APDU.mostShortAnswer)
+        switch try reply(to: command) {
+        case .data(let data):
+            return pieces.firstPiece(of: Response(data), size: size)
+        case .afterTouch(let missed, let work):
+            let finish = { [self] (isTouched: Bool) -> Response in
+                guard isTouched else { return Response(status: missed) }
+                do { return pieces.firstPiece(of: Response(try work()), size: size) } catch {
+                    return Response(status: error.status)
+                }
+            }
+            guard model.touch == .manual else { return finish(model.touch == .given) }
+            touchWait = finish
+            throw AwaitsTouch()
+        }
+    }
+
+    package func losePower() {
+        selected?.deselect()
+        selected = nil
+        touchWait = nil
+        pieces = ShortAPDUs()
+    }
+
+    private func reply(to command: APDU) throws -> Reply {
+        // OATH has another use for the same instruction.
+        guard command.ins == 0xA4, command.p1 == 0x04 else {
+            guard let selected else { throw Failure(.unknownInstruction) }
+            return try selected.process(command)
+        }
+        let applets: [any KeyApplet] = [piv, openPGP, oath, ManagementApplet(model)]
+        let next = applets.first { command.data.count >= 5 && $0.id.starts(with: command.data) }
+        if next !== selected { selected?.deselect() }
+        selected = next
+        guard let next else { throw Failure(.notFound) }
+        return .data(try next.select())
+    }
+}
+
+/// As much of Yubico's management application as lets ykman tell what the key has.
+private final class ManagementApplet: KeyApplet {
+    let id = Hex.literal("A000000527471117")
+    private let model: KeyModel
+
+    init(_ model: KeyModel) { self.model = model }
+
+    func select() -> [UInt8] {
+        Array("Virtual mgr - FW version \(model.firmware.map(String.init).joined(separator: "."))".utf8)
+    }
+
+    func process(_ command: APDU) throws -> Reply {
+        try require(command.ins == 0x1D, else: .unknownInstruction)
+        let applications: [UInt8] = [0x00, 0x38]
+        let facts = [
+            TLV(0x01, applications), TLV(0x02, model.serialNumber.bigEndianBytes(4)), TLV(0x03, applications),
+            TLV(0x04, [1]), TLV(0x05, model.firmware), TLV(0x0D, applications), TLV(0x0E, applications),
+        ].flatMap(\.encoded)
+        return .data([UInt8(facts.count)] + facts)
+    }
+
+    func deselect() {}
+}

@@ -1,0 +1,48 @@
+import Bytes
+import Crypto
+
+/// Makes virtual security keys.
+package enum SecurityKeyFactory {
+    package static let sampleSerialNumber = 12_345_678
+
+    /// What the attestations of all virtual keys lead to.
+    package static var attestationRoot: PEM {
+        get throws {
+            let root = try Issuer.root
+            return PEM(
+                "CERTIFICATE",
+                try root.certify(root.key.publicKey, as: root.name, extensions: [Issuer.authority(pathLength: 1)]))
+        }
+    }
+
+    package static func sample() throws -> VirtualCard {
+        try card(KeyModel(firmware: [5, 4, 3], serialNumber: sampleSerialNumber, touch: .given), isEmpty: false)
+    }
+
+    package static func make(firmware: [UInt8], touch: KeyModel.Touch, isEmpty: Bool) throws -> (
+        card: VirtualCard, serialNumber: Int
+    ) {
+        var random = ByteReader(try randomBytes(4))
+        let serialNumber = 20_000_000 + (try random.integer(bytes: 4)) % 80_000_000
+        return (
+            try card(KeyModel(firmware: firmware, serialNumber: serialNumber, touch: touch), isEmpty: isEmpty),
+            serialNumber
+        )
+    }
+
+    /// The keys that it starts with follow from its serial number.
+    private static func card(_ model: KeyModel, isEmpty: Bool) throws -> VirtualCard {
+        let chip = try SecurityKeyChip(model)
+        func key(_ algorithm: RawPublicKey.Algorithm, _ name: String) throws -> CardKey {
+            try CardKey(algorithm, derivedFrom: "\(model.serialNumber) \(name)")
+        }
+        if !isEmpty {
+            let login = Issuer(name: "cardpipe virtual key", key: try key(.p256, "9a"))
+            chip.piv.install(login.key, certificate: try login.certify(login.key.publicKey, as: login.name))
+            try chip.openPGP.install([key(.ed25519, "sign"), key(.p256, "decrypt"), key(.ed25519, "authenticate")])
+            // RFC 6238's secret.
+            chip.oath.install(name: "cardpipe:demo", secret: Array("12345678901234567890".utf8))
+        }
+        return VirtualCard(chip, uid: [0x27, 0, 0] + model.serialNumber.bigEndianBytes(4))
+    }
+}

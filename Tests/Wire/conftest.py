@@ -2,11 +2,13 @@ import os
 import subprocess
 
 import pytest
+from security_keys import MeddledKey
 from ssh import Agent
 
-from host import ROOT, SHARED, Host, eventually
+from host import BINARY, ROOT, SHARED, Host, eventually
 from passports import KEYLESS, Chip, Party
-from rig import Daemon
+from readers import Reader
+from rig import PORT, Daemon
 from ton import SAMPLE, SERIAL
 
 
@@ -90,6 +92,24 @@ def pcscd(daemon):
     return daemon
 
 
+@pytest.fixture
+def present(pcscd, spawn):
+    """Presents a virtual card to pcscd, and returns a worker that sees it."""
+    processes = []
+
+    def present(*words):
+        command = [BINARY, "virtual-card", *words, "--port", str(PORT)]
+        processes.append(subprocess.Popen(command, stdout=subprocess.DEVNULL))
+        host = spawn()
+        eventually(lambda: any(reader["cardPresent"] for reader in host.readers))
+        return host
+
+    yield present
+    for process in processes:
+        process.terminate()
+        process.wait()
+
+
 @pytest.fixture(scope="session")
 def driver(tmp_path_factory):
     library = tmp_path_factory.mktemp("driver") / "scripted.so"
@@ -111,6 +131,19 @@ def desk(daemon, driver, spawn):
         return host
 
     return desk
+
+
+@pytest.fixture
+def meddled(desk, spawn):
+    """Returns a worker, and the security key that it sees through pcscd."""
+
+    def meddled(*meddle, flags=(), **params):
+        reader = Reader()
+        card = reader.insert(MeddledKey(spawn, *meddle, **params))
+        card.reader = reader
+        return desk(reader, flags=flags), card
+
+    return meddled
 
 
 @pytest.fixture

@@ -25,6 +25,7 @@ OUTPUTS = {
     "ton_message.py": "verifies: True.*Ready to send: te6",
     "passport_kiosk.py": "did not accept.*100%.*portrait.png.*Welcome, VIRTUAL",
     "login.py": "Verified OK.*WebCrypto verifies: true",
+    "attested_login.py": "Refused: .* without a touch.*Touch your security key.*Logged in: True",
     "wallet_file.py": "useless here.*opens: abandon ability",
     "lost_machine.py": r"known here: \[\].*Signed 64 bytes",
     "keychain.mjs": "first secret, then second secret, then 0 keys",
@@ -61,6 +62,10 @@ def test_the_shell_script(host):
     report, signature = run(EXAMPLES / "card_report.sh", ROOT / "LICENSE").splitlines()
     assert report == f"Card {SERIAL}: 10 PIN tries, 0 keys"
     verify(host.ton("getPublicKey", 0), hashlib.sha256((ROOT / "LICENSE").read_bytes()).hexdigest(), signature)
+
+
+def test_a_code_for_a_script():
+    assert re.fullmatch(r"\d{6}\n", run(EXAMPLES / "totp.sh", "cardpipe:demo", "--simulate", "security-key"))
 
 
 def test_the_wallets_transfer_verifies_in_a_library_that_did_not_build_it():

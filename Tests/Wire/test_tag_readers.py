@@ -7,9 +7,6 @@ from pathlib import Path
 import pytest
 from tags import ACR122U, ACR1252U, HEADER, PAGES, PASSWORD, URL, Identiv, Omnikey, RelayedTag, TagReader, message
 
-from host import BINARY, eventually
-from rig import PORT
-
 HERE = Path(__file__).parent
 PROFILES = [ACR122U, ACR1252U, Identiv, Omnikey]
 
@@ -149,24 +146,8 @@ def test_odd_tags_and_readers_are_named(desk, spawn):
 
 
 @pytest.fixture
-def presented(pcscd, spawn):
-    """Presents a new virtual tag to pcscd, and returns a worker that sees it."""
-    processes = []
-
-    def present(chip):
-        processes.append(
-            subprocess.Popen(
-                [BINARY, "virtual-card", "tag", f"chip={chip}", "--port", str(PORT)], stdout=subprocess.DEVNULL
-            )
-        )
-        host = spawn()
-        eventually(lambda: any(reader["cardPresent"] for reader in host.readers))
-        return host
-
-    yield present
-    for process in processes:
-        process.terminate()
-        process.wait()
+def presented(present):
+    return lambda chip: present("tag", f"chip={chip}")
 
 
 def nfcpy(*words):

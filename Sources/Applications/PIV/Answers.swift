@@ -69,7 +69,8 @@ package enum StoredCertificate: Sendable {
         case [0x1F, 0x8B]: self = .gzip(bytes)
         case [0x01, 0x00]:
             throw CardError(.unavailable, "The certificate is compressed in its issuer's own way, which is not gzip.")
-        default: self = .plain(try TLV(parsing: bytes).expecting(0x30).encoded)
+        case let start where start.first == 0x30: self = .plain(bytes)
+        default: throw MalformedBytes()
         }
     }
 }

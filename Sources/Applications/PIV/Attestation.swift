@@ -99,7 +99,9 @@ extension PIVCard {
             throw CardError(
                 .notFound, "Slot \(slot) has no key that was generated on the card, so nothing is attested.")
         }
-        let leaf = try command.parsing { try TLV(parsing: answer.data(of: command)).expecting(0x30).encoded }
+        // It goes on byte for byte. Judging it is the verifier's job, and PivApplet's is not quite DER.
+        let leaf = try answer.data(of: command)
+        guard leaf.first == 0x30 else { throw CardError(.badResponse, "The card's attestation is no certificate.") }
         guard case .plain(let device) = try certificate(inObject: Self.deviceCertificate) else {
             throw CardError(.notFound, "The card has lost the certificate of its attestation key.")
         }

@@ -138,7 +138,10 @@ final class OATHApplet: KeyApplet {
         let mac = try hmac(message, key: credential.key, secretFrom: 2)
         guard isTruncated else { return TLV(0x75, [credential.key[1]] + mac) }
         let offset = Int(mac[mac.count - 1] & 0x0F)
-        return TLV(0x76, [credential.key[1], mac[offset] & 0x7F] + mac[offset + 1..<offset + 4])
+        let number = mac[offset..<offset + 4].reduce(0) { $0 << 8 | Int($1) } & 0x7FFF_FFFF
+        // The recorded key cuts the number to its digits itself, which the open applets leave to the host.
+        let code = Int(String(number).suffix(Int(credential.key[1]))) ?? 0
+        return TLV(0x76, [credential.key[1]] + code.bigEndianBytes(4))
     }
 
     private func unlock(_ parts: [TLV]) throws -> [UInt8] {

@@ -170,7 +170,8 @@ final class OpenPGPApplet: KeyApplet {
         case 0xC5: return joined(from: 0xC7, size: 20)
         case 0xC6: return joined(from: 0xCA, size: 20)
         case 0xCD: return joined(from: 0xCE, size: 4)
-        case 0xDE: return keys.enumerated().flatMap { [UInt8($0 + 1), $1.map { $0.isImported ? 2 : 1 } ?? 0] }
+        case 0xDE:
+            return keys.enumerated().flatMap { [UInt8($0 + 1), $1.map { $0.isImported ? 2 : 1 } ?? 0] } + [0x81, 0]
         case 0xFA: return TLV(tag, containing: Self.supportedAttributes).encoded
         default:
             guard let value = objects[tag] else { throw Failure(.referenceNotFound) }
@@ -180,7 +181,10 @@ final class OpenPGPApplet: KeyApplet {
 
     private func write(_ value: [UInt8], to tag: Int) throws {
         try require(verified.contains(0x83), else: .notAuthorised)
-        guard tag != 0xD3 else { return try value.isEmpty ? pins[1] = Self.factoryPINs[1] : replacePIN(1, with: value) }
+        guard tag != 0xD3 else {
+            if value.isEmpty { pins[1] = Self.factoryPINs[1] } else { try replacePIN(1, with: value) }
+            return
+        }
         guard let old = objects[tag] else { throw Failure(.referenceNotFound) }
         switch tag {
         case 0xC1...0xC3:

@@ -1,0 +1,64 @@
+import Bytes
+import Crypto
+import OATH
+import OpenPGP
+import PIV
+import Simulator
+import SmartCard
+
+/// A virtual key, one of whose answers is replaced. It traps at any command that could harm a key.
+private final class GarbledKey: CardLine {
+    private static let harmless: Set<UInt8> = [
+        0xA4, 0xC0, 0xA5, 0xCB, 0xCA, 0xF7, 0xF8, 0xF9, 0xFD, 0x87, 0x88, 0x2A, 0x20, 0xA1, 0xA2, 0xA3,
+    ]
+
+    let presentation = Presentation()
+    let carriesExtendedAPDUs = true
+    let atr = ATR.simulated
+    private let card: VirtualCard
+    private var answersLeft: Int
+    private let garbage: [UInt8]
+
+    init(_ card: VirtualCard, after answers: Int, garbage: [UInt8]) {
+        self.card = card
+        answersLeft = answers
+        self.garbage = garbage
+        card.losePower()
+    }
+
+    func transmit(_ command: Transmission) throws -> Response {
+        precondition(Self.harmless.contains(command.bytes[1]) || command.bytes[1...2] == [0x47, 0x81])
+        answersLeft -= 1
+        return answersLeft == -1 ? Response(garbage) : try Response(parsing: card.answer(command.bytes))
+    }
+
+    func confirmCard() {}
+    func report(done: Int, total: Int, _ activity: String) {}
+    func keepPowered(for duration: Duration?) {}
+    func reset() { card.losePower() }
+}
+
+/// The first byte chooses the job, the second the answer to replace, and the rest is that answer.
+@Sendable func fuzzSecurityKey(_ bytes: [UInt8]) {
+    _ = try? Enrolment(uri: "otpauth://totp/" + String(decoding: bytes, as: UTF8.self))
+    guard bytes.count >= 2, let slot = Slot("9a") else { return }
+    let firmware: [UInt8] = bytes[0] < 128 ? [5, 4, 3] : [4, 3, 7]
+    guard let card = try? SecurityKeyFactory.make(firmware: firmware, touch: .given, isEmpty: false).card else {
+        return
+    }
+    let line = GarbledKey(card, after: Int(bytes[1] % 8), garbage: Array(bytes[2...]))
+    let pin = PINSource(mayUseLastTry: false) { _ in "123456" }
+    switch bytes[0] % 6 {
+    case 0: _ = try? PIVSigner(PIVCard(on: line), slot: slot, pin: pin).sign([1], rsaHash: .sha256)
+    case 1: _ = try? PIVCard(on: line).summary()
+    case 2: _ = try? Attestation(verifying: PIVCard(on: line).attest(slot), trusting: [])
+    case 3: _ = try? OpenPGPSigner(OpenPGPCard(on: line), role: .sign, pin: pin).sign([1], rsaHash: .sha256)
+    default:
+        let oath = OATHCard(on: line)
+        try? oath.open(password: "a")
+        _ = try? oath.accounts()
+        _ = try? CodeRequest(names: nil, time: 59).run(on: oath)
+    }
+    // The virtual key, for its part, takes any command.
+    _ = card.answer([0] + bytes.dropFirst())
+}

@@ -1,4 +1,4 @@
-// swift-tools-version: 6.0
+// swift-tools-version: 6.3
 import PackageDescription
 
 let forSize: [SwiftSetting] = [.unsafeFlags(["-Osize"], .when(configuration: .release))]
@@ -28,7 +28,7 @@ let package = Package(
         .executableTarget(
             name: "cardpipe", dependencies: ["Worker", "JSONRPC", "OpenSSH"], path: "Sources/Service/cardpipe",
             swiftSettings: forSize,
-            linkerSettings: [.unsafeFlags(["-Xlinker", "--wrap=free"])]),
+            linkerSettings: [.unsafeFlags(["-Xlinker", "--wrap=free", "-Xlinker", "--as-needed"])]),
         library("Service/Worker", ["Methods", "Desk", "PCSC"]),
         library("Service/Methods", ["Desk", "Simulator", "OpenSSH"] + applications.map { .target(name: $0.name) }),
         library("Service/Desk", ["SmartCard", "JSONRPC", "Pinentry", "Store"], isHot: true),

@@ -5,6 +5,7 @@ Usage: python3 protocol/generate.py [--check] BINARY
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -19,7 +20,9 @@ arguments = parser.parse_args()
 schema = subprocess.run([arguments.binary, "schema"], check=True, capture_output=True, text=True).stdout
 document = json.loads(schema)
 model.check_titles(document)
+manifest = (Path(__file__).parent / "node/package.json").read_text()
 files = {
+    "node/package.json": re.sub(r'"version": ".*"', f'"version": "{document["info"]["version"]}"', manifest),
     "openrpc.json": schema,
     "methods.md": reference.reference(document),
     **python.files(document),

@@ -17,7 +17,6 @@ from cardpipe import AsyncClient, Client, errors
 from host import BINARY, DOCUMENT, ROOT, eventually
 
 SNIPPETS = dict(re.findall(r"```(python|js)\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[:2])
-SIGNATURE = re.compile(r"[0-9a-f]{128}\n")
 KEYS = [f"key {index}".encode() for index in range(1000)]
 
 
@@ -132,9 +131,9 @@ def test_a_worker_that_cannot_start_says_why(tmp_path):
         Client(binary=tmp_path / "nothing")
     broken = tmp_path / "cardpipe"
     shutil.copy(BINARY, broken)
-    broken.write_bytes(broken.read_bytes().replace(b"libpcsclite.so.1", b"libpcsclite.so.0"))
+    broken.write_bytes(broken.read_bytes().replace(b"libcrypto.so.3", b"libcrypto.so.0"))
     with (
-        pytest.raises(cardpipe.WorkerExitedError, match=r"127.*libpcsclite.*apt install"),
+        pytest.raises(cardpipe.WorkerExitedError, match=r"127.*libcrypto.*apt install libssl3"),
         Client(binary=broken) as client,
     ):
         client.server.ping()
@@ -176,31 +175,3 @@ def test_the_type_checkers_notice_a_misspelt_param(tmp_path, is_misspelt):
         assert (done.returncode != 0, "hdindex" in done.stdout) == (is_misspelt, is_misspelt), done.stdout
 
 
-def test_the_packages_have_the_workers_version():
-    for manifest in ("python/pyproject.toml", "node/package.json"):
-        assert f'"{DOCUMENT["info"]["version"]}"' in (ROOT / "protocol" / manifest).read_text()
-
-
-def run_snippet(folder, *command):
-    clean = {"PATH": os.environ["PATH"], "HOME": str(folder)}
-    assert SIGNATURE.fullmatch(subprocess.check_output(command, cwd=folder, env=clean, text=True))
-
-
-def test_the_wheel_carries_the_worker(tmp_path):
-    pip = [sys.executable, "-m", "pip", "-q", "--disable-pip-version-check"]
-    subprocess.run(
-        [*pip, "wheel", "--no-build-isolation", "--no-index", "-w", tmp_path, ROOT / "protocol/python"], check=True
-    )
-    (wheel,) = tmp_path.glob("cardpipe-*-py3-none-linux_*.whl")
-    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    subprocess.run([tmp_path / "venv/bin/pip", "-q", "install", "--no-index", wheel], check=True)
-    run_snippet(tmp_path, tmp_path / "venv/bin/python", "-c", SNIPPETS["python"])
-    assert subprocess.check_output([tmp_path / "venv/bin/cardpipe", "--version"]).startswith(b"cardpipe")
-
-
-def test_the_npm_tarball_carries_the_worker(tmp_path):
-    npm = ["npm", "--offline", "--no-audit", "--no-update-notifier", "--silent", "--cache", tmp_path / "cache"]
-    subprocess.run([*npm, "pack", ROOT / "protocol/node"], cwd=tmp_path, check=True)
-    (tmp_path / "package.json").write_text("{}")
-    subprocess.run([*npm, "install", *tmp_path.glob("*.tgz")], cwd=tmp_path, check=True)
-    run_snippet(tmp_path, "node", "--input-type=module", "-e", SNIPPETS["js"])

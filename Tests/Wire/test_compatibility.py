@@ -1,15 +1,21 @@
 """The two promises: what was released keeps working, and what was stored keeps opening.
 
-Tests/Released holds the released OpenRPC document and a home with a file of each format.
+Tests/Released holds each release's OpenRPC document and public names, and a file of each format.
 """
 
 import copy
 import json
+import os
+import re
 import shutil
+import subprocess
+import sys
 
 import pytest
 
-from host import DOCUMENT, ROOT
+from host import BINARY, DOCUMENT, ROOT
+from security_keys import signs
+from test_examples import OUTPUTS
 from ton import SAMPLE, SERIAL
 
 RELEASED = ROOT / "Tests/Released"
@@ -83,8 +89,41 @@ def breaks(old, new):
     yield from (error["kind"] for error in old["x-errors"] if codes.get(error["kind"]) != error["code"])
 
 
-def test_nothing_released_is_dropped_or_narrowed():
-    assert list(breaks(json.loads((RELEASED / "openrpc.json").read_text()), DOCUMENT)) == []
+@pytest.mark.parametrize("document", sorted(RELEASED.glob("openrpc*.json")), ids=lambda path: path.name)
+def test_nothing_released_is_dropped_or_narrowed(document):
+    assert list(breaks(json.loads(document.read_text()), DOCUMENT)) == []
+
+
+def test_every_released_flag_and_name_of_the_clients_is_still_there():
+    lister = [sys.executable, ROOT / "Tests/Wire/public_names.py", ROOT, BINARY]
+    released = {name for path in RELEASED.glob("names-*.txt") for name in path.read_text().splitlines()}
+    assert "shell --trace" in released
+    assert released - set(subprocess.check_output(lister, text=True).splitlines()) == set()
+
+
+def test_the_first_releases_clients_and_examples_run_on_this_worker(tmp_path):
+    archive = subprocess.run(["git", "-C", ROOT, "archive", "aeab6a9", "protocol", "examples", "Tests/Node"], capture_output=True)
+    if archive.returncode:
+        pytest.skip("this checkout lacks the history")
+    subprocess.run(["tar", "-xC", tmp_path], input=archive.stdout, check=True)
+    (tmp_path / "node_modules").mkdir()
+    (tmp_path / "node_modules/cardpipe").symlink_to(tmp_path / "protocol/node")
+    environment = os.environ | {"CARDPIPE_BIN": BINARY, "PYTHONPATH": str(tmp_path / "protocol/python")}
+    environment["PATH"] = f"{os.path.dirname(BINARY)}:{os.environ['PATH']}"
+
+    def run(*command):
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, input="000000\n123456\n", text=True)
+
+    examples = [path for path in (tmp_path / "examples").iterdir() if path.name in OUTPUTS]
+    assert len(examples) == 8
+    for path in examples:
+        # Its kiosk did not convert the portrait.
+        expected = OUTPUTS[path.name].replace("portrait.png.*", "")
+        assert re.search(expected, run("node" if path.suffix == ".mjs" else sys.executable, path), re.DOTALL), path
+    run(sys.executable, "examples/first_signature.py", BINARY)
+    assert "10 PIN tries" in run("examples/card_report.sh", "examples/card_report.sh")
+    assert "2 passed" in run(sys.executable, "-m", "pytest", "examples/test_host.py")
+    run("node", "--test", "Tests/Node/client.test.mjs")
 
 
 @pytest.mark.parametrize(
@@ -120,3 +159,14 @@ def test_a_released_home_opens(spawn, tmp_path):
     assert host.call("vault.restore", sealed["backup"], "password")["data"] == "C0FFEE"
     host.ton("addRecoveryData", sealed["recoveryRecord"])
     assert host.ton("readRecoveryRecord", "password")["commonSecret"] == SAMPLE["commonSecret"]
+
+
+def test_the_released_tags_and_security_key_open(spawn, tmp_path):
+    host = spawn("--simulate", "none", "--cards", shutil.copytree(RELEASED / "cards", tmp_path / "cards"))
+    for card in ("ntag", "desfire"):
+        host.call("sim.insert", card)
+        assert host.call("tag.read", password="C0FFEE42")["records"][0]["url"] == "https://example.com"
+    host.call("sim.insert", "security-key")
+    for key in ("piv:9a", "piv:82", "openpgp:sign"):
+        signs(host, key)
+    assert host.call("oath.getCodes", names=["counted"], password="password")["codes"][0]["code"] == "287082"

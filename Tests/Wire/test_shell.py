@@ -92,12 +92,15 @@ def test_completion(shell, typed, choices):
     assert subprocess.check_output([shell, "-c", script[shell]], text=True).split() == choices
 
 
-def test_completion_in_zsh(tmp_path):
+@pytest.mark.parametrize("setup", ["source ~/_cardpipe", "fpath+=~; autoload compinit; compinit -u"])
+def test_completion_in_zsh(tmp_path, setup):
     terminal = Terminal()
-    (tmp_path / ".zshrc").write_text(f"source <({shlex.quote(BINARY)} completion zsh); PS1='ready> '")
+    (tmp_path / "_cardpipe").write_bytes(subprocess.check_output([BINARY, "completion", "zsh"]))
+    (tmp_path / ".zshrc").write_text(f"{setup}; PS1='ready> '")
     streams = dict.fromkeys(["stdin", "stdout", "stderr"], terminal.theirs)
     environment = {"ZDOTDIR": tmp_path, "HOME": tmp_path, "TERM": "vt100", "PATH": "/usr/bin:/bin"}
     process = subprocess.Popen(["zsh", "-i"], **streams, env=environment, preexec_fn=terminal.adopt)
     terminal.expect(b"ready> "), terminal.type(b"cardpipe call vault.enc\t")
-    assert terminal.expect(b"rypt")
+    terminal.expect(b"rypt"), terminal.type(b"publ\t")
+    assert terminal.expect(b"icKey=")
     process.kill(), process.wait()

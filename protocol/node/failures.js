@@ -22,7 +22,7 @@ export class WorkerExitedError extends CardpipeError {
   /** @param {number | string} status @param {string} stderr */
   constructor(status, stderr) {
     const remedy = stderr.includes("error while loading shared libraries")
-      ? "Install the system libraries: sudo apt install libpcsclite1 libssl3 libstdc++6"
+      ? "Install the system libraries: sudo apt install libssl3 libgcc-s1"
       : "";
     const message = [`The cardpipe worker has exited with status ${status}.`, stderr.trim(), remedy];
     super(message.filter(Boolean).join(" "), 0, { kind: "workerExited" });

@@ -1,7 +1,8 @@
 """Puts the worker into the wheel, which makes it a wheel for this platform."""
 
+import platform
+import re
 import subprocess
-import sysconfig
 from pathlib import Path
 from typing import Any
 
@@ -15,4 +16,7 @@ class BundleWorker(BuildHookInterface[Any]):
         subprocess.run([checkout / ".ci/bundle", binary], check=True)
         build_data["force_include"][str(binary)] = "cardpipe/bin/cardpipe"
         build_data["pure_python"] = False
-        build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_")
+        build_data["extra_metadata"][str(checkout / "LICENSE")] = "LICENSE"
+        # The newest symbol version that the binary names is the oldest glibc that loads it.
+        glibc = max(map(int, re.findall(rb"GLIBC_2\.(\d+)", binary.read_bytes())))
+        build_data["tag"] = f"py3-none-manylinux_2_{glibc}_{platform.machine()}"

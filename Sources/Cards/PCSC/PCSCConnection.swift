@@ -16,17 +16,20 @@ final class PCSCConnection: CardConnection {
     /// A direct connection is to the reader, and needs no card.
     init(reader: [CChar], isDirect: Bool) throws(ReaderError) {
         let context = try Context()
+        let library = context.library
         var handle: SCARDHANDLE = 0
         var activeProtocol: DWORD = 0
         let mode = DWORD(isDirect ? SCARD_SHARE_DIRECT : SCARD_SHARE_SHARED)
-        try checkAnswer(
-            SCardConnect(context.handle, reader, mode, isDirect ? 0 : Self.anyProtocol, &handle, &activeProtocol))
+        try library.checkAnswer(
+            library.connect(context.handle, reader, mode, isDirect ? 0 : Self.anyProtocol, &handle, &activeProtocol))
         self.context = context
         self.handle = handle
         protocolHeader.dwProtocol = activeProtocol
     }
 
-    deinit { SCardDisconnect(handle, DWORD(SCARD_LEAVE_CARD)) }
+    deinit { _ = library.disconnect(handle, DWORD(SCARD_LEAVE_CARD)) }
+
+    private var library: PCSCLibrary { context.library }
 
     var isT0: Bool { protocolHeader.dwProtocol == SCARD_PROTOCOL_T0 }
 
@@ -34,27 +37,29 @@ final class PCSCConnection: CardConnection {
         // pcscd refuses a buffer larger than its own `MAX_BUFFER_SIZE`.
         var name = [UInt8](repeating: 0, count: 264)
         var size = DWORD(name.count)
-        guard SCardGetAttrib(handle, Self.vendorName, &name, &size) == SCARD_S_SUCCESS else { return nil }
+        guard library.getAttrib(handle, Self.vendorName, &name, &size) == SCARD_S_SUCCESS else { return nil }
         let text = name.prefix(Int(size)).prefix { $0 != 0 }
         return text.isEmpty ? nil : String(decoding: text, as: UTF8.self)
     }
 
-    func beginTransaction() throws(ReaderError) { try checkAnswer(SCardBeginTransaction(handle)) }
+    func beginTransaction() throws(ReaderError) { try library.checkAnswer(library.beginTransaction(handle)) }
 
-    func endTransaction() { SCardEndTransaction(handle, DWORD(SCARD_LEAVE_CARD)) }
+    func endTransaction() { _ = library.endTransaction(handle, DWORD(SCARD_LEAVE_CARD)) }
 
     func reset() throws(ReaderError) {
         func reconnect(_ how: Int32) -> LONG {
-            SCardReconnect(handle, DWORD(SCARD_SHARE_SHARED), Self.anyProtocol, DWORD(how), &protocolHeader.dwProtocol)
+            library.reconnect(
+                handle, DWORD(SCARD_SHARE_SHARED), Self.anyProtocol, DWORD(how), &protocolHeader.dwProtocol)
         }
         let code = reconnect(SCARD_RESET_CARD)
         // A card that ignores a warm reset may still come back after its power has been cut.
-        try checkAnswer(code == SCARD_W_UNRESPONSIVE_CARD ? reconnect(SCARD_UNPOWER_CARD) : code)
+        try library.checkAnswer(code == SCARD_W_UNRESPONSIVE_CARD ? reconnect(SCARD_UNPOWER_CARD) : code)
     }
 
     func transmit(_ command: [UInt8]) throws(ReaderError) -> [UInt8] {
         var size = DWORD(answer.count)
-        try checkAnswer(SCardTransmit(handle, &protocolHeader, command, DWORD(command.count), nil, &answer, &size))
+        try library.checkAnswer(
+            library.transmit(handle, &protocolHeader, command, DWORD(command.count), nil, &answer, &size))
         // vpcd says so of a card that is pulled, and an ACR122U of a command that it cannot pass on (pyscard issue 18).
         guard size > 0 else { throw .noAnswer("The answer was empty.") }
         return takeAnswer(size)
@@ -62,9 +67,9 @@ final class PCSCConnection: CardConnection {
 
     func control(_ code: Int, _ data: [UInt8]) throws(ReaderError) -> [UInt8] {
         var size: DWORD = 0
-        let status = SCardControl(handle, DWORD(code), data, DWORD(data.count), &answer, DWORD(answer.count), &size)
+        let status = library.control(handle, DWORD(code), data, DWORD(data.count), &answer, DWORD(answer.count), &size)
         guard status != SCARD_E_UNSUPPORTED_FEATURE else { throw .unsupported }
-        try checkAnswer(status)
+        try library.checkAnswer(status)
         return takeAnswer(size)
     }
 

@@ -100,7 +100,7 @@ package final class PCSCReaders: ReaderSystem {
     /// Unasked, only a subscriber is worth another try. pcscd logs each denial as critical, so those are tried seldom.
     private func waitToTryAgain(after failure: ReaderError) {
         state.wait { $0.isLookWanted || $0.isWatched }
-        let pause: Duration = failure == .noService ? .milliseconds(500) : .seconds(30)
+        let pause: Duration = [.noService, .noLibrary].contains(failure) ? .milliseconds(500) : .seconds(30)
         state.wait(until: .now + pause, for: \.isLookWanted)
     }
 

@@ -104,9 +104,9 @@ extension Context {
             state.dwCurrentState = entry.state
             return state
         }
-        let code = SCardGetStatusChange(handle, waiting, &states, DWORD(states.count))
+        let code = library.getStatusChange(handle, waiting, &states, DWORD(states.count))
         if code == SCARD_E_UNKNOWN_READER { return nil }
-        if code != SCARD_E_TIMEOUT { try check(code) }
+        if code != SCARD_E_TIMEOUT { try library.check(code) }
         return states
     }
 }

@@ -41,6 +41,8 @@ package struct Reader: Equatable, Sendable {
 
 package enum ReaderError: Error, Equatable {
     case noService
+    /// The service's client library is not installed.
+    case noLibrary
     /// The service exists and does not answer.
     case serviceStuck
     /// The service and its client library speak different protocols.

@@ -14,7 +14,7 @@ package struct Diagnosis {
 
     package func findings() -> [Finding] {
         defer { host.shutdown.drain() }
-        let libraries = Finding(.ok, "libraries", "libpcsclite, \(libraryVersion)")
+        let libraries = Finding(.ok, "libraries", libraryVersion)
         return [libraries] + readers + applications.flatMap { $0.findings } + [home]
     }
 

@@ -1,6 +1,6 @@
 from typing import Any, ClassVar
 
-INSTALL_LIBRARIES = "Install the system libraries: sudo apt install libpcsclite1 libssl3 libstdc++6"
+INSTALL_LIBRARIES = "Install the system libraries: sudo apt install libssl3 libgcc-s1"
 
 
 class CardpipeError(Exception):

@@ -10,6 +10,11 @@ extension ReaderError: WireError {
                 .noService,
                 "The PC/SC service is not running. Install pcscd and start it (sudo systemctl start pcscd), "
                     + "or try cardpipe --simulate ton.")
+        case .noLibrary:
+            RPCError(
+                .noService,
+                "Readers need libpcsclite, which is not installed. Run: sudo apt install pcscd libpcsclite1 "
+                    + "(on Fedora and RHEL: sudo dnf install pcsc-lite).")
         case .serviceStuck:
             RPCError(.noService, "The PC/SC service does not answer. Restart it: sudo systemctl restart pcscd.")
         case .versionMismatch:

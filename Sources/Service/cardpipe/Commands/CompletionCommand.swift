@@ -31,9 +31,7 @@ struct CompletionCommand: NamedCommand {
     func run() throws -> Int32 {
         switch shell {
         case .bash: try writeLine(bash)
-        case .zsh:
-            try writeLine(
-                "autoload -U +X compinit bashcompinit\n(($+functions[compdef])) || compinit\nbashcompinit\n" + bash)
+        case .zsh: try writeLine(zsh)
         case .fish: try writeLine(fish)
         }
         return 0
@@ -50,7 +48,7 @@ struct CompletionCommand: NamedCommand {
             for word in "${COMP_WORDS[@]:1:$((COMP_CWORD - 1))}"; do
                 case $word in
                 call) choices="\(methodNames)" ;;
-        \(methods.map { "        \($0.name)) choices=\"\(params(of: $0))\" ;;" }.joined(separator: "\n"))
+        \(paramCases)
                 esac
             done
             [[ $typed == -* ]] && choices="\(Invocation.flags.joined(separator: " "))"
@@ -60,6 +58,36 @@ struct CompletionCommand: NamedCommand {
         }
         complete -o default -F _cardpipe cardpipe
         """
+    }
+
+    /// It can be sourced, or be the file `_cardpipe` on `fpath`.
+    private var zsh: String {
+        """
+        #compdef cardpipe
+        _cardpipe() {
+            local word choices="\(commands)"
+            for word in ${words[2,CURRENT-1]}; do
+                case $word in
+                call) choices="\(methodNames)" ;;
+        \(paramCases)
+                esac
+            done
+            [[ $PREFIX == -* ]] && choices="\(Invocation.flags.joined(separator: " "))"
+            local suffix=' '
+            [[ $choices == *= ]] && suffix=''
+            compadd -S "$suffix" -- ${=choices} || _files
+        }
+        if [[ $funcstack[1] == _cardpipe ]]; then
+            _cardpipe
+        else
+            (($+functions[compdef])) || { autoload -U compinit && compinit }
+            compdef _cardpipe cardpipe
+        fi
+        """
+    }
+
+    private var paramCases: String {
+        methods.map { "        \($0.name)) choices=\"\(params(of: $0))\" ;;" }.joined(separator: "\n")
     }
 
     private var fish: String {

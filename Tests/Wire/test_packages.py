@@ -1,0 +1,92 @@
+"""What .ci/release has made. Tests/Release/run also installs it on other systems."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+from test_clients import SNIPPETS
+
+from host import BINARY, DOCUMENT, ROOT, Host
+from security_keys import signs
+
+DIST = ROOT / ".build/dist"
+VERSION = DOCUMENT["info"]["version"]
+TOOLS = Path(sys.executable).parent
+
+
+def made(pattern):
+    found = list(DIST.glob(f"cardpipe?{VERSION}{pattern}"))
+    assert len(found) == 1, "run .ci/release first"
+    return found[0]
+
+
+def run(*command, **options):
+    return subprocess.check_output(command, text=True, **options)
+
+
+def check_signs(folder, *command):
+    clean = {"PATH": os.environ["PATH"], "HOME": str(folder)}
+    assert re.search(r"\b[0-9a-fA-F]{128}\b", run(*command, cwd=folder, env=clean))
+
+
+def test_the_checksums_cover_all_four():
+    assert run("sha256sum", "--check", "SHA256SUMS", cwd=DIST).count(f"{VERSION}") == 4
+
+
+def test_the_wheel_fits_manylinux_but_for_libcrypto_and_signs(tmp_path):
+    wheel = made("-py3-none-manylinux_2_34_*.whl")
+    run(TOOLS / "twine", "check", "--strict", wheel)
+    report = " ".join(run(TOOLS / "auditwheel", "show", wheel).split())
+    assert set(re.findall(r'"(lib[\w.+-]+)":', report)) == {"libcrypto.so.3"} and "manylinux_2_34" in report
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    run(tmp_path / "venv/bin/pip", "-q", "install", "--no-index", wheel)
+    check_signs(tmp_path, tmp_path / "venv/bin/python", "-c", SNIPPETS["python"])
+    assert run(tmp_path / "venv/bin/cardpipe", "--version") == f"cardpipe {VERSION}\n"
+
+
+def test_the_npm_tarball_names_its_platform_and_signs(tmp_path):
+    npm = ["npm", "--offline", "--no-audit", "--no-update-notifier", "--silent", "--cache", tmp_path / "cache"]
+    (tmp_path / "package.json").write_text("{}")
+    run(*npm, "install", made(".tgz"), cwd=tmp_path)
+    manifest = json.loads((tmp_path / "node_modules/cardpipe/package.json").read_text())
+    assert (manifest["cpu"], manifest["libc"]) == ([run("node", "-p", "process.arch").strip()], ["glibc"])
+    check_signs(tmp_path, "node", "--input-type=module", "-e", SNIPPETS["js"])
+
+
+def test_the_archive_and_the_deb_hold_one_tree_with_a_man_page_and_completions(tmp_path):
+    run("dpkg-deb", "--extract", made("_*.deb"), tmp_path / "deb")
+    with tarfile.open(made("-linux-*.tar.gz")) as archive:
+        archive.extractall(tmp_path / "archive", filter="data")
+    (tree,) = (tmp_path / "archive").iterdir()
+    run("diff", "-r", tree, tmp_path / "deb/usr")
+    check_signs(tmp_path, tree / "bin/cardpipe", "call", "--simulate=ton", "ton.verifyPinAndSign", "data=A4", "hdIndex=0", "pin=5555")
+    page = subprocess.run(["man", "--warnings", "-l", tree / "share/man/man1/cardpipe.1.gz"], capture_output=True, text=True)
+    assert page.stderr == "" and "CARDPIPE SSH-AGENT" in page.stdout and "--remember-pin" in page.stdout
+    assert len([path for path in tree.glob("share/*/*completions*/*") if "oath.getCodes" in path.read_text()]) == 3
+
+
+def test_without_libpcsclite_the_worker_simulates_and_tells_how_to_install_it(tmp_path, monkeypatch):
+    lacking = Path(shutil.copy(BINARY, tmp_path))
+    lacking.write_bytes(lacking.read_bytes().replace(b"libpcsclite.so.1", b"libpcsclite.so.0"))
+    monkeypatch.setattr("host.BINARY", lacking)
+    simulated, real = Host("--simulate", "security-key"), Host()
+    signs(simulated, "piv:9a")
+    for method in ("reader.list", "ton.getCsn", "oath.list"):
+        assert "sudo apt install pcscd" in real.fails("noService", method)["text"]
+    real.call("reader.subscribe")
+    assert real.call("key.list") == {"keys": []} and (simulated.close(), real.close()) == (0, 0)
+
+
+@pytest.mark.parametrize(("said", "found"), [("echo Swift version 6.0.3 '(swift-6.0.3-RELEASE)'", "6.0.3"), ("exit 127", "none")])
+def test_an_older_swift_gets_one_sentence(tmp_path, said, found):
+    (tmp_path / "swift").write_text(f"#!/bin/sh\n{said}\n")
+    (tmp_path / "swift").chmod(0o700)
+    done = subprocess.run([ROOT / ".ci/build"], env={"PATH": f"{tmp_path}:/usr/bin:/bin"}, capture_output=True, text=True)
+    needed = re.fullmatch(rf"cardpipe needs (Swift [\d.]+) or newer .* has {found}\.\n", done.stderr)[1]
+    assert done.returncode == 1 and needed in (ROOT / "README.md").read_text()

@@ -28,7 +28,7 @@ let package = Package(
         .executableTarget(
             name: "cardpipe", dependencies: ["Worker", "JSONRPC", "OpenSSH"], path: "Sources/Service/cardpipe",
             swiftSettings: forSize,
-            linkerSettings: [.unsafeFlags(["-Xlinker", "--wrap=free", "-Xlinker", "--as-needed"])]),
+            linkerSettings: [.unsafeFlags(["-Xlinker", "--wrap=free"])]),
         library("Service/Worker", ["Methods", "Desk", "PCSC"]),
         library("Service/Methods", ["Desk", "Simulator", "OpenSSH"] + applications.map { .target(name: $0.name) }),
         library("Service/Desk", ["SmartCard", "JSONRPC", "Pinentry", "Store"], isHot: true),
@@ -50,13 +50,16 @@ let package = Package(
         .systemLibrary(
             name: "COpenSSL", path: "Sources/Support/COpenSSL", pkgConfig: "libcrypto",
             providers: [.apt(["libssl-dev"])]),
-        .systemLibrary(
-            name: "CPCSC", path: "Sources/Support/CPCSC", pkgConfig: "libpcsclite",
-            providers: [.apt(["libpcsclite-dev"])]),
+        .systemLibrary(name: "CPCSC", path: "Sources/Support/CPCSC"),
 
         .testTarget(name: "Unit", dependencies: ["Worker"]),
     ]
 )
+
+// Not through pkg-config, which would also link libpcsclite: the worker loads that only once it needs a reader.
+for target in package.targets where target.type != .system {
+    target.swiftSettings = (target.swiftSettings ?? []) + [.unsafeFlags(["-Xcc", "-I/usr/include/PCSC"])]
+}
 
 // libFuzzer brings its own `main`, so this links only under Tests/Fuzz/run.
 if Context.environment["CARDPIPE_FUZZ"] != nil {

@@ -7,35 +7,18 @@ import Simulator
 import SmartCard
 
 /// A virtual key, one of whose answers is replaced. It traps at any command that could harm a key.
-private final class GarbledKey: CardLine {
-    private static let harmless: Set<UInt8> = [
+private func garbledLine(to card: VirtualCard, after answers: Int, garbage: [UInt8]) -> DirectLine {
+    let harmless: Set<UInt8> = [
         0xA4, 0xC0, 0xA5, 0xCB, 0xCA, 0xF7, 0xF8, 0xF9, 0xFD, 0x87, 0x88, 0x2A, 0x20, 0xA1, 0xA2, 0xA3,
     ]
-
-    let presentation = Presentation()
-    let carriesExtendedAPDUs = true
-    let atr = ATR.simulated
-    private let card: VirtualCard
-    private var answersLeft: Int
-    private let garbage: [UInt8]
-
-    init(_ card: VirtualCard, after answers: Int, garbage: [UInt8]) {
-        self.card = card
-        answersLeft = answers
-        self.garbage = garbage
-        card.losePower()
-    }
-
-    func transmit(_ command: Transmission) throws -> Response {
-        precondition(Self.harmless.contains(command.bytes[1]) || command.bytes[1...2] == [0x47, 0x81])
+    var answersLeft = answers
+    let line = DirectLine(to: card)
+    line.intercept = { command in
+        precondition(harmless.contains(command.bytes[1]) || command.bytes[1...2] == [0x47, 0x81])
         answersLeft -= 1
-        return answersLeft == -1 ? Response(garbage) : try Response(parsing: card.answer(command.bytes))
+        return answersLeft == -1 ? Response(garbage) : nil
     }
-
-    func confirmCard() {}
-    func report(done: Int, total: Int, _ activity: String) {}
-    func keepPowered(for duration: Duration?) {}
-    func reset() { card.losePower() }
+    return line
 }
 
 /// The first byte chooses the job, the second the answer to replace, and the rest is that answer.
@@ -46,7 +29,7 @@ private final class GarbledKey: CardLine {
     guard let card = try? SecurityKeyFactory.make(firmware: firmware, touch: .given, isEmpty: false).card else {
         return
     }
-    let line = GarbledKey(card, after: Int(bytes[1] % 8), garbage: Array(bytes[2...]))
+    let line = garbledLine(to: card, after: Int(bytes[1] % 8), garbage: Array(bytes[2...]))
     let pin = PINSource(mayUseLastTry: false) { _ in "123456" }
     switch bytes[0] % 6 {
     case 0: _ = try? PIVSigner(PIVCard(on: line), slot: slot, pin: pin).sign([1], rsaHash: .sha256)

@@ -3,22 +3,6 @@ import NFCTag
 import Simulator
 import SmartCard
 
-/// A line to a virtual card that never leaves.
-final class DirectLine: CardLine {
-    let presentation = Presentation()
-    let carriesExtendedAPDUs = true
-    private let card: VirtualCard
-
-    init(to card: VirtualCard) { self.card = card }
-
-    var atr: ATR { card.atr }
-    func transmit(_ command: Transmission) throws -> Response { try Response(parsing: card.answer(command.bytes)) }
-    func confirmCard() {}
-    func report(done: Int, total: Int, _ activity: String) {}
-    func keepPowered(for duration: Duration?) {}
-    func reset() { card.losePower() }
-}
-
 @Sendable func fuzzNDEF(_ bytes: [UInt8]) {
     _ = WiFiNetwork(mediaType: WiFiNetwork.mediaType, data: bytes)
     guard let records = try? Record.decode(message: bytes) else { return }

@@ -36,7 +36,7 @@ def test_the_sample_key_is_identified_and_lists_its_keys(host):
     assert certificate.public_key() == serialization.load_pem_public_key(keys[0]["publicKey"].encode())
     for key in ("piv:9a", "openpgp:sign"):
         host.fails("wrongCard", "key.sign", key=key, data="00", pin=PIN, serialNumber="1")
-        signs(host, key, serialNumber="012345678")
+        signs(host, key, serialNumber="01234 5678")
 
 
 @pytest.mark.parametrize("algorithm", ["P-256", "P-384", "Ed25519", "RSA-2048", "RSA-3072"])

@@ -8,15 +8,11 @@ package enum RawFrames: Sendable {
     case direct
 
     package init?(reader: String, isVirtual: Bool) {
-        func isModel(_ models: String...) -> Bool {
-            reader.split(separator: " ").contains { word in models.contains(where: word.hasPrefix) }
-        }
-        if isModel("ACR122U", "ACR122T") || reader.split(separator: " ").contains("ACR122") {
-            self = .throughPN532
-        } else if isVirtual || isModel("ACR1252", "ACR1552", "ACR1281") {
-            self = .direct
-        } else {
-            return nil
+        switch ACSModel(readerName: reader) {
+        case .acr122: self = .throughPN532
+        case .acr1252, .acr1552, .acr1281: self = .direct
+        case nil where isVirtual: self = .direct
+        case nil: return nil
         }
     }
 }

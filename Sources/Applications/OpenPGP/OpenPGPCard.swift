@@ -32,9 +32,7 @@ package final class OpenPGPCard: CardSession {
     @discardableResult
     package func open(serialNumber wanted: String? = nil) throws -> ApplicationData {
         let data = try applicationData()
-        if let wanted, data.serialNumber.drop(while: { $0 == "0" }) != wanted.uppercased().drop(while: { $0 == "0" }) {
-            throw WrongCard.another
-        }
+        try WrongCard.check(serialNumber: data.serialNumber, is: wanted)
         identity = identity ?? Self.identity(data)
         pinGuard.cardID = data.id.hex
         applet.line.confirmCard()

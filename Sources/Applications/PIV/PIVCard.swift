@@ -32,9 +32,7 @@ package final class PIVCard: CardSession {
     /// Throws `WrongCard` unless the card has PIV, and the `wanted` serial number.
     package func open(serialNumber wanted: String? = nil) throws {
         try applet.select()
-        if let wanted, try serialNumber()?.drop(while: { $0 == "0" }) != wanted.drop(while: { $0 == "0" }) {
-            throw WrongCard.another
-        }
+        try WrongCard.check(serialNumber: serialNumber(), is: wanted)
         applet.line.confirmCard()
     }
 

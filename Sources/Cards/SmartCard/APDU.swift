@@ -50,6 +50,14 @@ package struct APDU: Equatable, Sendable {
 
     package var isExtended: Bool { data.count > Self.mostShortData || (le ?? 0) > Self.mostShortAnswer }
 
+    /// The command as a chain of pieces with up to `size` bytes each (ISO 7816-4, 5.3.3). Only the last gets an answer.
+    package func chained(inPiecesOf size: Int) -> (leading: [APDU], last: APDU) {
+        let pieces = data.pieces(of: size)
+        var last = self
+        last.data = pieces.last ?? []
+        return (pieces.dropLast().map { APDU(cla: cla | Self.chainingBit, ins: ins, p1: p1, p2: p2, data: $0) }, last)
+    }
+
     /// The short form wherever it can hold the command.
     package var encoded: [UInt8] {
         let width = isExtended ? 2 : 1

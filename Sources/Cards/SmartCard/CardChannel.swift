@@ -93,24 +93,21 @@ extension CardChannel {
         return response
     }
 
-    /// As `exchange`, in short APDUs only: data that one cannot hold goes as a chain of commands (ISO 7816-4, 5.3.3).
+    /// As `exchange`, in short APDUs only: data that one cannot hold goes as a chain of commands.
     ///
     /// A card that refuses a piece gets no more of them, and its refusal is the answer.
     package func exchangeInPieces(_ command: Transmission) throws -> Response {
-        var apdu = try APDU(parsing: command.bytes)
-        let pieces = apdu.data.pieces(of: APDU.mostShortData)
-        for data in pieces.dropLast() {
-            let piece = APDU(cla: apdu.cla | APDU.chainingBit, ins: apdu.ins, p1: apdu.p1, p2: apdu.p2, data: data)
+        var (leading, apdu) = try APDU(parsing: command.bytes).chained(inPiecesOf: APDU.mostShortData)
+        for piece in leading {
             // A card acts on a chain only at its end, so a cancel may still come between the pieces.
             let response = try transmit(Transmission(command.name, piece.encoded))
             guard response.status == .success else { return response }
         }
-        apdu.data = pieces.last ?? []
         apdu.le = apdu.le.map { min($0, APDU.mostShortAnswer) }
         var last = command
         last.bytes = apdu.encoded
         // Sent again with another Le, the last piece would be taken for a whole command.
-        return try exchange(last, correctingLength: pieces.count <= 1)
+        return try exchange(last, correctingLength: leading.isEmpty)
     }
 
     /// Sends a command of the host's own, of which nothing is known but that it may last. A raw one gets no follow-up.

@@ -40,6 +40,14 @@ package enum WrongCard: Error {
     case storageTag
     /// It has the application, but the request is for another card.
     case another
+
+    /// Throws unless a card has the `wanted` number. Programs print it with or without leading zeros, and in groups.
+    package static func check(serialNumber: @autoclosure () throws -> String?, is wanted: String?) throws {
+        func digits(_ number: String) -> Substring {
+            number.uppercased().filter { !" -".contains($0) }.drop { $0 == "0" }
+        }
+        if let wanted, try serialNumber().map(digits) != digits(wanted) { throw another }
+    }
 }
 
 /// Notes that applications keep on a card for as long as it stays on the reader, one for each type.

@@ -57,9 +57,8 @@ package struct ReaderControl {
     package func signal(
         readerName: String, beep: Bool, led: LED?, asAPDU: ([UInt8]) throws -> [UInt8]?
     ) throws {
-        let words = readerName.split(separator: " ")
-        func isModel(_ model: String) -> Bool { words.contains { $0.hasPrefix(model) } }
-        if isModel("ACR122") {
+        switch ACSModel(readerName: readerName) {
+        case .acr122:
             // The LEDs' final state and which of them to change; then 100 ms, no pause, once, with the buzzer.
             let lights: UInt8 = led.map { $0.bits | 0x0C } ?? 0
             let timing: [UInt8] = beep ? [1, 0, 1, 1] : [0, 0, 0, 0]
@@ -71,12 +70,12 @@ package struct ReaderControl {
                 answer = byAPDU
             }
             guard answer.first == 0x90 else { throw Failure.signalRefused }
-        } else if isModel("ACR1252") || isModel("ACR1552") {
+        case .acr1252, .acr1552:
             let commands: [[UInt8]?] = [
                 led.map { [0xE0, 0, 0, 0x29, 1, $0.bits] }, beep ? [0xE0, 0, 0, 0x28, 1, 10] : nil,
             ]
             for case let command? in commands where try escape(command).first != 0xE1 { throw Failure.signalRefused }
-        } else {
+        case .acr1281, nil:
             throw Failure.noSignals
         }
     }

@@ -60,8 +60,8 @@ package final class LocalHost: Sendable {
 
     /// Returns the whole answer, with its `result` or its `error`. Once `isWanted` is false, the call is cancelled.
     package func call(
-        _ method: String, _ params: JSON = [:], while isWanted: (() -> Bool)? = nil,
-        onNotification: (JSON) -> Void = { _ in }
+        _ method: String, _ params: JSON = [:], onNotification: (JSON) -> Void = { _ in },
+        while isWanted: (() -> Bool)? = nil
     ) -> JSON {
         let id = send(method, params)
         while true {

@@ -3,13 +3,11 @@ import COpenSSL
 
 /// An Ed25519 private key (RFC 8032).
 package final class Ed25519Key {
-    private let key: OpaquePointer
+    private let key: PrivateKey
 
     package init(secret: [UInt8]) throws(CryptoError) {
-        guard let key = EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nil, secret, secret.count) else {
-            throw CryptoError("load an Ed25519 key")
-        }
-        self.key = key
+        let pointer = EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nil, secret, secret.count)
+        key = PrivateKey(owning: try required(pointer, to: "load an Ed25519 key"))
     }
 
     /// The key that SLIP-0010 derives from `seed`. Every index of the path is hardened, as Ed25519 demands.
@@ -22,24 +20,9 @@ package final class Ed25519Key {
         try self.init(secret: Array(node.prefix(32)))
     }
 
-    deinit { EVP_PKEY_free(key) }
-
     package func publicKey() throws(CryptoError) -> [UInt8] {
-        var size = 32
-        var bytes = [UInt8](repeating: 0, count: size)
-        guard EVP_PKEY_get_raw_public_key(key, &bytes, &size) == 1 else { throw CryptoError("export a public key") }
-        return bytes
+        try sizedOutput(to: "export a public key") { EVP_PKEY_get_raw_public_key(key.pointer, $0, $1) }
     }
 
-    package func sign(_ message: [UInt8]) throws(CryptoError) -> [UInt8] {
-        let context = EVP_MD_CTX_new()
-        defer { EVP_MD_CTX_free(context) }
-        var size = 64
-        var signature = [UInt8](repeating: 0, count: size)
-        guard context != nil,
-            EVP_DigestSignInit(context, nil, nil, nil, key) == 1,
-            EVP_DigestSign(context, &signature, &size, message, message.count) == 1
-        else { throw CryptoError("sign with Ed25519") }
-        return signature
-    }
+    package func sign(_ message: [UInt8]) throws(CryptoError) -> [UInt8] { try key.sign(message: message) }
 }

@@ -11,7 +11,7 @@ package final class Courier {
     }
 
     /// Under secure messaging this much data, padded and wrapped, still fits a short APDU with either cipher.
-    private static let mostProtectedData = 223
+    private static let mostProtectedData = Cipher.aes128.capacity(ofAnswer: APDU.mostShortData)
 
     private let carriesExtendedAPDUs: () -> Bool
     private var chipTakesExtended = true
@@ -71,16 +71,10 @@ package final class Courier {
     private func chain(_ name: String, _ command: APDU, piecesOf size: Int, on channel: any CardChannel) throws
         -> [UInt8]
     {
-        var last = command
-        let pieces = command.data.pieces(of: size)
+        let (leading, last) = command.chained(inPiecesOf: size)
         hasFailedOverLength = true
-        for data in pieces.dropLast() {
-            try channel.demand(
-                name,
-                APDU(cla: command.cla | APDU.chainingBit, ins: command.ins, p1: command.p1, p2: command.p2, data: data))
-        }
+        for piece in leading { try channel.demand(name, piece) }
         hasFailedOverLength = false
-        last.data = pieces.last ?? []
         return try channel.demand(name, last)
     }
 }

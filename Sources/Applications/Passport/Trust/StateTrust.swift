@@ -52,8 +52,7 @@ struct StateTrust {
     /// One CRL covers all of a state's signers, under whatever name its CSCA issued them (Doc 9303-12, D.1.2.3). Link
     /// certificates cannot be relied on for that: master lists lack them for more than a quarter of all states.
     func revocation(of signer: Certificate, issuedBy issuers: [Certificate]) -> Revocation {
-        let lineage = lists.isEmpty ? [] : lineage(of: issuers)
-        let own = lists.filter { list in lineage.contains { $0 === list.issuer } }
+        let own = lists(inLineageOf: issuers)
         let covering = lists.filter { list in
             // A CSCA that has issued a list of its own since has not been renamed, and short serial numbers collide.
             let mayCollide =
@@ -67,16 +66,19 @@ struct StateTrust {
 
     var hasOverdueAuthority: Bool {
         guard hasSeparateAuthorities else { return Self.areOverdue(lists) }
-        return lists.contains { list in
-            let lineage = lineage(of: [list.issuer])
-            return Self.areOverdue(lists.filter { other in lineage.contains { $0 === other.issuer } })
-        }
+        return lists.contains { Self.areOverdue(lists(inLineageOf: [$0.issuer])) }
     }
 
     /// Mainland China, Hong Kong and Macao share a code, and each numbers its own signers.
     private var hasSeparateAuthorities: Bool { country == "CN" }
 
     private static func areOverdue(_ lists: [List]) -> Bool { !lists.isEmpty && lists.allSatisfy(\.crl.isOverdue) }
+
+    private func lists(inLineageOf issuers: [Certificate]) -> [List] {
+        guard !lists.isEmpty else { return [] }
+        let lineage = Set(lineage(of: issuers).map(ObjectIdentifier.init))
+        return lists.filter { lineage.contains(ObjectIdentifier($0.issuer)) }
+    }
 
     /// The authorities that names, keys and link certificates join to these, in either direction and however many.
     private func lineage(of start: [Certificate]) -> [Certificate] {

@@ -88,7 +88,7 @@ struct Agent: Sendable {
                 pin == nil ? "$/cancelRequest" : "pin.provide", ["id": params["id"], "pin": pin.map(JSON.string)])
         }
         let answer = host.call(
-            "chain.run", ["steps": steps, "timeoutMs": Self.tapTimeout], while: isWanted, onNotification: follow)
+            "chain.run", ["steps": steps, "timeoutMs": Self.tapTimeout], onNotification: follow, while: isWanted)
         guard answer["error"] == nil else {
             pins.forget(key)
             if case .failure(let cause) = entered { throw CommandError(description: RPCError(mapping: cause).message) }

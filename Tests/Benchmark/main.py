@@ -10,6 +10,7 @@ from pathlib import Path
 import holding
 import limits
 import peers
+import rivals
 import scaling
 from timing import figure, heading, line, medians, milliseconds, row, running
 
@@ -55,6 +56,7 @@ def report(binary: str, master_list: Path, scratch: Path) -> None:
     row("stripped binary", f"{figure(stripped_megabytes(binary, scratch))} MB")
 
     if os.environ.get("CARDPIPE_TEST_ISOLATED"):
+        rivals.report(binary, scratch)
         holding.report(binary, master_list, scratch)
     scaling.report(binary)
     limits.report(binary)

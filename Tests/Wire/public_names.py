@@ -55,7 +55,10 @@ def names(tree, binary):
     walk = ["node", "--input-type=module", "-e", NODE_WALK, tree / "protocol/node/index.js"]
     yield from (f"node {name}" for name in subprocess.check_output(walk, text=True).split())
     for path in (tree / "protocol/node").glob("*.d.ts"):
-        yield from (f"node type {name}" for name in re.findall(r"^export (?:interface|type) (\w+)", path.read_text(), re.MULTILINE))
+        yield from (
+            f"node type {name}"
+            for name in re.findall(r"^export (?:interface|type) (\w+)", path.read_text(), re.MULTILINE)
+        )
     options = re.search(r"interface ClientOptions.*?\n}", (tree / "protocol/node/index.d.ts").read_text(), re.DOTALL)[0]
     yield from (f"node option {name}" for name in re.findall(r"^  (\w+)\?", options, re.MULTILINE))
 

@@ -104,6 +104,13 @@ class Key:
         self.send("DB3FFF", Tlv(0x5C, bytes.fromhex(name)) + Tlv(0x53, value))
         self.retap()
 
+    def import_key(self):
+        """Puts the same key into 9a of each card."""
+        self.manage()
+        self.send("FE119A", Tlv(6, (0x1234).to_bytes(32)))
+        self.retap()
+        return self
+
     def set_management_key(self, algorithm, key):
         self.manage()
         self.send("FFFFFF", bytes([algorithm]) + Tlv(0x9B, key))

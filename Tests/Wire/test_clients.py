@@ -14,7 +14,7 @@ import cardpipe
 import pytest
 from cardpipe import AsyncClient, Client, errors
 
-from host import BINARY, DOCUMENT, ROOT, eventually
+from host import BINARY, ROOT, eventually
 
 SNIPPETS = dict(re.findall(r"```(python|js)\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[:2])
 KEYS = [f"key {index}".encode() for index in range(1000)]
@@ -173,5 +173,3 @@ def test_the_type_checkers_notice_a_misspelt_param(tmp_path, is_misspelt):
             text=True,
         )
         assert (done.returncode != 0, "hdindex" in done.stdout) == (is_misspelt, is_misspelt), done.stdout
-
-

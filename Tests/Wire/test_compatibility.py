@@ -12,10 +12,10 @@ import subprocess
 import sys
 
 import pytest
-
-from host import BINARY, DOCUMENT, ROOT
 from security_keys import signs
 from test_examples import OUTPUTS
+
+from host import BINARY, DOCUMENT, ROOT
 from ton import SAMPLE, SERIAL
 
 RELEASED = ROOT / "Tests/Released"
@@ -102,7 +102,9 @@ def test_every_released_flag_and_name_of_the_clients_is_still_there():
 
 
 def test_the_first_releases_clients_and_examples_run_on_this_worker(tmp_path):
-    archive = subprocess.run(["git", "-C", ROOT, "archive", "aeab6a9", "protocol", "examples", "Tests/Node"], capture_output=True)
+    archive = subprocess.run(
+        ["git", "-C", ROOT, "archive", "aeab6a9", "protocol", "examples", "Tests/Node"], capture_output=True
+    )
     if archive.returncode:
         pytest.skip("this checkout lacks the history")
     subprocess.run(["tar", "-xC", tmp_path], input=archive.stdout, check=True)

@@ -175,3 +175,7 @@ def test_no_removal_computes_an_hotp_code_twice_or_undoes_a_change(host, fault):
         assert set(codes(host, "a", "b")) <= set(HOTP_VECTORS[:2])
         assert lifted(count, "oath.delete", name="a")["result"] == {}
     assert outcomes == [None, None, "unknown", "unknown", None, None]
+
+
+def test_an_issuer_with_a_colon_is_not_repeated(host):
+    assert host.call("oath.add", f"otpauth://totp/a%3Ab:me?issuer=a%3Ab&secret={SECRET}") == {"name": "a:b:me"}

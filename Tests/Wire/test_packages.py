@@ -10,10 +10,10 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from security_keys import signs
 from test_clients import SNIPPETS
 
 from host import BINARY, DOCUMENT, ROOT, Host
-from security_keys import signs
 
 DIST = ROOT / ".build/dist"
 VERSION = DOCUMENT["info"]["version"]
@@ -65,8 +65,19 @@ def test_the_archive_and_the_deb_hold_one_tree_with_a_man_page_and_completions(t
         archive.extractall(tmp_path / "archive", filter="data")
     (tree,) = (tmp_path / "archive").iterdir()
     run("diff", "-r", tree, tmp_path / "deb/usr")
-    check_signs(tmp_path, tree / "bin/cardpipe", "call", "--simulate=ton", "ton.verifyPinAndSign", "data=A4", "hdIndex=0", "pin=5555")
-    page = subprocess.run(["man", "--warnings", "-l", tree / "share/man/man1/cardpipe.1.gz"], capture_output=True, text=True)
+    check_signs(
+        tmp_path,
+        tree / "bin/cardpipe",
+        "call",
+        "--simulate=ton",
+        "ton.verifyPinAndSign",
+        "data=A4",
+        "hdIndex=0",
+        "pin=5555",
+    )
+    page = subprocess.run(
+        ["man", "--warnings", "-l", tree / "share/man/man1/cardpipe.1.gz"], capture_output=True, text=True
+    )
     assert page.stderr == "" and "CARDPIPE SSH-AGENT" in page.stdout and "--remember-pin" in page.stdout
     assert len([path for path in tree.glob("share/*/*completions*/*") if "oath.getCodes" in path.read_text()]) == 3
 
@@ -83,10 +94,14 @@ def test_without_libpcsclite_the_worker_simulates_and_tells_how_to_install_it(tm
     assert real.call("key.list") == {"keys": []} and (simulated.close(), real.close()) == (0, 0)
 
 
-@pytest.mark.parametrize(("said", "found"), [("echo Swift version 6.0.3 '(swift-6.0.3-RELEASE)'", "6.0.3"), ("exit 127", "none")])
+@pytest.mark.parametrize(
+    ("said", "found"), [("echo Swift version 6.0.3 '(swift-6.0.3-RELEASE)'", "6.0.3"), ("exit 127", "none")]
+)
 def test_an_older_swift_gets_one_sentence(tmp_path, said, found):
     (tmp_path / "swift").write_text(f"#!/bin/sh\n{said}\n")
     (tmp_path / "swift").chmod(0o700)
-    done = subprocess.run([ROOT / ".ci/build"], env={"PATH": f"{tmp_path}:/usr/bin:/bin"}, capture_output=True, text=True)
+    done = subprocess.run(
+        [ROOT / ".ci/build"], env={"PATH": f"{tmp_path}:/usr/bin:/bin"}, capture_output=True, text=True
+    )
     needed = re.fullmatch(rf"cardpipe needs (Swift [\d.]+) or newer .* has {found}\.\n", done.stderr)[1]
     assert done.returncode == 1 and needed in (ROOT / "README.md").read_text()

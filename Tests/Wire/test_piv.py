@@ -3,12 +3,13 @@
 import gzip
 import json
 import ssl
+import time
 
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
-from security_keys import OK, PIN, PIV, TRUST, Key, decrypts, signing, signs
+from security_keys import OK, PIN, PIV, TRUST, Key, check, decrypts, signing, signs
 from yubikit.core import Tlv
 
 OTHER_KEY = bytes(range(24))
@@ -85,8 +86,10 @@ def test_without_metadata_keys_work_through_their_certificates_and_no_slot_is_pr
     assert host.fails("refused", "piv.generateKey", "9c")["guard"] == "replaceKey"
     assert host.call("piv.verifyAttestation", **host.call("piv.attest", "9a"), trust=TRUST)["valid"]
 
-    # Its certificate stays, and is now that of another key.
+    old = host.call("piv.getCertificate", "9a")["certificate"]
     host.call("piv.generateKey", slot="9a", pinPolicy="always", force=["replaceKey"])
+    host.fails("notFound", "key.getPublicKey", "piv:9a")
+    host.call("piv.putCertificate", "9a", old)
     assert "earlier key" in host.fails("badResponse", "key.sign", key="piv:9a", data="00", pin=PIN)["text"]
     host.call("piv.putCertificate", "9a", host.call("piv.attest", "9a")["certificates"][0])
     host.call("chain.run", steps=signing("piv:9a", 3))
@@ -280,3 +283,42 @@ def test_a_key_that_is_certified_cannot_attest_another(host):
         # The second is like the attestation of an OpenPGP key, which has no PIV policy.
         for owned in (certify("own", device, firmware, policies), certify("own", device, firmware)):
             assert not is_valid(certify("forged", owned, firmware, policies), owned, device)
+
+
+def as_nitrokey_3(header, data):
+    """Its answers to Yubico's commands, from src/lib.rs of Nitrokey's piv-authenticator."""
+    answers = {0xF7: "020201009000" if header[3] == 0x9E else "9000", 0xF8: "0052F7439000", 0xF9: "6A81"}
+    return bytes.fromhex(answers.get(header[1], ""))
+
+
+def test_a_nitrokey_3_works_through_its_certificates_and_proves_no_slot_empty(meddled):
+    host, card = meddled(as_nitrokey_3)
+    signs(host, "piv:9a")
+    assert "serialNumber" not in host.call("piv.getInfo") and "skipped" not in host.call("key.list")
+    for slot in ("9c", "9e"):
+        assert host.fails("refused", "piv.generateKey", slot)["guard"] == "replaceKey"
+    host.fails("unavailable", "piv.attest", "9a")
+    card.key.set_management_key(0x0C, b"k" * 32)
+    host.call("piv.generateKey", slot="9c", force=["replaceKey"], managementKey="6B" * 32)
+
+
+def test_a_key_that_the_card_does_not_tell_is_still_known_after_the_pin_is_asked_for(spawn):
+    host = spawn("--simulate", "none", "--ask-pin", "host")
+    Key(host, firmware="5.2.7")
+    made = {"name": "made", "method": "piv.generateKey", "params": {"slot": "9c", "force": ["replaceKey"]}}
+    request = host.send("chain.run", steps=[made, *signing("piv:9c", pin=None)])
+    host.notification("pin.requested")
+    host.call("pin.provide", id=request, pin=PIN)
+    results = host.result(request)["results"]
+    check(results["made"], b"\xc0\xff\xee", results["s0"]["signature"])
+
+
+def test_a_late_refusal_of_a_key_with_untold_policies_is_a_missed_touch(meddled):
+    def wait_in_vain(header, data):
+        if header[1:] == b"\x87\x11\x9e":
+            time.sleep(2.1)
+            return b"\x69\x82"
+
+    host, _ = meddled(wait_in_vain, firmware="5.2.7")
+    host.call("piv.putCertificate", "9e", host.call("piv.getCertificate", "9a")["certificate"])
+    assert host.fails("timeout", "key.sign", key="piv:9e", data="00")["reason"] == "touch"

@@ -4,10 +4,11 @@ import random
 import subprocess
 
 import pytest
-from security_keys import OATH, OK, OPENPGP, PIN, PIV, Key, signing, signs
+from security_keys import OATH, OK, OPENPGP, PIN, PIV, Key, MeddledKey, signing, signs
+from yubikit.core import Tlv
 
 from host import BINARY, Failure
-from readers import LINK_FAILED, DriverError
+from readers import LINK_FAILED, DriverError, Reader
 from rig import OtherProgram
 
 KEYS = ["piv:9a", "openpgp:authenticate"]
@@ -62,16 +63,48 @@ def test_another_programs_verification_is_neither_used_nor_taken_for_full_tries(
     assert host.fails("refused", "key.sign", key="piv:9a", data="00", pin="000000")["guard"] == "lastPinTry"
 
 
-def test_the_pin_is_asked_for_with_its_tries_and_goes_to_no_other_card(spawn):
-    host = spawn("--simulate", "security-key", "--ask-pin", "host")
-    other = host.call("sim.create", kind="securityKey")["card"]
-    request = host.send("chain.run", steps=signing("piv:9a", 2, pin=None))
+@pytest.mark.parametrize("key", KEYS)
+def test_the_pin_is_asked_for_with_its_tries_and_goes_not_even_to_a_backup_card(spawn, key):
+    host = spawn("--simulate", "none", "--ask-pin", "host")
+    backup, own = Key(host).import_key(), Key(host).import_key()
+    request = host.send("chain.run", steps=signing(key, 2, pin=None))
     assert host.notification("pin.requested")["triesLeft"] == 3
-    host.call("sim.insert", card=other)
+    backup.retap()
     host.call("pin.provide", id=request, pin=PIN)
     assert host.prompt(request) == "wrongCard"
-    host.call("sim.insert", card="default")
+    own.retap()
     assert len(host.result(request)["results"]) == 2
+
+
+def test_a_card_that_cannot_be_told_from_another_must_stay_while_its_pin_is_asked_for(spawn):
+    host = spawn("--simulate", "none", "--ask-pin", "host")
+    other, own = Key(host, firmware="4.3.7"), Key(host, firmware="4.3.7")
+    own.put_object("5FC109", Tlv(0x88, Tlv(0x89, bytes(range(24)))))
+    own.set_management_key(3, bytes(range(24)))
+    request = host.send("piv.generateKey", slot="9a", force=["replaceKey"])
+    host.notification("pin.requested")
+    other.retap()
+    host.call("pin.provide", id=request, pin=PIN)
+    assert host.error(request)["kind"] == "cardRemoved"
+    signs(host, "piv:9a")
+
+
+def test_the_agent_signs_with_whichever_of_two_cards_with_one_key_is_there(desk, spawn, agent):
+    first, backup = MeddledKey(spawn), MeddledKey(spawn)
+    first.key.import_key(), backup.key.import_key()
+    reader = Reader()
+    reader.insert(first)
+    host = desk(reader)
+    started = agent("--key", "piv:9a", pin=PIN)
+    for card in (backup, first):
+        reader.remove()
+        host.call("card.wait", **{"for": "absent"})
+        reader.insert(card)
+        serial_number = card.key.papers["serialNumber"]
+        host.call("piv.getInfo", serialNumber=serial_number)
+        (line,) = started.keys
+        assert 'Good "git" signature' in started.commit(line) and len(card.pins) == 1
+    assert started.read("questions").count("Tries left") == 2
 
 
 @pytest.mark.parametrize("key", KEYS)

@@ -155,3 +155,77 @@ def test_a_random_run_changes_no_permanent_bit_but_a_blank_chips_container(host,
         memory = host.memory(card)
         assert permanent_part(chip, memory) == permanent_part(chip, first) and memory[12:16] in containers
     assert writes > 15
+
+
+def test_a_write_that_starts_afresh_on_another_tag_checks_that_one_anew(host):
+    """A UID that begins with 08 is drawn at each tap, so such a tag cannot be recognised."""
+    kinds = set()
+    for count in range(10, 70, 3):
+        tap(host, "Classic1K", memory="080203040D" + classic()[10:])
+        host.call("sim.fault", removeAfter=count)
+        request = host.send("tag.write", ndef=message(300), overwrite=False)
+        host.prompt(request)
+        other = host.call("sim.create", kind="tag", chip="Classic1K", memory=classic(area="030A" + message(10)))["card"]
+        before = host.memory(other)
+        host.call("sim.insert", card=other)
+        kinds.add(host.error(request)["kind"])
+        assert host.memory(other) == before
+    assert kinds == {"alreadyExists", "cardRemoved"}
+
+
+def test_a_damaged_message_is_not_locked(host):
+    card = tap(host, memory=HEADER + "E1103E00" + "0305D101405504FE")
+    before = host.memory(card)
+    host.fails("corrupt", "tag.makeReadOnly", uid=UID)
+    assert host.memory(card) == before
+
+
+def test_a_message_replaces_raw_data_that_only_looks_like_a_tlv(host):
+    tap(host, "NTAG213")
+    host.call("tag.writeMemory", 4, b"Hello world!".hex())
+    host.call("tag.write", url=URL)
+    assert host.call("tag.readMemory", 4, 1)["data"].startswith("03") and host.call("tag.read")["capacity"] == 142
+
+
+@pytest.mark.parametrize("chip", ["Ultralight", "UltralightC"])
+def test_a_tear_while_formatting_leaves_a_tag_that_a_later_request_can_write(host, chip):
+    for count in range(10, 24):
+        card = tap(host, chip)
+        host.call("sim.fault", removeAfter=count, tear=True)
+        with contextlib.suppress(Failure):
+            host.call("tag.write", url=URL, timeoutMs=0)
+        host.call("sim.fault", removeAfter=10**6)
+        retap(host, card)
+        host.call("tag.write", url=URL)
+        assert host.call("tag.read")["records"][0]["url"] == URL
+
+
+def test_a_new_password_protects_what_the_old_one_did(host):
+    card = tap(host)
+    host.call("tag.setPassword", force=["unnamedCard"], newPassword=PASSWORD, protect="readWrite")
+    host.call("tag.setPassword", force=["unnamedCard"], password=PASSWORD, newPassword="01020304")
+    retap(host, card)
+    host.fails("wrongSecret", "tag.read")
+    assert host.call("tag.read", password="01020304")["records"] == []
+
+
+def test_another_makers_copy_of_an_ntag_takes_a_password_and_a_tag_without_one_ignores_it(host):
+    tap(host, memory="53A2245D" + HEADER[8:])
+    host.call("tag.setPassword", force=["unnamedCard"], newPassword=PASSWORD)
+    host.fails("wrongSecret", "tag.write", url=URL)
+    host.call("tag.write", url=URL, password=PASSWORD)
+    tap(host, "Ultralight")
+    host.call("tag.write", url=URL, password=PASSWORD)
+
+
+def test_a_classic_whose_directory_is_hidden_asks_for_its_key(host):
+    tap(host, "Classic1K", memory=classic().replace("A0A1A2A3A4A5", "112233445566"))
+    assert "ndef" not in host.call("tag.read")
+    host.fails("wrongSecret", "tag.read", keys=["00" * 6])
+    host.fails("wrongSecret", "tag.write", url=URL)
+    host.call("tag.write", url=URL, keys=["112233445566"])
+
+
+def test_a_type_5_tag_may_be_larger_than_its_container_can_say(host):
+    tap(host, "Type5", memory="E140FF05" + "03FF0BB8" + message(3000) + "FE" + "000000")
+    assert host.call("tag.read")["ndef"] == message(3000)

@@ -195,3 +195,30 @@ def test_libfreefare_formats_and_writes_a_classic_and_reads_what_we_wrote(presen
     host.call("tag.write", ndef=message(size - 9, 1))
     run("mifare-classic-read-ndef", "-y", "-o")
     assert file.read_bytes().hex().upper() == message(size - 9, 1)
+
+
+def test_a_type_4_tag_that_mirrors_its_uid_into_the_message_keeps_that_message(desk, spawn):
+    class Mirroring(RelayedTag):
+        def _relay(self, apdu):
+            answer = super()._relay(apdu)
+            offset = int.from_bytes(apdu[2:4])
+            if apdu[:2] != b"\0\xb0":
+                return answer
+            return bytes(0x41 if 20 <= offset + at < 34 else byte for at, byte in enumerate(answer[:-2])) + answer[-2:]
+
+    reader = ACR1252U()
+    host = desk(reader)
+    put(host, reader, Mirroring(spawn, "NTAG424DNA", memory="0028" + message(40)))
+    before = host.call("tag.read")["ndef"]
+    host.fails("cardError", "tag.write", ndef=message(40, 1))
+    assert host.call("tag.read")["ndef"] == before
+
+
+def test_an_unidentified_chip_keeps_its_size_when_it_hides_its_configuration_and_gets_no_attempt_limit(desk, spawn):
+    reader = Omnikey()
+    host = desk(reader)
+    area = ("03C8" + message(200) + "FE").ljust(8 * 126, "0")
+    put(host, reader, RelayedTag(spawn, memory=f"{HEADER}E1103E00{area}000000BD0400008380050000{PASSWORD}"))
+    assert host.call("tag.read")["capacity"] == 492
+    put(host, reader, RelayedTag(spawn, "UltralightEV1-48"))
+    host.fails("invalidParams", "tag.writeMemory", block=17, data="01050000", force=["permanentWrite"])

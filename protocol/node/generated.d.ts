@@ -1386,7 +1386,7 @@ export interface Methods {
     setPassword(params?: {
       /** Without it, the password is removed. */
       newPassword?: Uint8Array;
-      /** What needs the password. */
+      /** What needs the password. By default the same as before, or else write. */
       protect?: "write" | "readWrite";
       /** The tag that is meant. The guard unnamedCard insists on it. */
       uid?: Uint8Array;
@@ -2477,7 +2477,7 @@ export interface Steps {
     setPassword(params?: {
       /** Without it, the password is removed. */
       newPassword?: Uint8Array | Step<Uint8Array>;
-      /** What needs the password. */
+      /** What needs the password. By default the same as before, or else write. */
       protect?: "write" | "readWrite" | Step<"write" | "readWrite">;
       /** The tag that is meant. The guard unnamedCard insists on it. */
       uid?: Uint8Array | Step<Uint8Array>;

@@ -61,7 +61,10 @@ package final class MessageWrite {
     private let mayOverwrite: Bool
     /// Whether the tag has passed the checks, and may have been changed since.
     private(set) var hasBegun = false
+    /// Of a storage tag.
     var plan: WritePlan?
+    /// Of a Type 4 tag: the part of its file that the message replaces.
+    var replacedBytes: [UInt8]?
     /// Whether the tag was found blank, and is to get a capability container.
     var isFormatting = false
 

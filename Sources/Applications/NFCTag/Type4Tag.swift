@@ -68,9 +68,25 @@ final class Type4Tag: Tag {
         let zero = 0.bigEndianBytes(file.lengthSize)
         let present = try read(0..<file.lengthSize + job.message.count, in: file)
         guard present != length + job.message else { return }
-        if !present.starts(with: zero) { try write(zero, at: 0, in: file) }
-        try write(job.message, at: file.lengthSize, in: file, over: Array(present.dropFirst(file.lengthSize)))
-        try write(length, at: 0, in: file, over: zero)
+        let old = job.replacedBytes ?? present
+        job.replacedBytes = old
+        do {
+            if !present.starts(with: zero) { try write(zero, at: 0, in: file) }
+            try write(job.message, at: file.lengthSize, in: file, over: Array(present.dropFirst(file.lengthSize)))
+            try write(length, at: 0, in: file, over: zero)
+        } catch let refusal as CardError {
+            try? restore(old, in: file)
+            throw refusal
+        }
+    }
+
+    /// It reads nothing back: an NTAG 424 DNA that mirrors its counter into the file never shows what was written.
+    private func restore(_ old: [UInt8], in file: File) throws {
+        try update(0.bigEndianBytes(file.lengthSize), at: 0)
+        for (index, piece) in Array(old.dropFirst(file.lengthSize)).pieces(of: file.mostWritten).enumerated() {
+            try update(piece, at: file.lengthSize + index * file.mostWritten)
+        }
+        try update(Array(old.prefix(file.lengthSize)), at: 0)
     }
 
     func readMemory(_ blocks: Range<Int>) throws -> [UInt8] {
@@ -151,15 +167,18 @@ final class Type4Tag: Tag {
         let changed = data.pieces(of: file.mostWritten).enumerated().filter { $0 >= old.count || old[$0] != $1 }
         for (index, piece) in changed {
             let first = start + index * file.mostWritten
-            let offset = first.bigEndianBytes(2)
-            try send(
-                "UPDATE_BINARY", APDU(cla: 0x00, ins: 0xD6, p1: offset[0], p2: offset[1], data: piece), effect: .lasting
-            )
+            try update(piece, at: first)
             guard try read(first..<first + piece.count, in: file) == piece else {
                 throw CardError(
                     .declined(nil), "Byte \(first) and those after it do not read back as they were written.")
             }
         }
+    }
+
+    private func update(_ piece: [UInt8], at first: Int) throws {
+        let offset = first.bigEndianBytes(2)
+        let command = APDU(cla: 0x00, ins: 0xD6, p1: offset[0], p2: offset[1], data: piece)
+        try send("UPDATE_BINARY", command, effect: .lasting)
     }
 
     @discardableResult

@@ -29,8 +29,13 @@ final class Type5Tag: Tag, BlockDevice {
         let isLong = container[2] == 0
         let start = isLong ? 8 : 4
         let size = 8 * (isLong ? Int(container[6]) << 8 | Int(container[7]) : Int(container[2]))
-        let area = try DataArea(in: memory, addresses: start..<start + min(size, Self.mostBytes))
-        return TagContents(capacity: area.capacity(), isWritable: false, message: try area.message())
+        // ST's larger chips keep the short form for older phones, and set a bit for "more than this byte can say".
+        let overflows = container[2] == 0xFF && container[3] & 0x04 != 0
+        let end = start + (overflows ? Self.mostBytes : min(size, Self.mostBytes))
+        let area = try DataArea(in: memory, addresses: start..<end)
+        let message = try area.message()
+        let capacity = overflows ? max(DataArea.capacity(ofRoom: size), message?.count ?? 0) : area.capacity()
+        return TagContents(capacity: capacity, isWritable: false, message: message)
     }
 
     func write(_ job: MessageWrite) throws { throw Self.readOnly }

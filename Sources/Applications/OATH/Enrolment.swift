@@ -47,7 +47,12 @@ package struct Enrolment: Sendable {
 
     private static func name(label: String, issuer named: String?, period: Int?) throws(Flaw) -> [UInt8] {
         let colon = UInt8(ascii: ":")
-        let parts = Array(label.utf8).split(separator: colon, maxSplits: 1, omittingEmptySubsequences: false)
+        // An issuer's own colons do not end it.
+        let prefix = named.flatMap { label.utf8.starts(with: "\($0):".utf8) ? $0.utf8.count : nil }
+        let bytes = Array(label.utf8)
+        let parts =
+            prefix.map { [bytes[..<$0], bytes[($0 + 1)...]] }
+            ?? bytes.split(separator: colon, maxSplits: 1, omittingEmptySubsequences: false)
         let holder = Array(parts[parts.count - 1]).trimmed
         guard !holder.isEmpty else { throw Flaw("it names no account before its question mark") }
         let issuer = (named.map { Array($0.utf8) } ?? (parts.count == 2 ? Array(parts[0]) : [])).trimmed

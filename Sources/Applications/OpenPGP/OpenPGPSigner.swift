@@ -11,7 +11,7 @@ package struct OpenPGPSigner: Signer {
     /// Throws for an empty slot.
     package init(_ card: OpenPGPCard, role: Role, pin: PINSource) throws {
         guard let key = try card.publicKey(role) else {
-            throw CardError(.notFound, "The card has no OpenPGP key to \(role). gpg --card-edit makes one.")
+            throw CardError.noKey("The card has no OpenPGP key to \(role). gpg --card-edit makes one.")
         }
         self.card = card
         self.role = role

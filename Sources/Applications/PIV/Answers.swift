@@ -32,7 +32,7 @@ package struct SlotKey: Equatable, Sendable {
 }
 
 extension SlotKey {
-    /// Nil for an empty slot, of which PivApplet tells the policies and nothing else.
+    /// Nil if the card tells the policies and nothing else, as PivApplet does of an empty slot.
     init?(_ metadata: Metadata, in slot: Slot) throws {
         guard metadata.algorithmCode != nil || metadata.keyTemplate != nil else { return nil }
         guard let code = metadata.algorithmCode, let template = metadata.keyTemplate else { throw MalformedBytes() }

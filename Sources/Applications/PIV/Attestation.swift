@@ -92,7 +92,8 @@ extension PIVCard {
         _ = try serialNumber()
         let command = Command.attest(slot)
         let answer = try applet.send(command)
-        if answer.status.isUnknownCommand {
+        // The second is a Nitrokey's word.
+        if answer.status.isUnknownCommand || answer.status == 0x6A81 {
             throw CardError(.unavailable, "This card does not attest. A YubiKey does, from firmware 4.3 on.")
         }
         if [.wrongData, .referenceNotFound, .notFound, .wrongParameters].contains(answer.status) {

@@ -39,8 +39,9 @@ enum Command {
         return command
     }
 
-    static func write(certificate: [UInt8], to slot: Slot) -> Transmission {
-        let object = TLV(0x53, containing: [TLV(0x70, certificate), TLV(0x71, [0]), TLV(0xFE, [])])
+    /// Nil removes it.
+    static func write(certificate: [UInt8]?, to slot: Slot) -> Transmission {
+        let object = TLV(0x53, containing: certificate.map { [TLV(0x70, $0), TLV(0x71, [0]), TLV(0xFE, [])] } ?? [])
         let data = TLV(0x5C, slot.certificateObject.shortestBytes).encoded + object.encoded
         return Transmission("PUT_DATA", ins: 0xDB, p1: 0x3F, p2: 0xFF, data: data, le: nil, effect: .lasting)
     }

@@ -53,7 +53,9 @@ extension PIVCard {
 
     /// Mutual authentication (SP 800-73-4, part 2, A.2).
     private func prove(_ key: [UInt8], _ metadata: Metadata?) throws -> Bool {
-        let algorithm = metadata?.algorithmCode ?? Self.tripleDES
+        // Without metadata only the size tells, and 24 bytes have always meant 3DES there.
+        let bySize = key.count == 24 ? Self.tripleDES : Self.keySizes.first { $0.value == key.count }?.key
+        guard let algorithm = metadata?.algorithmCode ?? bySize else { return false }
         guard let size = Self.keySizes[algorithm] else {
             throw CardError(.unavailable, "The card's management key is neither a 3DES nor an AES key.")
         }

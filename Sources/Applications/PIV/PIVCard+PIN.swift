@@ -12,14 +12,22 @@ extension PIVCard {
 
     func verify(_ source: PINSource) throws {
         known.isVerified = false
-        try source.verify(reference: pinReference(), on: applet, under: pinGuard) { text in
-            let pin = Array(text.utf8)
-            guard (6...8).contains(pin.count) else {
-                throw CardError(.badParam("pin"), "A PIV card's PIN has 6 to 8 characters. No try was spent.")
-            }
-            return pin + repeatElement(0xFF, count: 8 - pin.count)
+        do {
+            try source.verify(reference: pinReference(), on: applet, under: pinGuard, encode: Self.pad)
+        } catch let pause as any Pause {
+            // A backup card has the same key, and perhaps another PIN.
+            _ = try serialNumber()
+            throw pause
         }
         known.isVerified = true
+    }
+
+    private static func pad(_ text: String) throws -> [UInt8] {
+        let pin = Array(text.utf8)
+        guard (6...8).contains(pin.count) else {
+            throw CardError(.badParam("pin"), "A PIV card's PIN has 6 to 8 characters. No try was spent.")
+        }
+        return pin + repeatElement(0xFF, count: 8 - pin.count)
     }
 
     func readTries() throws -> Int {

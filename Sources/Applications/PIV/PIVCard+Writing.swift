@@ -11,6 +11,8 @@ package final class KeyOrder {
     fileprivate let mayReplace: Bool
     /// Set once the command may have reached the card, to what the slot held until then.
     fileprivate var before: PIVCard.Occupancy?
+    /// The key, once a card without metadata has answered with it.
+    fileprivate var untoldKey: SlotKey?
 
     package init(
         slot: Slot, algorithm: RawPublicKey.Algorithm, pinPolicy: PINPolicy?, touchPolicy: TouchPolicy?,
@@ -35,6 +37,7 @@ extension PIVCard {
 
     package func generate(_ order: KeyOrder, with authority: Authority) throws -> KeyFacts {
         _ = try serialNumber()
+        if let key = order.untoldKey { return try deliver(untold: key, for: order, with: authority) }
         let present = try occupancyEvenIfUnreadable(of: order.slot)
         switch (order.before, present) {
         case (nil, _), (.empty, .empty): break
@@ -63,8 +66,9 @@ extension PIVCard {
             try RawPublicKey(order.algorithm, template: TLV(parsing: answer.data(of: command)).expecting(0x7F49).value)
         }
         if case .key(let key) = try occupancy(of: order.slot) { return try deliver(key, for: order) }
-        return try deliver(
-            SlotKey(publicKey: publicKey, pinPolicy: order.pinPolicy, touchPolicy: order.touchPolicy), for: order)
+        let key = SlotKey(publicKey: publicKey, pinPolicy: order.pinPolicy, touchPolicy: order.touchPolicy)
+        order.untoldKey = key
+        return try deliver(untold: key, for: order, with: authority)
     }
 
     package func put(certificate: [UInt8], in slot: Slot, with authority: Authority) throws {
@@ -107,6 +111,17 @@ extension PIVCard {
         {
             throw CardError(.unavailable, "This firmware makes RSA keys that can be broken (ROCA). Choose P-256.")
         }
+    }
+
+    /// Such a card is believed to have the key of its certificate, so the old one goes. Whatever were encrypted to that
+    /// key would be lost.
+    private func deliver(untold key: SlotKey, for order: KeyOrder, with authority: Authority) throws -> KeyFacts {
+        if try object(order.slot.certificateObject) != nil {
+            try manage(with: authority)
+            try applet.ask(Command.write(certificate: nil, to: order.slot))
+        }
+        untoldKeys[order.slot] = key
+        return try describe(key, in: order.slot)
     }
 
     private func deliver(_ key: SlotKey, for order: KeyOrder) throws -> KeyFacts {

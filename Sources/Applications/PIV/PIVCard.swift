@@ -5,11 +5,13 @@ import SmartCard
 /// One request's dealings with a PIV card (NIST SP 800-73-4), with Yubico's extensions where it has them.
 package final class PIVCard: CardSession {
     package static let name = "PIV card"
+    /// Every Nitrokey 3 gives this one.
+    private static let madeUpSerialNumber: [UInt8] = [0x00, 0x52, 0xF7, 0x43]
 
     /// What the card has said since anyone else last spoke to it.
     struct Knowledge {
         var serialNumber: String??
-        /// Whether it answers GET METADATA.
+        /// Whether its answers to GET METADATA tell of its keys.
         var hasMetadata: Bool?
         var keys: [Slot: SlotKey] = [:]
         var pinReference: UInt8?
@@ -23,6 +25,8 @@ package final class PIVCard: CardSession {
     /// What the card is recognised by. Its serial number costs a command, which a signature does without.
     private var ownSerialNumber: String?
     var ownKey: (slot: Slot, key: RawPublicKey)?
+    /// The keys that this request has generated on a card without metadata, which will not tell them again.
+    var untoldKeys: [Slot: SlotKey] = [:]
 
     package init(on line: any CardLine) {
         // A Nitrokey 3 takes only the longer id, and jcecard only the shorter.
@@ -45,7 +49,8 @@ package final class PIVCard: CardSession {
         if let number = known.serialNumber { return number }
         let answer = try applet.send(Command.serialNumber)
         var reader = ByteReader(answer.data)
-        let number = answer.status == .success && answer.data.count == 4 ? String(try reader.integer(bytes: 4)) : nil
+        let isReal = answer.status == .success && answer.data.count == 4 && answer.data != Self.madeUpSerialNumber
+        let number = isReal ? String(try reader.integer(bytes: 4)) : nil
         known.serialNumber = number
         ownSerialNumber = ownSerialNumber ?? number
         return number
@@ -62,7 +67,7 @@ package final class PIVCard: CardSession {
 
     /// Nil if the card knows of none. Without metadata that proves nothing: a key need not have a certificate.
     package func key(in slot: Slot) throws -> SlotKey? {
-        if let key = known.keys[slot] { return key }
+        if let key = known.keys[slot] ?? untoldKeys[slot] { return key }
         let key: SlotKey? =
             switch try occupancy(of: slot) {
             case .empty: nil
@@ -84,29 +89,27 @@ package final class PIVCard: CardSession {
 
     func occupancy(of slot: Slot) throws -> Occupancy {
         let (status, metadata) = try metadata(of: slot.number)
-        // A card that knows no such command may say the same, so it must also tell of a key that every card has.
-        if status == .referenceNotFound || status == .notFound {
-            return try known.hasMetadata == true || self.metadata(of: Command.managementKeySlot).metadata != nil
-                ? .empty : .untold
-        }
-        guard let metadata else { return .untold }
-        return try Command.metadata(of: slot.number).parsing {
-            try SlotKey(metadata, in: slot).map { .key($0) } ?? .empty
-        }
+        let key = try Command.metadata(of: slot.number).parsing { try metadata.flatMap { try SlotKey($0, in: slot) } }
+        if let key { return .key(key) }
+        guard metadata != nil || status == .referenceNotFound || status == .notFound else { return .untold }
+        // A card that tells of no key may say the same of one that it has, so it must tell of a key that every card has.
+        if known.hasMetadata == nil { _ = try self.metadata(of: Command.managementKeySlot) }
+        return known.hasMetadata == true ? .empty : .untold
     }
 
     func metadata(of reference: UInt8) throws -> (status: StatusWord, metadata: Metadata?) {
         guard known.hasMetadata != false else { return (.unknownInstruction, nil) }
         let command = Command.metadata(of: reference)
         let answer = try applet.send(command)
-        guard answer.status == .success else {
-            if answer.status.isUnknownCommand || reference == Command.managementKeySlot {
-                known.hasMetadata = known.hasMetadata ?? false
-            }
-            return (answer.status, nil)
+        // A Nitrokey 3 succeeds and says nothing, but for the policies of a key in 9E.
+        let isTold = answer.status == .success && !answer.data.isEmpty
+        let metadata = isTold ? try command.parsing { try Metadata(parsing: answer.data) } : nil
+        if metadata?.algorithmCode != nil {
+            known.hasMetadata = true
+        } else if answer.status.isUnknownCommand || answer == Response() || reference == Command.managementKeySlot {
+            known.hasMetadata = known.hasMetadata ?? false
         }
-        known.hasMetadata = true
-        return (answer.status, try command.parsing { try Metadata(parsing: answer.data) })
+        return (answer.status, metadata)
     }
 
     func certificate(inObject id: Int) throws -> StoredCertificate? {
@@ -128,7 +131,7 @@ package final class PIVCard: CardSession {
 
     package func resume() throws {
         forgetSelection()
-        // Every Nitrokey 3 has the same serial number, so the key counts as well.
+        // Two cards may share an imported key, and two makers a serial number, so both count.
         if let ownSerialNumber, try serialNumber() != ownSerialNumber { throw WrongCard.another }
         if let ownKey, try key(in: ownKey.slot)?.publicKey != ownKey.key { throw WrongCard.another }
     }

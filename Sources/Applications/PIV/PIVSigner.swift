@@ -1,5 +1,6 @@
 import Bytes
 import Crypto
+import Posix
 import SmartCard
 
 /// The key in one slot.
@@ -15,7 +16,7 @@ package struct PIVSigner: Signer {
             let problem =
                 card.known.hasMetadata == true
                 ? "has no key" : "has no certificate, through which this card tells its key"
-            throw CardError(.notFound, "Slot \(slot) \(problem). key.list shows the keys that can be used.")
+            throw CardError.noKey("Slot \(slot) \(problem).")
         }
         self.card = card
         self.slot = slot
@@ -62,9 +63,10 @@ package struct PIVSigner: Signer {
             case .always, .matchAlways: true
             }
         if verifiesFirst { try card.verify(pin) }
+        let start = Instant.now
         var answer = try card.applet.send(command)
-        // Where the policy is a guess, only a PIN just before the command tells a missing PIN from a missed touch.
-        if answer.status == .notAuthorised, key.pinPolicy == nil, !verifiesFirst {
+        // Where the policy is a guess, the PIN may be missing. The card says that at once, and the same of a missed touch.
+        if answer.status == .notAuthorised, key.pinPolicy == nil, !verifiesFirst, .now < start + .seconds(2) {
             try card.verify(pin)
             answer = try card.applet.send(command)
         }

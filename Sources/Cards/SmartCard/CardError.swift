@@ -41,6 +41,10 @@ extension CardError {
                 + #"With the format "sshsig" it signs data of any length."#)
     }
 
+    package static func noKey(_ problem: String) -> Self {
+        Self(.notFound, "\(problem) key.list shows the keys, and serialNumber chooses among several cards.")
+    }
+
     package static func cannotDecrypt(with algorithm: String) -> Self {
         Self(.badParam("key"), "Only a P-256 key decrypts what vault.encrypt makes, and this one is \(algorithm).")
     }

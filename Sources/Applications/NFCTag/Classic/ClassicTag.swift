@@ -19,6 +19,8 @@ final class ClassicTag: Tag {
     }
 
     func read() throws -> TagContents {
+        // A badge that no public key opens still has its UID to show, but keys that were given must fit.
+        if !device.givenKeys.isEmpty { _ = try trailer(of: 0) }
         guard let area = try dataArea() else { return .unformatted }
         let isWritable = try area.firstBlock.map { try obstacleToMessage(in: $0) == nil } ?? false
         return TagContents(capacity: area.capacity(), isWritable: isWritable, message: try area.message())
@@ -26,6 +28,8 @@ final class ClassicTag: Tag {
 
     func write(_ job: MessageWrite) throws {
         guard let area = try dataArea() else {
+            // Throws if the directory is only hidden.
+            _ = try trailer(of: 0)
             throw CardError(
                 .wrongState,
                 "This MIFARE Classic is not formatted for NDEF. That changes its keys, and is left to other programs.")

@@ -8,6 +8,7 @@ struct DataArea {
         static let lockControl: UInt8 = 0x01
         static let memoryControl: UInt8 = 0x02
         static let message: UInt8 = 0x03
+        static let proprietary: UInt8 = 0xFD
         static let terminator: UInt8 = 0xFE
     }
 
@@ -48,7 +49,8 @@ struct DataArea {
                 reserve(try bytes(value), countsBits: type == TLVType.lockControl, after: value.upperBound)
             }
             position = value.upperBound
-            start = position
+            // Any other type is left over from raw data. A new message replaces it, as phones do not read past it.
+            if [TLVType.lockControl, TLVType.memoryControl, TLVType.proprietary].contains(type) { start = position }
         }
     }
 

@@ -18,6 +18,8 @@ struct Type2Configuration {
         set { first[3] = UInt8(newValue) }
     }
 
+    var protectsReading: Bool { second[0] & Self.protectsReadingBit != 0 }
+
     var isFrozen: Bool { second[0] & Self.frozenBit != 0 }
 
     /// Whether these can be such pages. In their place, an Ultralight C has a counter and zeros.

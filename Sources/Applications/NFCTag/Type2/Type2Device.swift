@@ -21,6 +21,8 @@ final class Type2Device: BlockDevice {
     private var notes: Notes { didSet { link.line.presentation[Notes.self] = notes } }
     private var authentication: (password: [UInt8], activation: Int)?
     private var triesFastRead: Bool
+    /// Why the request's password cannot be sent. That matters only if the tag turns out to want one.
+    var obstacleToPassword: CardError?
 
     /// Nil where the reader passes no raw frames, and for a chip that is not in the table.
     var chip: Type2Chip? { notes.chip }
@@ -38,9 +40,10 @@ final class Type2Device: BlockDevice {
     }
 
     private static func identify(on link: TagLink) throws -> Type2Chip? {
-        // The first byte of a UID names the maker, and 04 is NXP.
-        guard link.frames != nil, link.uid.first == 0x04 else { return nil }
+        guard link.frames != nil else { return nil }
         func version() throws -> [UInt8]? { try link.answer(to: [0x60], named: "GET_VERSION", length: 8) }
+        // The first byte of a UID names the maker, and 04 is NXP. Another's chip counts only if it says that it is a copy.
+        guard link.uid.first == 0x04 else { return try version().flatMap(Type2Chip.named) }
         // An idle tag misses the first, and an EV1 must not be taken for its forerunner.
         if let version = try version() ?? version() { return Type2Chip.named(by: version) }
         if try link.answer(to: [0x1A, 0x00], named: "AUTHENTICATE", length: 9)?.first == 0xAF {
@@ -112,6 +115,7 @@ final class Type2Device: BlockDevice {
     }
 
     func explainRefusal(to action: String, block: Int) -> CardError {
+        if let obstacleToPassword, chip == nil { return obstacleToPassword }
         guard let chip, chip.configurationPage != nil, action == "read", !isAuthenticated else {
             return .refusal(to: action, block: block)
         }

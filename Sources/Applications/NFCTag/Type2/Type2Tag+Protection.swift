@@ -3,11 +3,12 @@ import SmartCard
 /// A new password, or none, on its way to a tag. It outlives a removal.
 package final class PasswordChange {
     package let password: [UInt8]?
-    let protectsReading: Bool
+    /// Nil keeps what the tag has.
+    fileprivate var protectsReading: Bool?
     /// Whether the tag has accepted the new password, and so may be protected by it.
     fileprivate var isProved = false
 
-    package init(to password: [UInt8]?, protectsReading: Bool) {
+    package init(to password: [UInt8]?, protectsReading: Bool?) {
         self.password = password
         self.protectsReading = protectsReading
     }
@@ -21,9 +22,11 @@ extension Type2Tag {
     func makeReadOnly() throws {
         let chip = try identifiedChip(for: "Making a tag read-only")
         try unlock()
-        guard try dataArea()?.message() != nil else {
+        guard let message = try dataArea()?.message() else {
             throw CardError(.wrongState, "The tag is not formatted for NDEF, and would stay so for good.")
         }
+        // A damaged message would stay too.
+        _ = try Record.decode(message: message)
         if chip.configurationPage != nil, !device.isAuthenticated,
             try configuration()?.firstProtectedPage ?? 0 <= chip.endOfData
         {
@@ -46,6 +49,7 @@ extension Type2Tag {
         guard !configuration.isFrozen else {
             throw CardError(.wrongState, "The tag's configuration is locked for good, so its protection cannot change.")
         }
+        job.protectsReading = job.protectsReading ?? (device.isAuthenticated && configuration.protectsReading)
         device.link.advice = "The tag may be without a password now. Call again, with the old one and then the new."
 
         if !job.isProved {
@@ -57,7 +61,7 @@ extension Type2Tag {
             if let password = job.password { try prove(password) }
             job.isProved = job.password != nil
         }
-        configuration.setProtection(ofReading: job.password != nil && job.protectsReading)
+        configuration.setProtection(ofReading: job.password != nil && job.protectsReading == true)
         try keep(configuration.second, in: page + 1)
         guard job.password != nil else { return }
         // From the lock bits on, with which anyone could otherwise make the tag read-only.

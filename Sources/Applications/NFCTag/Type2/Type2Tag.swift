@@ -5,13 +5,14 @@ import SmartCard
 final class Type2Tag: Tag {
     static let lockPage = 2
     static let containerPage = 3
-    private static let magic: UInt8 = 0xE1
+    fileprivate static let magic: UInt8 = 0xE1
     /// A command has one byte for the page.
     private static let mostPages = 256
     /// The pages with which one chip or another leaves the factory, and that of an empty message.
-    private static let blankPages: Set = [
+    private static let blankPages = [
         "00000000", "FFFFFFFF", "02000010", "00060110", "11FF0000", "0103A00C", "340300FE", "0300FE00",
-    ]
+    ].map(Hex.literal)
+    private static let emptyMessage: [UInt8] = [0x03, 0x00, 0xFE, 0x00]
 
     let type = TagType.type2
     let device: Type2Device
@@ -59,7 +60,9 @@ final class Type2Tag: Tag {
         try checkEnd(end)
         try unlock()
         let chip = try device.chip ?? presumeChip(reaching: end)
-        if let page = chip.configurationPage.map({ $0 + 1 }), (block..<end).contains(page),
+        // An EV1 of 48 bytes is as large as its forerunner.
+        let configured = device.chip == nil && chip == .ultralight ? .ev1With48 : chip
+        if let page = configured.configurationPage.map({ $0 + 1 }), (block..<end).contains(page),
             Type2Configuration.limitsAttempts(secondPage: data.pieces(of: memory.size)[page - block])
         {
             throw CardError(.badParam("data"), "This would limit wrong passwords, after which the tag locks for good.")
@@ -110,9 +113,8 @@ final class Type2Tag: Tag {
     private func presumeChip(reaching end: Int) throws -> Type2Chip {
         for (smaller, chip) in zip(Type2Chip.bySize, Type2Chip.bySize.dropFirst()).reversed()
         where end > smaller.endOfData {
-            if try memory.ifReadable(chip.endOfData) != nil, try memory.ifReadable(chip.endOfData + 1) != nil {
-                return chip
-            }
+            let proof = chip.endOfData...max(chip.endOfData, smaller.pageCount)
+            if try proof.allSatisfy({ try memory.ifReadable($0) != nil }) { return chip }
         }
         return .ultralight
     }
@@ -122,8 +124,10 @@ final class Type2Tag: Tag {
     /// Sends the request's password, or this one in its place, if the tag has need of one.
     func unlock(with newPassword: [UInt8]? = nil) throws {
         guard let password = newPassword ?? password else { return }
-        guard device.link.frames != nil else { throw CardError.needsRawFrames(for: "A password") }
-        guard let chip = device.chip, chip.configurationPage != nil else { throw CardError.noPassword }
+        guard let chip = device.chip, chip.configurationPage != nil else {
+            device.obstacleToPassword = device.link.frames == nil ? .needsRawFrames(for: "A password") : .noPassword
+            return
+        }
         guard try configuration()?.firstProtectedPage ?? 0 < chip.pageCount else { return }
         try device.authenticate(password)
     }
@@ -152,7 +156,9 @@ final class Type2Tag: Tag {
             if try isSet(bit, in: layout().endOfData) { return .readOnly }
         }
         guard let configuration else { return nil }
-        if page >= configuration.firstProtectedPage, !device.isAuthenticated { return .needsPassword }
+        if page >= configuration.firstProtectedPage, !device.isAuthenticated {
+            return device.obstacleToPassword ?? .needsPassword
+        }
         guard configuration.mirroredPages.contains(page) else { return nil }
         return CardError(
             .wrongState,
@@ -168,13 +174,18 @@ final class Type2Tag: Tag {
 
     /// Nil unless the chip is identified, and nobody has used it: a ticket has no container either.
     private func chipIfBlank() throws -> Type2Chip? {
-        guard let chip = device.chip, try container() == [0, 0, 0, 0],
-            try memory.read(Self.lockPage).suffix(2) == [0, 0]
-        else { return nil }
+        guard let chip = device.chip, try memory.read(Self.lockPage).suffix(2) == [0, 0] else { return nil }
+        // A tear may have left either of the two pages that formatting writes half done.
+        let container = try container()
+        let isBegun = try memory.read(Type2Chip.firstDataPage) == Self.emptyMessage
+        guard zip(container, isBegun ? chip.container : [0, 0, 0, 0]).allSatisfy({ $0 & ~$1 == 0 }) else { return nil }
         for page in Type2Chip.firstDataPage..<chip.endOfData {
-            guard Self.blankPages.contains(try memory.read(page, through: chip.endOfData - 1).hex),
-                try obstacle(toWriting: page) == nil
-            else { return nil }
+            let content = try memory.read(page, through: chip.endOfData - 1)
+            let written = page == Type2Chip.firstDataPage ? Self.emptyMessage : nil
+            let isBlank = Self.blankPages.contains { blank in
+                content.indices.allSatisfy { content[$0] == blank[$0] || content[$0] == written?[$0] }
+            }
+            guard isBlank, try obstacle(toWriting: page) == nil else { return nil }
         }
         return chip
     }
@@ -188,14 +199,15 @@ final class Type2Tag: Tag {
         }
         try job.begin(capacity: chip.capacityWhenNew) { nil }
         job.isFormatting = true
-        try memory.write([0x03, 0x00, 0xFE, 0x00], to: Type2Chip.firstDataPage)
+        try memory.write(Self.emptyMessage, to: Type2Chip.firstDataPage)
         try memory.readBack()
-        try memory.write([Self.magic, 0x10, chip.sizeCode, 0x00], to: Self.containerPage)
+        try memory.write(chip.container, to: Self.containerPage)
         try memory.readBack()
     }
 }
 
 extension Type2Chip {
+    fileprivate var container: [UInt8] { [Type2Tag.magic, 0x10, sizeCode, 0x00] }
     fileprivate var capacityWhenNew: Int { DataArea.capacity(ofRoom: 8 * Int(sizeCode)) }
 }
 

@@ -34,6 +34,8 @@ package final class Conversation: CardLine {
     private var sessions: [any CardSession] = []
     private var isConfirmed = false
     private var hasFinishedStep = false
+    /// Whether the user has been asked for this card's PIN, which no other card may get.
+    private var hasAskedPerson = false
     private var faults = 0
     /// Whether the card in hand has given this request a well-formed answer.
     private var hasAnswered = false
@@ -97,6 +99,7 @@ package final class Conversation: CardLine {
             guard mayStartAgain else { throw Self.unknownCard(after: .removal) }
             return .interrupted
         } catch let need as Request.NeedsPerson {
+            hasAskedPerson = true
             return .needsPerson(need.question)
         } catch let wrong as WrongCard where isUnknown && !isTiedToCard {
             sessions = []
@@ -150,7 +153,7 @@ package final class Conversation: CardLine {
     /// Whether the request could tell its card from another.
     private var isBound: Bool { sessions.contains(where: \.isBound) }
     /// Whether it has gone too far to start afresh on another card.
-    private var isTiedToCard: Bool { hasFinishedStep || request.status.read(\.mayHaveChangedCard) }
+    private var isTiedToCard: Bool { hasFinishedStep || hasAskedPerson || request.status.read(\.mayHaveChangedCard) }
 
     private func recognisesCard() throws -> Bool {
         do {

@@ -6,7 +6,7 @@ import Store
 /// What a request offers to each of its phases. Only the thread that is running one touches it.
 package final class Request: Requester {
     /// Unwinds a phase that needs a person while it has a card. It runs again once `ask` has the answer.
-    struct NeedsPerson: Error {
+    struct NeedsPerson: Pause {
         let question: PINQuestion
     }
 

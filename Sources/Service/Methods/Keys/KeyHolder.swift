@@ -55,7 +55,7 @@ package struct KeyUse {
         return try request.cardPIN(of: application, given: pin, PINQuestion(lines, triesLeft: triesLeft))
     }
 
-    /// For a card that must be asked whether the key needs a PIN.
+    /// For a card that is asked first, whether the key needs a PIN and how many tries it has.
     func pinSource(of application: String, _ request: Request) -> PINSource {
         PINSource(mayUseLastTry: mayUseLastTry) { try cardPIN(of: application, triesLeft: $0, request) }
     }

@@ -55,20 +55,17 @@ private struct OpenPGPKeys: KeyHolder {
 
     func open(_ id: String, for use: KeyUse, _ work: @escaping (any Signer) throws -> Phase) throws -> Phase? {
         guard let role = Role(rawValue: id) else { return nil }
-        func tap(pin: String) -> Phase {
-            .tap { conversation in
-                let card = conversation.openPGPCard
-                try card.open(serialNumber: use.serialNumber)
-                return try work(
-                    OpenPGPSigner(card, role: role, pin: PINSource(mayUseLastTry: use.mayUseLastTry) { _ in pin }))
-            }
-        }
         switch use.purpose {
-        case .describe: return tap(pin: "")
+        case .describe: break
         case .sign: try role.check(isSigning: true)
         case .decrypt: try role.check(isSigning: false)
         }
-        return use.withCardPIN(of: OpenPGPApplication.name, tap)
+        return .tap { conversation in
+            let card = conversation.openPGPCard
+            try card.open(serialNumber: use.serialNumber)
+            let pin = use.pinSource(of: OpenPGPApplication.name, conversation.request)
+            return try work(OpenPGPSigner(card, role: role, pin: pin))
+        }
     }
 
     func keys(on conversation: Conversation?) throws -> [(id: String, facts: Result<KeyFacts, any Error>)] {

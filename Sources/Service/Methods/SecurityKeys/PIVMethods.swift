@@ -52,12 +52,15 @@ struct PIVMethods {
         ) { arguments in
             let slot = try slot.value(in: arguments)
             let forced = try force.value(in: arguments)
-            let order = KeyOrder(
-                slot: slot, algorithm: try Params.algorithm.value(in: arguments),
-                pinPolicy: try Params.pinPolicy.value(in: arguments),
-                touchPolicy: try Params.touchPolicy.value(in: arguments), mayReplace: forced.contains("replaceKey"))
+            let algorithm = try Params.algorithm.value(in: arguments)
+            let pinPolicy = try Params.pinPolicy.value(in: arguments)
+            let touchPolicy = try Params.touchPolicy.value(in: arguments)
+            let order = PerCard(
+                KeyOrder(
+                    slot: slot, algorithm: algorithm, pinPolicy: pinPolicy, touchPolicy: touchPolicy,
+                    mayReplace: forced.contains("replaceKey")))
             let authority = try Self.authority(in: arguments, forced: forced, to: "make a key in slot \(slot)")
-            return { NamedKey(name: "piv:\(slot)", facts: try $0.generate(order, with: authority($1))) }
+            return { NamedKey(name: "piv:\(slot)", facts: try $0.generate(order[$0], with: authority($1))) }
         }
     }
 

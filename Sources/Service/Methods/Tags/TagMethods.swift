@@ -70,9 +70,10 @@ enum TagMethods {
                 throw RPCError.invalidParam(
                     given.last?.0 ?? "records", "Give exactly one of records, url, text and ndef.")
             }
-            let job = MessageWrite(message, from: name, mayOverwrite: try overwrite.value(in: arguments))
+            let mayOverwrite = try overwrite.value(in: arguments)
+            let job = PerCard(MessageWrite(message, from: name, mayOverwrite: mayOverwrite))
             return { tag, card in
-                try tag.write(job)
+                try tag.write(job[card.tagSession])
                 return try card.tagSession.identify()
             }
         }
@@ -122,20 +123,23 @@ enum TagMethods {
         let new = Param(
             "newPassword", ValueType.hex(bytes: 4).secret, "Without it, the password is removed.", example: "C0FFEE42"
         ).optional.newSecret
-        let protect = Param("protect", .choice([("write", false), ("readWrite", true)]), "What needs the password.")
-            .defaulting(to: "write").namedOnly
+        let protect = Param(
+            "protect", .choice([("write", false), ("readWrite", true)]),
+            "What needs the password. By default the same as before, or else write."
+        ).optional.namedOnly
         return operation(
             "setPassword", "Sets, changes or removes the password of an NTAG21x or an Ultralight EV1.",
             params: infos(new, protect, namingUID, unnamedCard), returns: .nothing, errors: [.refused]
         ) { arguments in
-            let job = PasswordChange(
-                to: try new.value(in: arguments), protectsReading: try protect.value(in: arguments))
-            guard job.password != nil || arguments.values["protect"] == nil else {
+            let password = try new.value(in: arguments)
+            let protectsReading = try protect.value(in: arguments)
+            guard password != nil || protectsReading == nil else {
                 throw RPCError.invalidParam(
                     "newPassword", "protect needs a newPassword. Without both, the password is removed.")
             }
             try requireNamedTag(in: arguments)
-            return { tag, _ in try tag.changePassword(job) }
+            let job = PerCard(PasswordChange(to: password, protectsReading: protectsReading))
+            return { tag, card in try tag.changePassword(job[card.tagSession]) }
         }
     }
 

@@ -82,7 +82,7 @@ struct Agent: Sendable {
             guard notification["method"] == "pin.requested" else {
                 return tellUser("\(message) \(purpose.sentence) The key is \(key.name).")
             }
-            entered = Result { try Self.askForPIN(message, triesLeft: params["triesLeft"]?.integer, while: isWanted) }
+            entered = Result { try Self.askForPIN(message, while: isWanted) }
             let pin = try? entered?.get()
             host.notify(
                 pin == nil ? "$/cancelRequest" : "pin.provide", ["id": params["id"], "pin": pin.map(JSON.string)])
@@ -98,13 +98,11 @@ struct Agent: Sendable {
         return answer
     }
 
-    private static func askForPIN(_ message: String, triesLeft: Int?, while isWanted: @escaping () -> Bool) throws
+    private static func askForPIN(_ message: String, while isWanted: @escaping () -> Bool) throws
         -> String
     {
         let pinentry = try Pinentry { if !isWanted() { throw Pinentry.Failure.declined } }
-        let lines =
-            message.split(separator: "\n").map(String.init) + [triesLeft.map { "Tries left: \($0)." }].compactMap { $0 }
-        let pin = try pinentry.askForPIN(description: lines)
+        let pin = try pinentry.askForPIN(description: message.split(separator: "\n").map(String.init))
         guard pin.utf8.count <= 256 else { throw RPCError(.invalidParams, "No PIN is that long. No try was spent.") }
         return pin
     }

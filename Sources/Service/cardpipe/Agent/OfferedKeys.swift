@@ -1,5 +1,6 @@
 import JSON
 import JSONRPC
+import OpenSSH
 import Posix
 import Store
 import Worker
@@ -57,12 +58,23 @@ final class OfferedKeys: Sendable {
             known.withLock { $0.removeAll { !$0.isOnCard && !found.contains($0) } }
             found.forEach(add)
         }
-        return known.read { $0 }
+        var listed: Set<SSHKey> = []
+        return known.read { $0 }.filter { listed.insert($0.sshKey).inserted }
     }
 
     /// A client need not list the keys before it asks for a signature.
     func key(withBlob blob: [UInt8]) -> OfferedKey? {
-        known.read { $0.first { $0.sshKey.blob == blob } } ?? refreshed().first { $0.sshKey.blob == blob }
+        func holders() -> [OfferedKey] { known.read { $0.filter { $0.sshKey.blob == blob } } }
+        if holders().isEmpty { _ = refreshed() }
+        // A backup card has the same key. The one that is there is meant, or else the one that was learnt last.
+        let all = holders()
+        return (all.count > 1 ? all.first(where: isWithinReach) : nil) ?? all.last
+    }
+
+    private func isWithinReach(_ key: OfferedKey) -> Bool {
+        let deadline = Instant.now + Self.patience
+        let params = key.params.merging(["timeoutMs": 0])
+        return host.call("key.getPublicKey", .object(params), while: { .now < deadline })["result"] != nil
     }
 
     private func isWanted(_ key: OfferedKey) -> Bool {

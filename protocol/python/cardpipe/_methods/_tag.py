@@ -77,7 +77,7 @@ class TagMethods(Namespace):
         """Sets, changes or removes the password of an NTAG21x or an Ultralight EV1.
 
         new_password: Without it, the password is removed.
-        protect: What needs the password.
+        protect: What needs the password. By default the same as before, or else write.
         uid: The tag that is meant. The guard unnamedCard insists on it.
         force: Guards to override.
         password: Of an NTAG21x or Ultralight EV1. It is sent only if the tag has one.
@@ -159,7 +159,7 @@ class AsyncTagMethods(Namespace):
         """Sets, changes or removes the password of an NTAG21x or an Ultralight EV1.
 
         new_password: Without it, the password is removed.
-        protect: What needs the password.
+        protect: What needs the password. By default the same as before, or else write.
         uid: The tag that is meant. The guard unnamedCard insists on it.
         force: Guards to override.
         password: Of an NTAG21x or Ultralight EV1. It is sent only if the tag has one.
@@ -231,7 +231,7 @@ class ChainTagMethods(Namespace):
         """Sets, changes or removes the password of an NTAG21x or an Ultralight EV1.
 
         new_password: Without it, the password is removed.
-        protect: What needs the password.
+        protect: What needs the password. By default the same as before, or else write.
         uid: The tag that is meant. The guard unnamedCard insists on it.
         force: Guards to override.
         password: Of an NTAG21x or Ultralight EV1. It is sent only if the tag has one.

@@ -44,7 +44,8 @@ class Bench:
 
     def run(self, command: str) -> None:
         program, *words = command.split()
-        paths = {"cardpipe": self.binary, "python": sys.executable, "ykman": Path(sys.executable).with_name("ykman")}
+        ykman = str(Path(sys.executable).with_name("ykman"))
+        paths = {"cardpipe": self.binary, "python": sys.executable, "ykman": ykman}
         words = [{"READER": READER, "NFCPY": str(NFCPY)}.get(word, word) for word in words]
         done = subprocess.run(
             [paths.get(program, program), *words], cwd=self.scratch, env=self.environment, capture_output=True
@@ -57,6 +58,8 @@ class Bench:
         return milliseconds(self.run, command)
 
     def apdus(self, command: str, before: str | None) -> int:
+        """Of a second run, so that nothing counts that another program has left behind."""
+        self.time(command, before)
         if before:
             self.run(before)
         start = self.log.stat().st_size

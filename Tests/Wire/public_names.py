@@ -12,7 +12,10 @@ from pathlib import Path
 
 NODE_WALK = """
 const cardpipe = await import(process.argv[1]);
-const own = (object) => (object && object !== Object.prototype ? [...Object.getOwnPropertyNames(object), ...own(Object.getPrototypeOf(object))] : []);
+const own = (object) =>
+  object && object !== Object.prototype
+    ? [...Object.getOwnPropertyNames(object), ...own(Object.getPrototypeOf(object))]
+    : [];
 const emitter = new Set(own(new (await import("node:events")).EventEmitter()));
 const members = (object) => own(object).filter((name) => !name.startsWith("_") && !emitter.has(name));
 const client = new cardpipe.Client({ simulate: "ton" });

@@ -56,7 +56,7 @@ package struct RawPublicKey: Hashable, Sendable {
         value = point
         exponent = []
         guard algorithm.isECDSA else { return }
-        guard point[0] == 4, (try? PublicKey(spki: pem.bytes)) != nil else { throw MalformedBytes() }
+        guard point[0] == 4, (try? loaded()) != nil else { throw MalformedBytes() }
     }
 
     package init(modulus: [UInt8], exponent: [UInt8]) throws {
@@ -92,7 +92,7 @@ package struct RawPublicKey: Hashable, Sendable {
 
     /// An ECDSA signature may be in either of its forms.
     package func verifies(_ signature: [UInt8], of message: [UInt8], rsaHash: Hash = .sha256) throws -> Bool {
-        let key = try PublicKey(spki: pem.bytes)
+        let key = try loaded()
         let hash = algorithm.hash(ifRSA: rsaHash)
         if algorithm.isECDSA, let hash { return key.verifies(signature, ofDigest: try hash.digest(message)) }
         let context = try required(EVP_MD_CTX_new(), to: "verify")
@@ -101,6 +101,10 @@ package struct RawPublicKey: Hashable, Sendable {
             verdict(EVP_DigestVerifyInit(context, nil, hash?.algorithm, nil, key.pointer))
                 && verdict(EVP_DigestVerify(context, signature, signature.count, message, message.count))
         }
+    }
+
+    private func loaded() throws(CryptoError) -> PublicKey {
+        try algorithm.isECDSA ? PublicKey(curve: algorithm.description, point: value) : PublicKey(spki: pem.bytes)
     }
 }
 

@@ -3,12 +3,14 @@ import Glibc
 /// State behind a lock, with a way to sleep until another thread has changed it. Not reentrant.
 ///
 /// This is the one type that the compiler must take on trust. Only `Sendable` values are let out of the lock.
+/// Every message takes several, so the two common calls can be specialised in other targets.
+@usableFromInline
 package final class Monitor<State>: @unchecked Sendable {
-    private let mutex = UnsafeMutablePointer<pthread_mutex_t>.allocate(capacity: 1)
+    @usableFromInline let mutex = UnsafeMutablePointer<pthread_mutex_t>.allocate(capacity: 1)
     /// Made for the first sleeper. Most monitors, such as a request's, never have one.
-    private var changed: UnsafeMutablePointer<pthread_cond_t>?
-    private var state: State
-    private var sleepers = 0
+    @usableFromInline var changed: UnsafeMutablePointer<pthread_cond_t>?
+    @usableFromInline var state: State
+    @usableFromInline var sleepers = 0
 
     package init(_ state: State) {
         self.state = state
@@ -22,6 +24,7 @@ package final class Monitor<State>: @unchecked Sendable {
         mutex.deallocate()
     }
 
+    @inlinable
     package func read<Value: Sendable>(_ body: (State) -> Value) -> Value {
         pthread_mutex_lock(mutex)
         defer { pthread_mutex_unlock(mutex) }
@@ -29,6 +32,7 @@ package final class Monitor<State>: @unchecked Sendable {
     }
 
     /// Changes the state and wakes whoever waits on it.
+    @inlinable
     package func withLock<Value: Sendable, Failure>(
         _ body: (inout State) throws(Failure) -> Value
     ) throws(Failure) -> Value {

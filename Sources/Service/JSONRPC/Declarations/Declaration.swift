@@ -25,7 +25,7 @@ package struct Declaration: Sendable {
     }
 
     package func arguments(from given: JSON?) throws(RPCError) -> Arguments {
-        guard let given else { return Arguments(values: JSONObject([])) }
+        guard let given, given.array?.isEmpty != true else { return Arguments(values: JSONObject([])) }
         let named = try given.array.map(name) ?? given.object ?? [:]
         return try Arguments(named, for: params, of: name)
     }

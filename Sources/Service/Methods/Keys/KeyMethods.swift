@@ -22,7 +22,8 @@ struct KeyMethods {
     var steps: [Operation] { [getPublicKey, sign, verify, decrypt] }
 
     var methods: [Method] {
-        [KeyListing(readers: readers, holders: holders).method] + steps.map { $0.method(at: readers.desk) }
+        warmUpLibcrypto()
+        return [KeyListing(readers: readers, holders: holders).method] + steps.map { $0.method(at: readers.desk) }
     }
 
     private var holders: [(name: String, holder: any KeyHolder)] {

@@ -80,6 +80,7 @@ def report(binary: str, scratch: Path) -> None:
     (scratch / "message").write_bytes(MESSAGE)
     (scratch / "digest").write_bytes(hashlib.sha256(MESSAGE).digest())
     (scratch / "scdaemon.conf").write_text("disable-ccid\n")
+    (scratch / "gpg.conf").write_text("disable-dirmngr\n")
     heading("Job", "Program", "APDUs", "Whole process, ms")
 
     with bench.card("security-key") as worker:
@@ -93,10 +94,11 @@ def report(binary: str, scratch: Path) -> None:
         bench.compare("ten codes", "oath.getCodes", {"ykman": "ykman -r READER oath accounts code"})
 
         # scdaemon keeps the card to itself until it is ended, so each of gpg's signatures starts it afresh.
+        bench.run("gpg --card-status")
         bench.run(f"{GPG} --quick-generate-key me@example.org card")
         ours = f"key.sign key=openpgp:sign data@=message pin={PIN}"
         release = "gpgconf --kill scdaemon"
-        bench.compare("an OpenPGP signature", ours, {"gpg": f"{GPG} --detach-sign message"}, before=release)
+        bench.compare("an OpenPGP signature", ours, {"gpg": f"{GPG} -u me@ --detach-sign message"}, before=release)
         bench.run("gpgconf --kill all")
 
     with bench.card("tag") as worker:

@@ -78,7 +78,7 @@ def test_the_quickstarts_conversation_ends_in_a_verified_signature():
     assert re.search("card.tapRequested.*card.tapped.*personalized.*signature verifies", output, re.DOTALL)
 
 
-def test_the_readmes_host_prints_a_signature():
-    *_, script = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+def test_the_manuals_host_without_a_package_prints_a_signature():
+    *_, script = re.findall(r"```python\n(.*?)```", (ROOT / "protocol/hosts.md").read_text(), re.DOTALL)
     script = script.replace('"cardpipe"', repr(BINARY))
     assert re.fullmatch(r"[0-9A-F]{128}\n", subprocess.check_output([sys.executable, "-c", script], text=True))

@@ -97,9 +97,9 @@ def report(binary: str, scratch: Path) -> None:
         bench.run("gpg --card-status")
         bench.run(f"{GPG} --quick-generate-key me@example.org card")
         ours = f"key.sign key=openpgp:sign data@=message pin={PIN}"
-        release = "gpgconf --kill scdaemon"
+        release = "gpgconf --kill all"
         bench.compare("an OpenPGP signature", ours, {"gpg": f"{GPG} -u me@ --detach-sign message"}, before=release)
-        bench.run("gpgconf --kill all")
+        bench.run(release)
 
     with bench.card("tag") as worker:
         worker.call("tag.write", {"url": URL})

@@ -76,6 +76,13 @@ def test_reader_events(client):
     assert next(events) == cardpipe.Event("card.removed", "cardpipe simulator", None)
 
 
+def test_a_tapped_tag_is_an_event():
+    with Client(simulate="tag", binary=BINARY) as client:
+        uid = client.tag.write(records=[{"recordType": "mime", "mediaType": "a/b", "data": b"\xc0"}])["uid"]
+        scan = next(event for event in client.events(read="ndef") if event.kind == "tag.scanned")
+    assert (scan.uid, scan.records[0]["data"], scan.error) == (uid, b"\xc0", None)
+
+
 def test_a_thousand_threads_each_get_their_own_answer(client):
     start = threading.Barrier(len(KEYS))
 

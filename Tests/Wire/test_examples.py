@@ -1,7 +1,6 @@
 """Every example runs, and shows what it says it shows."""
 
 import hashlib
-import json
 import os
 import re
 import shutil
@@ -13,9 +12,6 @@ import pytest
 from pytoniq_core import Address, Cell, MessageAny
 
 from host import BINARY, ROOT
-from passports import SAMPLE_MRZ
-from rig import RelayedCard
-from terminal import Terminal
 from ton import SERIAL, verify
 
 EXAMPLES = ROOT / "examples"

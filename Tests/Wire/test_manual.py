@@ -87,7 +87,9 @@ def test_the_checklist_only_reads_a_tag(pcscd, spawn):
 
 def test_the_checklist_only_reads_a_security_key(meddled):
     _, key = meddled()
-    assert re.search("pinTriesLeft.*openpgp:sign.*cardpipe:demo", run("bash", "-ec", checklist("A security key")), re.DOTALL)
+    assert re.search(
+        "pinTriesLeft.*openpgp:sign.*cardpipe:demo", run("bash", "-ec", checklist("A security key")), re.DOTALL
+    )
     writes = [header for _, header, _ in key.seen if header[1] in (0x01, 0x02, 0xDA, 0xDB) or header[1:3] == b"\x47\0"]
     assert (key.pins, writes) == ([], [])
 

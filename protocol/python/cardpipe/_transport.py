@@ -150,4 +150,4 @@ def answer_in(
 def event_in(message: Message | WorkerExitedError) -> Event:
     if isinstance(message, WorkerExitedError):
         raise message
-    return Event.parse(message["method"], message["params"])
+    return Event._parse(message["method"], message["params"])

@@ -57,7 +57,7 @@ class Event:
     error: str | None = None
 
     @classmethod
-    def parse(cls, kind: str, params: dict[str, Any]) -> "Event":
+    def _parse(cls, kind: str, params: dict[str, Any]) -> "Event":
         known = _decode(params, {"atr": True, "uid": True, "records": [{"data": True, "records": [{"data": True}]}]})
         error = params.get("error", {}).get("message")
         return cls(kind, known["reader"], known.get("atr"), known.get("uid"), known.get("records"), error)

@@ -192,7 +192,7 @@ class Reason(TypedDict):
     message: str
 
 
-class Certificate(TypedDict):
+class CertificateSummary(TypedDict):
     subject: str
     serialNumber: bytes
     sha256: bytes
@@ -204,8 +204,8 @@ class Verification(TypedDict):
     chip: Literal["genuine", "unproven", "failed"]
     reasons: list[Reason]
     revocationChecked: bool
-    signer: NotRequired[Certificate]
-    csca: NotRequired[Certificate]
+    signer: NotRequired[CertificateSummary]
+    csca: NotRequired[CertificateSummary]
 
 
 class Access(TypedDict):
@@ -234,7 +234,7 @@ class PassportVerifyResult(TypedDict):
     files: NotRequired[dict[str, bytes]]
 
 
-class Skipped(TypedDict):
+class SkippedTrust(TypedDict):
     path: str
     why: str
 
@@ -244,7 +244,7 @@ class PassportCheckTrustResult(TypedDict):
     revocationLists: int
     countries: list[str]
     overdue: list[str]
-    skipped: list[Skipped]
+    skipped: list[SkippedTrust]
 
 
 class PassportParseMrzResult(TypedDict):

@@ -68,7 +68,7 @@ extension Shape<Verification> {
             Field("subject", .text(example: "CN=cardpipe virtual CSCA,C=UT"), nil, \.subject),
             Field("serialNumber", .hex(example: "01"), nil, \.serialNumber),
             Field("sha256", .hex(bytes: 32, example: String(repeating: "0", count: 64)), nil, \.sha256)
-        ).titled("Certificate")
+        ).titled("CertificateSummary")
         return .object(
             Field(
                 "authentic", .boolean(example: true), "The data is valid, and the chip has not failed.", \.isAuthentic),
@@ -88,7 +88,7 @@ extension Shape<TrustStore.Summary> {
     static var trustSummary: Self {
         let skipped = Shape<TrustStore.Skipped>.object(
             Field("path", .text(example: ""), nil, \.path), Field("why", .text(example: ""), nil, \.why)
-        ).titled("Skipped")
+        ).titled("SkippedTrust")
         let countries = Shape<String>.text(example: "UT").list
         return .object(
             Field("certificates", .integer(example: 1), "How many different ones there are.", \.certificates),

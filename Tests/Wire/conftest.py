@@ -12,6 +12,16 @@ from rig import PORT, Daemon
 from ton import SAMPLE, SERIAL
 
 
+def pytest_addoption(parser):
+    parser.addoption("--share", default="1/1", help="K/N runs every Nth test, from the Kth on")
+
+
+def pytest_collection_modifyitems(config, items):
+    """A namespace has room for one pcscd, so tests run side by side as shares, each in a namespace of its own."""
+    first, step = map(int, config.getoption("share").split("/"))
+    items[:] = items[first - 1 :: step]
+
+
 @pytest.fixture(autouse=True)
 def private_home(tmp_path, monkeypatch):
     """No test may touch the keys of whoever runs it."""

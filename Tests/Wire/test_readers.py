@@ -4,7 +4,8 @@ import json
 import subprocess
 
 import pytest
-from test_examples import checklist, run
+from test_examples import run
+from test_manual import checklist
 
 from host import BINARY
 from passports import SAMPLE_MRZ

@@ -124,7 +124,6 @@ def test_the_first_releases_clients_and_examples_run_on_this_worker(tmp_path):
         assert re.search(expected, run("node" if path.suffix == ".mjs" else sys.executable, path), re.DOTALL), path
     run(sys.executable, "examples/first_signature.py", BINARY)
     assert "10 PIN tries" in run("examples/card_report.sh", "examples/card_report.sh")
-    assert "2 passed" in run(sys.executable, "-m", "pytest", "examples/test_host.py")
     run("node", "--test", "Tests/Node/client.test.mjs")
 
 

@@ -104,7 +104,6 @@ def test_a_verified_pin_does_not_outlast_its_worker(watched, spawn, ending):
     assert not signs_without_a_pin(spawn())
 
 
-@pytest.mark.waits
 def test_a_verified_pin_that_no_signature_follows_is_forgotten(watched, spawn):
     host, reader = watched
     host.ton("verifyPin", "5555")

@@ -99,7 +99,6 @@ def test_pcscd_without_readers(daemon, spawn):
     host.fails("noReader", "ton.getCsn")
 
 
-@pytest.mark.waits
 def test_a_pcscd_that_does_not_answer_is_no_service(pcscd, spawn):
     pcscd.process.send_signal(signal.SIGSTOP)
     host = spawn()
@@ -191,7 +190,6 @@ def is_free():
     return status == 0
 
 
-@pytest.mark.waits
 def test_a_verification_that_no_signature_follows_lets_go_of_the_card(host):
     tap(host, RelayedCard())
     host.ton("verifyPin", "5555")
@@ -223,7 +221,6 @@ def test_a_hold_keeps_other_programs_out_until_the_worker_ends(host, spawn):
     assert rival.call("card.transmit", "B0C1000001") == {"data": "17", "sw": "9000"}
 
 
-@pytest.mark.waits
 def test_a_reader_that_is_stuck_under_a_hold_times_out(host):
     wake = threading.Event()
     tap(host, ScriptedCard(lambda apdu: wake.wait() and b"\x90\x00"))
@@ -233,7 +230,6 @@ def test_a_reader_that_is_stuck_under_a_hold_times_out(host):
     wake.set()
 
 
-@pytest.mark.waits
 def test_a_stuck_reader_times_out_and_stalls_no_other(host):
     wake = threading.Event()
     stuck = tap(host, ScriptedCard(lambda apdu: wake.wait() and b"\x90\x00"))
@@ -277,7 +273,6 @@ def test_a_card_that_is_pulled_in_mid_command_is_waited_for(host):
     assert host.ton("getKeyFromKeyChain", host.result(id)["message"]) == key and host.ton("getNumberOfKeys") == 1
 
 
-@pytest.mark.waits
 def test_a_hundred_quick_taps(host):
     """Each as short as pcscd can see, on two readers at once."""
     host.call("reader.subscribe")

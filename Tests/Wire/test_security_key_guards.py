@@ -263,3 +263,15 @@ def test_doctor_names_the_applications_and_a_trace_holds_no_secret(tmp_path):
     for words in (["key.sign", "key=piv:9a", "data=00", f"pin={PIN}"], ["oath.getCodes", "time=59"]):
         trace = subprocess.run([BINARY, "call", *flags, *words], capture_output=True, text=True, check=True).stderr
         assert "SELECT" in trace and not any(secret in trace for secret in (PIN, "313233", "287082", "demo"))
+
+
+@pytest.mark.parametrize("key", ["piv:9a", "openpgp:sign"])
+def test_a_ton_card_which_accepts_any_select_is_passed_over(host, key):
+    host.ton("getSerialNumber")
+    host.fails("wrongCard", "key.sign", key, "00", pin="123456", reader=host.readers[0]["name"])
+    host.ton("getSerialNumber")
+    waiting = host.send("key.sign", key, "00", pin="123456")
+    host.prompt(waiting)
+    host.call("sim.addReader", "second")
+    host.call("sim.insert", card=host.call("sim.create", "securityKey")["card"], reader="second")
+    assert host.result(waiting)["signature"]

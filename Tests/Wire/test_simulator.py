@@ -148,7 +148,7 @@ def test_workers_take_turns_at_a_card_and_number_new_ones_apart(worker):
     hosts[0].call("card.hold")
     hosts[1].fails("cardBusy", "ton.getCsn", timeoutMs=0)
     waiting = hosts[1].send("ton.getCsn")
-    hosts[0].process.kill()
+    hosts[0].process.kill(), hosts[0].process.wait()
     assert hosts[1].result(waiting)["message"]
 
 

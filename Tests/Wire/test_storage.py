@@ -201,7 +201,6 @@ def test_a_sample_key_that_cannot_be_stored_is_reported_and_stops_only_what_need
     assert "Not a directory" in host.fails("storage", "ton.createKeyForHmac", **SAMPLE_KEY)["text"]
 
 
-@pytest.mark.waits
 def test_a_lock_that_is_never_released_ends_in_an_error(spawn, tmp_path):
     (tmp_path / "ton").mkdir()
     lock = os.open(tmp_path / "ton", os.O_RDONLY)

@@ -255,6 +255,8 @@ def test_a_password_is_set_changed_and_removed(host, chip):
     host.fails("wrongSecret", "tag.read", password=PASSWORD)
     assert host.call("tag.read", password="01020304")["records"][0]["text"] == "x"
     host.call("tag.setPassword", uid=uid, password="01020304")
+    assert host.fails("invalidParams", "tag.setPassword", uid=uid, password=PASSWORD)["param"] == "newPassword"
+    host.call("tag.setPassword", uid=uid)
     host.call("tag.write", url=URL)
 
 
@@ -276,7 +278,7 @@ def test_no_removal_locks_a_tag_with_a_password_that_nobody_knows(spawn, tmp_pat
             assert "password whose answer was lost" in host.error(change)["text"]
         else:
             host.result(change)
-            assert stored(tmp_path, card)[4 * 131 :].hex() == "04000002" + "00050000" + "01020304" + "00000000"
+            assert stored(tmp_path, card)[4 * 131 :].hex() == "04000002" + "80050000" + "01020304" + "00000000"
     assert count > 10
 
 

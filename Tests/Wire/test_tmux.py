@@ -1,6 +1,7 @@
 """A person at bash, in a real terminal."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -77,3 +78,17 @@ def test_pinentry_has_the_terminal_under_a_client(shell, language):
     for prompt in ("Choose a PIN.*PIN:", "Repeat the PIN.*PIN:"):
         shell.expect(prompt, pattern=True), eventually(lambda: not shell.echoes), shell.enter("4711")
     assert "4711\n" not in shell.expect("'presence'")
+
+
+@pytest.mark.parametrize("start", ["& echo $! >pid", "--detach >pid"])
+@pytest.mark.parametrize("pinentry", ["pinentry-tty", "pinentry-curses"])
+def test_an_agent_in_the_background_asks_at_its_terminal_and_hides_the_pin(shell, start, pinentry):
+    shell.enter(f"unset GPG_TTY DISPLAY; export SSH_AUTH_SOCK=agent CARDPIPE_PINENTRY={pinentry}")
+    shell.enter(f"cardpipe ssh-agent --socket agent --simulate security-key --key piv:9a {start}")
+    shell.expect("listens on")
+    try:
+        shell.enter("ssh-add -L >key.pub; ssh-keygen -Y sign -f key.pub -n file rc")
+        shell.expect("PIN:"), eventually(lambda: not shell.echoes), shell.enter("123456")
+        assert "123456" not in shell.expect("Write signature to rc.sig") + "".join(history(shell))
+    finally:
+        os.kill(int((shell.folder / "pid").read_text()), signal.SIGTERM)

@@ -276,7 +276,7 @@ def pinentry(tmp_path):
         (f"echo D {'1' * 65}; echo OK", "wrongPin"),
         ("echo D %00; echo OK", "wrongPin"),
         ("exec <&-; echo D 1234; echo OK", "unavailable"),
-        pytest.param("trap '' INT; exec sleep 600", "timeout", marks=pytest.mark.waits),
+        ("trap '' INT; exec sleep 600", "timeout"),
     ],
 )
 def test_a_pinentry_that_gives_no_usable_pin_makes_no_key(open_vault, pinentry, monkeypatch, command, kind):

@@ -26,7 +26,9 @@ package final class OpenPGPCard: CardSession {
     package init(on line: any CardLine) { applet = Applet(Self.name, ids: [Hex.literal("D27600012401")], on: line) }
 
     /// Throws `WrongCard` unless the card has the application, in whatever state.
-    package func select() throws { try applet.select() }
+    package func select() throws {
+        if try applet.select().status != Self.terminated { _ = try applicationData() }
+    }
 
     /// Throws `WrongCard` unless the card has the `wanted` serial number.
     @discardableResult
@@ -143,8 +145,13 @@ package final class OpenPGPCard: CardSession {
                 .wrongState,
                 "The card's OpenPGP application is terminated. gpg --card-edit can reset it, which erases its keys.")
         }
-        let answer = try applet.ask(Command.applicationData)
-        let data = try Command.applicationData.parsing { try ApplicationData(parsing: answer) }
+        let command = Command.applicationData
+        let answer = try applet.send(command)
+        // This application has no greeting, so only now does a card show that it accepts any SELECT.
+        guard !answer.status.isUnknownCommand, answer.status != .referenceNotFound, answer != Response() else {
+            throw WrongCard.foreign(expected: Self.name, status: answer.status)
+        }
+        let data = try command.parsing { try ApplicationData(parsing: answer.data(of: command)) }
         known.data = data
         known.unspentTries = data.pinStatus.triesLeft
         return data

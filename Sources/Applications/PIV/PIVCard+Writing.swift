@@ -90,7 +90,7 @@ extension PIVCard {
         let problem: String
         switch occupancy {
         case .empty: return
-        case .key: problem = "Slot \(slot) has a key"
+        case .key: problem = "Slot \(slot) has a key (key.getPublicKey shows it)"
         case .untold: problem = "The card cannot prove that slot \(slot) is empty. It may have a key"
         }
         throw CardError(

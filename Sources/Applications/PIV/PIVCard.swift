@@ -30,7 +30,8 @@ package final class PIVCard: CardSession {
 
     package init(on line: any CardLine) {
         // A Nitrokey 3 takes only the longer id, and jcecard only the shorter.
-        applet = Applet(Self.name, ids: [Hex.literal("A00000030800001000"), Hex.literal("A000000308")], on: line)
+        let ids = [Hex.literal("A00000030800001000"), Hex.literal("A000000308")]
+        applet = Applet(Self.name, ids: ids, greetingTag: 0x61, on: line)
     }
 
     /// Throws `WrongCard` unless the card has PIV, and the `wanted` serial number.

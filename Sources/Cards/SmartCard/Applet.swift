@@ -6,10 +6,13 @@ package final class Applet {
     package let line: any CardLine
     private let name: String
     private let ids: [[UInt8]]
+    private let greetingTag: UInt8?
     private var selection: Response?
 
-    /// `name` is what a card without it is not. The `ids` are tried in order.
-    package init(_ name: String, ids: [[UInt8]], on line: any CardLine) {
+    /// `name` is what a card without it is not. The `ids` are tried in order. Some cards, the TON card too, answer 9000 to
+    /// any id, so an application that greets with a data object is known by its `greetingTag`.
+    package init(_ name: String, ids: [[UInt8]], greetingTag: UInt8? = nil, on line: any CardLine) {
+        self.greetingTag = greetingTag
         self.name = name
         self.ids = ids
         self.line = line
@@ -22,7 +25,8 @@ package final class Applet {
         var status = StatusWord.notFound
         for id in ids {
             let answer = try line.exchange(Transmission("SELECT", ins: 0xA4, p1: 0x04, data: id))
-            if answer.status == .success || answer.status.sw1 == 0x62 {
+            let isAccepted = answer.status == .success || answer.status.sw1 == 0x62
+            if isAccepted, greetingTag == nil || answer.data.first == greetingTag {
                 selection = answer
                 return answer
             }

@@ -27,6 +27,7 @@ struct Invocation {
         case raw = "--raw"
         case check = "--check"
         case yes = "--yes"
+        case detach = "--detach"
         case help = "--help"
         case version = "--version"
     }
@@ -59,7 +60,9 @@ struct Invocation {
                 guard value == nil else { throw UsageError("\(flag) takes no value.") }
                 switches.insert(known)
             } else {
-                throw UsageError("There is no option \(flag.quoted).\(flag.suggestion(from: Self.flags))")
+                let isCall = rawWords.first == Array(CallCommand.name.utf8)
+                let advice = isCall ? " A method's params are written as name=value." : ""
+                throw UsageError("There is no option \(flag.quoted).\(flag.suggestion(from: Self.flags))\(advice)")
             }
         }
     }

@@ -2,6 +2,7 @@
 #include <stddef.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <unistd.h>
 
 size_t malloc_usable_size(void *block);
 
@@ -10,3 +11,6 @@ void __real_free(void *block);
 
 // Swift cannot call the variadic `prctl`.
 static inline int set_undumpable(void) { return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0); }
+
+// Swift hides `fork`, which is safe only while a process has one thread.
+static inline int fork_before_threads(void) { return fork(); }

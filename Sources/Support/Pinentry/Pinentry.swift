@@ -25,13 +25,17 @@ package final class Pinentry {
     /// `checkCancellation` is called while it waits, and may throw.
     package init(checkCancellation: @escaping () throws -> Void) throws {
         self.checkCancellation = checkCancellation
+        // Job control would stop pinentry before it hides the typing, and the PIN would go to the shell.
+        let isInBackground = Terminal.isInBackground
         do {
-            process = try ChildProcess(Process.path(in: "CARDPIPE_PINENTRY") ?? Path("pinentry"))
+            let program = Process.path(in: "CARDPIPE_PINENTRY") ?? Path("pinentry")
+            process = try ChildProcess(program, hasOwnSession: isInBackground)
         } catch {
             throw Failure.cannotStart(error)
         }
         _ = try answer()
-        let terminal = Process.environment("GPG_TTY") ?? (Terminal.exists ? Terminal.path : nil)
+        let ownTerminal = Terminal.exists && !isInBackground ? Terminal.path : Terminal.deviceOfStandardError
+        let terminal = Process.environment("GPG_TTY") ?? ownTerminal
         // Without a terminal, pinentry-tty fails in a way that looks like the user's cancel.
         let flavor = String(decoding: try ask("GETINFO flavor").data, as: UTF8.self)
         guard terminal != nil || !(flavor.hasSuffix("tty") || flavor.hasSuffix("curses")) else {

@@ -2,16 +2,19 @@ import Glibc
 
 /// A program that is talked to in lines over pipes. It is ended with this object, and no shell is involved.
 package final class ChildProcess {
+    /// `POSIX_SPAWN_SETSID`, which Swift's Glibc module leaves out.
+    private static let spawnSetSID: Int32 = 0x80
+
     private let id: pid_t
     private let input: Descriptor
     private let output: Descriptor
     private var unread: [UInt8] = []
 
-    /// Looks the program up on the PATH.
-    package init(_ path: Path, arguments words: [String] = []) throws(SystemError) {
+    /// Looks the program up on the PATH. In a session of its own, no shell's job control stops it from using a terminal.
+    package init(_ path: Path, arguments words: [String] = [], hasOwnSession: Bool = false) throws(SystemError) {
         let program = path.cString
-        let toChild = try Self.pipe()
-        let fromChild = try Self.pipe()
+        let toChild = try Descriptor.pipe()
+        let fromChild = try Descriptor.pipe()
         defer { for end in [toChild.read, fromChild.write] { end.close() } }
         var actions = posix_spawn_file_actions_t()
         var attributes = posix_spawnattr_t()
@@ -33,7 +36,8 @@ package final class ChildProcess {
         sigfillset(&all)
         posix_spawnattr_setsigmask(&attributes, &none)
         posix_spawnattr_setsigdefault(&attributes, &all)
-        posix_spawnattr_setflags(&attributes, Int16(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF))
+        let flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | (hasOwnSession ? Self.spawnSetSID : 0)
+        posix_spawnattr_setflags(&attributes, Int16(flags))
 
         var id: pid_t = 0
         let status = posix_spawnp(&id, program, &actions, &attributes, arguments, environ)
@@ -76,12 +80,5 @@ package final class ChildProcess {
         let line = Array(unread.prefix { $0 != 0x0A })
         unread.removeFirst(line.count + 1)
         return line
-    }
-
-    private static func pipe() throws(SystemError) -> (read: Descriptor, write: Descriptor) {
-        var ends: [Int32] = [0, 0]
-        try systemCall { Glibc.pipe(&ends) }
-        for end in ends { _ = fcntl(end, F_SETFD, FD_CLOEXEC) }
-        return (Descriptor(ends[0]), Descriptor(ends[1]))
     }
 }

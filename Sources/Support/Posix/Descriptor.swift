@@ -13,6 +13,14 @@ package struct Descriptor: Sendable {
 
     package init(_ number: Int32) { self.number = number }
 
+    /// No program that is started inherits its ends.
+    static func pipe() throws(SystemError) -> (read: Descriptor, write: Descriptor) {
+        var ends: [Int32] = [0, 0]
+        try systemCall { Glibc.pipe(&ends) }
+        for end in ends { _ = fcntl(end, F_SETFD, FD_CLOEXEC) }
+        return (Descriptor(ends[0]), Descriptor(ends[1]))
+    }
+
     package var isTerminal: Bool { isatty(number) == 1 }
 
     /// Whether a small write would return at once, be it with an error.

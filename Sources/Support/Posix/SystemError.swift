@@ -8,6 +8,7 @@ package struct SystemError: Error, Equatable, CustomStringConvertible {
 
     package var isMissingFile: Bool { code == ENOENT || code == ENAMETOOLONG }
     package var isTooLarge: Bool { code == EFBIG }
+    package var isAddressInUse: Bool { code == EADDRINUSE }
     package var isRefusedConnection: Bool { code == ECONNREFUSED }
 
     /// Whether it only means that the other end has gone away.

@@ -11,6 +11,19 @@ package enum Terminal {
 
     package static var exists: Bool { (try? open().close()) != nil }
 
+    /// Whether this process is a shell's background job, which is stopped as soon as it reads from its terminal.
+    package static var isInBackground: Bool {
+        guard let terminal = try? open() else { return false }
+        defer { terminal.close() }
+        return tcgetpgrp(terminal.number) != getpgrp()
+    }
+
+    /// The terminal that stderr goes to, by a name that holds in any session.
+    package static var deviceOfStandardError: String? {
+        var name = [CChar](repeating: 0, count: Int(PATH_MAX))
+        return ttyname_r(STDERR_FILENO, &name, name.count) == 0 ? Path(cString: name).description : nil
+    }
+
     /// Asks for lines without showing them, until they are complete or one is empty. Nil if there is no terminal, its
     /// input ends, or it is not UTF-8.
     ///

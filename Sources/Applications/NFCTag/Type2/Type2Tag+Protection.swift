@@ -5,10 +5,13 @@ package final class PasswordChange {
     package let password: [UInt8]?
     /// Nil keeps what the tag has.
     fileprivate var protectsReading: Bool?
+    /// A password and no new one ask for a removal. On an open tag, they were most likely meant to set one.
+    fileprivate var expectsPassword: Bool
     /// Whether the tag has accepted the new password, and so may be protected by it.
     fileprivate var isProved = false
 
-    package init(to password: [UInt8]?, protectsReading: Bool?) {
+    package init(from old: [UInt8]?, to password: [UInt8]?, protectsReading: Bool?) {
+        expectsPassword = old != nil && password == nil
         self.password = password
         self.protectsReading = protectsReading
     }
@@ -49,6 +52,11 @@ extension Type2Tag {
         guard !configuration.isFrozen else {
             throw CardError(.wrongState, "The tag's configuration is locked for good, so its protection cannot change.")
         }
+        guard !job.expectsPassword || configuration.firstProtectedPage < chip.pageCount else {
+            throw CardError(
+                .badParam("newPassword"), "The tag has no password to remove. To set one, pass newPassword.")
+        }
+        job.expectsPassword = false
         job.protectsReading = job.protectsReading ?? (device.isAuthenticated && configuration.protectsReading)
         device.link.advice = "The tag may be without a password now. Call again, with the old one and then the new."
 

@@ -26,7 +26,7 @@ package enum AppletState: String, CaseIterable, Sendable {
         switch self {
         case .installed: "The card has not been personalised by the factory."
         case .new: "The card awaits activation: call ton.turnOnWallet first."
-        case .active: "The card is activated already, and is not deleting a key."
+        case .active: "The card is activated already: no activation and no delete is left to finish."
         case .deleting: "The card is activated, and in the middle of deleting a key."
         case .blocked: "The card is blocked for good."
         }

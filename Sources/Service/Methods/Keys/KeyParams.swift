@@ -75,7 +75,7 @@ extension ValueType<RawPublicKey> {
             let keys = Set(blocks.compactMap { try? RawPublicKey(spki: $0.bytes) } + SSHKey.all(in: text).map(\.key))
             guard keys.count <= 1 else { throw InvalidValue("it holds \(keys.count) keys") }
             guard let key = keys.first, key.algorithm != .x25519 else {
-                throw InvalidValue("it is damaged, or another kind of key")
+                throw InvalidValue(unreadableKey: text)
             }
             return key
         }
@@ -92,5 +92,15 @@ extension ValueType<SSHSIG> {
             }
             return signature
         }
+    }
+}
+
+extension InvalidValue {
+    /// A key's text has several words, so a single one is most likely the name of its file.
+    init(unreadableKey text: String) {
+        self.init(
+            text.contains(where: \.isWhitespace)
+                ? "it is damaged, or another kind of key"
+                : "it is not a key's text; cardpipe call reads a file as @FILE")
     }
 }

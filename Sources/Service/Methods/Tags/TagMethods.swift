@@ -138,7 +138,8 @@ enum TagMethods {
                     "newPassword", "protect needs a newPassword. Without both, the password is removed.")
             }
             try requireNamedTag(in: arguments)
-            let job = PerCard(PasswordChange(to: password, protectsReading: protectsReading))
+            let old = try Self.password.value(in: arguments)
+            let job = PerCard(PasswordChange(from: old, to: password, protectsReading: protectsReading))
             return { tag, card in try tag.changePassword(job[card.tagSession]) }
         }
     }

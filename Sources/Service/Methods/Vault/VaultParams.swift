@@ -91,7 +91,7 @@ extension ValueType<P256PublicKey> {
             guard let block = try? PEM.blocks(in: Array(text.utf8)).first,
                 let key = try? P256PublicKey(PublicKey(spki: block.bytes))
             else {
-                throw InvalidValue("it is damaged, or another kind of key")
+                throw InvalidValue(unreadableKey: text)
             }
             return key
         }

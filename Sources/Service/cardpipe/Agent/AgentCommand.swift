@@ -8,9 +8,10 @@ import Worker
 /// `cardpipe ssh-agent`: the socket, and a thread for each client.
 struct AgentCommand: NamedCommand {
     static let name = "ssh-agent"
-    static let ownFlags = [Invocation.Option.socket, .key, .rememberPIN].map(\.rawValue)
+    static let ownFlags =
+        [Invocation.Option.socket, .key, .rememberPIN].map(\.rawValue) + [Invocation.Switch.detach.rawValue]
     static let help = """
-        Usage: cardpipe ssh-agent --socket PATH [--key KEY ...] [--remember-pin SECONDS] [OPTIONS]
+        Usage: cardpipe ssh-agent --socket PATH [--key KEY ...] [--remember-pin SECONDS] [--detach] [OPTIONS]
 
         Offers keys to ssh and git until it is ended. Point SSH_AUTH_SOCK at PATH.
         It signs only SSH logins and SSHSIG, asks for PINs through pinentry, and holds no card while idle.
@@ -18,6 +19,7 @@ struct AgentCommand: NamedCommand {
           --key KEY                a key to offer, such as ton:0 or vault:login. Without any: the
                                    vault's keys, piv:9a and openpgp:authenticate
           --remember-pin SECONDS   use a PIN again for this long after it was entered, up to a day
+          --detach                 go to the background once it listens, and print its process id
         """
 
     private static let mostClients = 256
@@ -27,6 +29,7 @@ struct AgentCommand: NamedCommand {
     private let path: Path
     private let keyNames: [String]
     private let pinLifetime: Duration
+    private let detaches: Bool
 
     init(_ invocation: Invocation, _ configuration: Configuration) throws {
         guard let path = invocation.path(.socket) else { throw UsageError("ssh-agent needs --socket PATH.") }
@@ -40,10 +43,12 @@ struct AgentCommand: NamedCommand {
         self.configuration.desk.pinMode = .host
         keyNames = invocation.all(.key) + invocation.operands
         pinLifetime = .seconds(seconds)
+        detaches = invocation.switches.contains(.detach)
         guard keyNames.count <= Self.mostKeys else { throw UsageError("At most \(Self.mostKeys) keys can be named.") }
     }
 
     func run() throws -> Int32 {
+        let detachment = detaches ? try Detachment() : nil
         let host = LocalHost(configuration)
         let listening = Monitor<PrivateSocket?>(nil)
         try Process.onTermination(orHangUpOf: nil) {
@@ -55,12 +60,14 @@ struct AgentCommand: NamedCommand {
         let agent = Agent(host: host, keys: keys, pins: RememberedPINs(for: pinLifetime))
         let socket: PrivateSocket
         do { socket = try PrivateSocket(listeningAt: path) } catch {
-            throw CommandError(description: "cannot listen on \(path): \(error). Choose another --socket.")
+            let cause = error.isAddressInUse ? " Another agent runs there, or it is not a socket." : ""
+            throw CommandError(description: "cannot listen on \(path): \(error).\(cause) Choose another --socket.")
         }
         listening.withLock { $0 = socket }
         defer { socket.remove() }
         Log.write("the agent listens on \(path)")
         keys.learnMissingKeys()
+        try detachment?.finish()
 
         let clients = Monitor(0)
         while true {

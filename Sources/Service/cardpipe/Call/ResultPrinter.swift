@@ -86,7 +86,7 @@ struct ResultPrinter {
             names?.contains(pointer.tokens[0]) ?? true
         else {
             throw UsageError(
-                "The result has no field \(field.quoted). It has: \((names ?? []).joined(separator: ", ")).")
+                "The result has no field \(field.quoted). It may have: \((names ?? []).joined(separator: ", ")).")
         }
         return pointer
     }

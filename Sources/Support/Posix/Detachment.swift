@@ -1,0 +1,35 @@
+import CLinux
+import Glibc
+
+/// Moves a server out of its shell's way, and lets the shell go on only once the server is ready.
+package struct Detachment {
+    private let readiness: Descriptor
+
+    /// Returns in a child with a session of its own. The parent waits: it exits with 0 at `finish`, or as the child does.
+    ///
+    /// Call it before any thread starts.
+    package init() throws(SystemError) {
+        let pipe = try Descriptor.pipe()
+        let child = try systemCall { fork_before_threads() }
+        guard child == 0 else {
+            pipe.write.close()
+            if try pipe.read.read(exactly: 1) != nil { Process.exit(0) }
+            var status: Int32 = 0
+            try systemCall { waitpid(child, &status, 0) }
+            Process.exit(max(1, status >> 8))
+        }
+        pipe.read.close()
+        readiness = pipe.write
+        setsid()
+    }
+
+    /// Prints the child's process id. It gives up stdout, for whose end `$(...)` would wait, and keeps stderr.
+    package func finish() throws(SystemError) {
+        try Descriptor.standardOutput.write(Array("\(getpid())\n".utf8))
+        let nothing = Descriptor(try systemCall { open("/dev/null", O_RDWR) })
+        for number in [STDIN_FILENO, STDOUT_FILENO] { dup2(nothing.number, number) }
+        nothing.close()
+        try readiness.write([1])
+        readiness.close()
+    }
+}

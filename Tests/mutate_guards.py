@@ -35,6 +35,18 @@ MUTATIONS = [
     ("TonMethods", "try Guard.unnamedCard.refuse(unlessIn: forced)", "", "unnamed_card"),
     ("TonCard+Keychain", "try finishInterruptedDelete()", "knownState = .active", "delete_is_finished_first"),
     ("TonCard+Keychain", "guard constantTimeEqual(try macKey", "guard try true || constantTimeEqual(macKey", "checked_against_its_id"),
+    ("TagSession", "guard found == wanted ?? found else", "guard found == found else", "a_request_names_its_tag"),
+    ("TagSession", "guard try !isBound || line.readUID() == uid else", "guard try true || line.readUID() == uid else", "a_tag_that_is_lifted_at_any_command"),
+    ("Type2Tag", "mayBePermanent: mayBePermanent) { page in", "mayBePermanent: true) { page in", "need_force_and_stop_the_whole_write"),
+    ("Type2Tag", "Type2Configuration.limitsAttempts(", "false, Type2Configuration.limitsAttempts(", "what_kills_a_tag"),
+    ("Type2Tag+Protection", "_ = try Record.decode(message: message)", "_ = message", "damaged_message_is_not_locked"),
+    ("Type2Tag+Protection", "guard !configuration.isFrozen else", "guard true || !configuration.isFrozen else", "frozen_configuration"),
+    ("PIVCard+Writing", "if !order.mayReplace { try Self.requireEmpty(present, order.slot) }", "", "replaced_only_by_force"),
+    ("PIVCard+Writing", "order.before = present", "", "never_happens_twice"),
+    ("PIVCard+Writing", "try checkCanMake(order)", "", "firmware_cannot_do_well"),
+    ("PIVCard+PIN", "if status == .success {", "if status == .success { if true { return 3 }", "nor_taken_for_full_tries"),
+    ("OpenPGPCard", "return try hashing?.apply(to: pin) ?? pin", "return pin", "hashed_pins_gets_the_hash"),
+    ("CodeRequest", "countedCodes[account.rawName] = code", "", "hotp_code_twice"),
 ]  # fmt: skip
 
 

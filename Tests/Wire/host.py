@@ -87,6 +87,7 @@ class Host:
         self.process.stdin.flush()
 
     def send(self, method, /, *positional, **named):
+        assert not (positional and named), "params go by position or by name"
         id = next(self.ids)
         self.asked[id] = method
         self.write(line(request(method, list(positional) or named, id)))

@@ -25,7 +25,7 @@ OPENINGS = {
     "performance": "^8\n$",
     "readers": 'NFC tag.*"cardPresent":true.*"kind":"tag"',
     "safety": 'Refused.*"status":"ok"',
-    "security-keys": '\n[0-9]{6}\n{"valid":true}',
+    "security-keys": '\n[0-9]{6}\n.*{"valid":true}',
     "simulator": SIGNATURE,
     "tags": '\nhttps://example.com\n.*"writable":false.*"text":"Hello"',
     "taps": "^C0FFEE\n$",

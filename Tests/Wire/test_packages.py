@@ -42,8 +42,8 @@ def test_the_checksums_cover_all_four():
 def test_the_wheel_fits_manylinux_but_for_libcrypto_and_signs(tmp_path):
     wheel = made("-py3-none-manylinux_2_34_*.whl")
     run(TOOLS / "twine", "check", "--strict", wheel)
-    report = " ".join(run(TOOLS / "auditwheel", "show", wheel).split())
-    assert set(re.findall(r'"(lib[\w.+-]+)":', report)) == {"libcrypto.so.3"} and "manylinux_2_34" in report
+    report = json.loads(run(TOOLS / "auditwheel", "show", "--json", wheel))
+    assert list(report["external_libs"]) == ["libcrypto.so.3"] and report["sym_tag"].startswith("manylinux_2_34_")
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     run(tmp_path / "venv/bin/pip", "-q", "install", "--no-index", wheel)
     check_signs(tmp_path, tmp_path / "venv/bin/python", "-c", SNIPPETS["python"])

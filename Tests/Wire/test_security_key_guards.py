@@ -268,9 +268,9 @@ def test_doctor_names_the_applications_and_a_trace_holds_no_secret(tmp_path):
 @pytest.mark.parametrize("key", ["piv:9a", "openpgp:sign"])
 def test_a_ton_card_which_accepts_any_select_is_passed_over(host, key):
     host.ton("getSerialNumber")
-    host.fails("wrongCard", "key.sign", key, "00", pin="123456", reader=host.readers[0]["name"])
+    host.fails("wrongCard", "key.sign", key=key, data="00", pin="123456", reader=host.readers[0]["name"])
     host.ton("getSerialNumber")
-    waiting = host.send("key.sign", key, "00", pin="123456")
+    waiting = host.send("key.sign", key=key, data="00", pin="123456")
     host.prompt(waiting)
     host.call("sim.addReader", "second")
     host.call("sim.insert", card=host.call("sim.create", "securityKey")["card"], reader="second")

@@ -224,6 +224,8 @@ def test_no_number_in_a_cards_file_ends_the_worker(worker, cards):
     for _ in range(200):
         (cards / "default.json").write_bytes(whole), rewrite(cards / "default.json", scramble)
         try:
+            # A card that could not be reached is left alone for a while, unless it is presented anew.
+            card.retap()
             kinds.add(bool(card.keys()))
         except Failure as failure:
             kinds.add(failure.data["kind"])

@@ -31,7 +31,7 @@ package final class PIVCard: CardSession {
     package init(on line: any CardLine) {
         // A Nitrokey 3 takes only the longer id, and jcecard only the shorter.
         let ids = [Hex.literal("A00000030800001000"), Hex.literal("A000000308")]
-        applet = Applet(Self.name, ids: ids, greetingTag: 0x61, on: line)
+        applet = Applet(Self.name, ids: ids, greets: true, on: line)
     }
 
     /// Throws `WrongCard` unless the card has PIV, and the `wanted` serial number.

@@ -6,13 +6,13 @@ package final class Applet {
     package let line: any CardLine
     private let name: String
     private let ids: [[UInt8]]
-    private let greetingTag: UInt8?
+    private let greets: Bool
     private var selection: Response?
 
     /// `name` is what a card without it is not. The `ids` are tried in order. Some cards, the TON card too, answer 9000 to
-    /// any id, so an application that greets with a data object is known by its `greetingTag`.
-    package init(_ name: String, ids: [[UInt8]], greetingTag: UInt8? = nil, on line: any CardLine) {
-        self.greetingTag = greetingTag
+    /// any id, so an application that `greets` with data is not known by a bare 9000.
+    package init(_ name: String, ids: [[UInt8]], greets: Bool = false, on line: any CardLine) {
+        self.greets = greets
         self.name = name
         self.ids = ids
         self.line = line
@@ -26,7 +26,7 @@ package final class Applet {
         for id in ids {
             let answer = try line.exchange(Transmission("SELECT", ins: 0xA4, p1: 0x04, data: id))
             let isAccepted = answer.status == .success || answer.status.sw1 == 0x62
-            if isAccepted, greetingTag == nil || answer.data.first == greetingTag {
+            if isAccepted, !greets || !answer.data.isEmpty {
                 selection = answer
                 return answer
             }

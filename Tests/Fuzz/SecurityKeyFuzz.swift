@@ -21,14 +21,17 @@ private func garbledLine(to card: VirtualCard, after answers: Int, garbage: [UIn
     return line
 }
 
+/// Made once, since that takes longer than a hundred jobs and no job changes them. libFuzzer runs on one thread.
+nonisolated(unsafe) private let filledKeys = Result {
+    try [[5, 4, 3], [4, 3, 7]].map { try SecurityKeyFactory.make(firmware: $0, touch: .given, isEmpty: false).card }
+}
+
 /// The first byte chooses the job, the second the answer to replace, and the rest is that answer.
 @Sendable func fuzzSecurityKey(_ bytes: [UInt8]) {
     _ = try? Enrolment(uri: "otpauth://totp/" + String(decoding: bytes, as: UTF8.self))
     guard bytes.count >= 2, let slot = Slot("9a") else { return }
-    let firmware: [UInt8] = bytes[0] < 128 ? [5, 4, 3] : [4, 3, 7]
-    guard let card = try? SecurityKeyFactory.make(firmware: firmware, touch: .given, isEmpty: false).card else {
-        return
-    }
+    guard let card = try? filledKeys.get()[Int(bytes[0] / 128)] else { preconditionFailure("no virtual key") }
+    card.losePower()
     let line = garbledLine(to: card, after: Int(bytes[1] % 8), garbage: Array(bytes[2...]))
     let pin = PINSource(mayUseLastTry: false) { _ in "123456" }
     switch bytes[0] % 6 {
@@ -42,6 +45,12 @@ private func garbledLine(to card: VirtualCard, after answers: Int, garbage: [UIn
         _ = try? oath.accounts()
         _ = try? CodeRequest(names: nil, time: 59).run(on: oath)
     }
-    // The virtual key, for its part, takes any command.
-    _ = card.answer([0] + bytes.dropFirst())
+}
+
+/// The virtual key, for its part, takes any commands. The first byte chooses the application that gets them.
+@Sendable func fuzzSecurityKeyCommands(_ bytes: [UInt8]) {
+    let selections: [StaticString] = ["00A4040005 A000000308", "00A4040006 D27600012401", "00A4040007 A0000005272101"]
+    guard let choice = bytes.first, let card = try? SecurityKeyFactory.sample() else { return }
+    _ = card.answer(Hex.literal(selections[Int(choice) % selections.count]))
+    for command in bytes.dropFirst().split(separator: 0xEE) { _ = card.answer([0] + command) }
 }

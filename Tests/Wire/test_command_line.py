@@ -30,6 +30,12 @@ def call(*arguments, card="ton", **options):
     return cardpipe("call", "--simulate", card, *arguments, **options)
 
 
+@pytest.mark.parametrize(("pin", "is_pointed_out"), [(b"123456 \n", True), (b"654321\n", False)])
+def test_a_wrong_secret_with_stray_space(pin, is_pointed_out):
+    status, _, errors = call("key.sign", "key=piv:9a", "data=00", "pin=@-", card="security-key", input=pin)
+    assert (status, "white space" in errors) == (5, is_pointed_out)
+
+
 def test_every_way_of_giving_a_value(tmp_path):
     (tmp_path / "hex").write_bytes(b"\xef\xbb\xbfA4\r\n56\r\n")
     (tmp_path / "raw").write_bytes(b"\xa4\x56")

@@ -23,6 +23,14 @@ def tries(host, key):
     return host.call(key.split(":")[0] + ".getInfo")["pinTriesLeft"]
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("key", KEYS)
+def test_a_pin_with_its_line_end_spends_no_try(spawn, key, end):
+    host = spawn("--simulate", "security-key")
+    assert "line end" in host.fails("invalidParams", "key.sign", key=key, data="00", pin=PIN + end)["text"]
+    assert tries(host, key) == 3
+
+
 @pytest.mark.parametrize("firmware", ["5.4.3", "5.2.4"])
 @pytest.mark.parametrize("key", KEYS)
 def test_wrong_pins_leave_one_try_across_workers_and_lost_answers(spawn, tmp_path, key, firmware):

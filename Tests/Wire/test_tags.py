@@ -156,11 +156,17 @@ def test_a_card_without_ndef_is_no_tag(spawn):
 
 
 @pytest.mark.parametrize(
-    "params", [{}, {"url": URL, "text": "x"}, {"url": "example.com"}, {"url": URL + "\n"}], ids=str
+    "params", [{}, {"url": URL, "text": "x"}, {"url": "example.com"}, {"url": URL + "\na"}], ids=str
 )
 def test_a_write_that_is_unclear_is_refused_before_the_tap(host, params):
     host.fails("invalidParams", "tag.write", **params)
     assert host.apdus == 0
+
+
+def test_a_url_loses_the_white_space_that_came_with_copying(host):
+    tap(host, "NTAG215")
+    host.call("tag.write", url=f" {URL} \r\n\n")
+    assert host.call("tag.read")["records"][0]["url"] == URL
 
 
 @pytest.mark.parametrize(

@@ -141,8 +141,3 @@ private struct Query {
         return decoded
     }
 }
-
-extension [UInt8] {
-    /// Without the spaces and line ends that come with copying.
-    fileprivate var trimmed: Self { Self(drop { $0 <= 0x20 }.reversed().drop { $0 <= 0x20 }.reversed()) }
-}

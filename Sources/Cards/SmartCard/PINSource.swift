@@ -12,7 +12,12 @@ package struct PINSource {
     package func verify(
         reference: UInt8, on applet: Applet, under pinGuard: PINGuard, encode: (String) throws -> [UInt8]
     ) throws {
-        let pin = try encode(ask(pinGuard.triesToOffer(mayUseLastTry: mayUseLastTry)))
+        let text = try ask(pinGuard.triesToOffer(mayUseLastTry: mayUseLastTry))
+        // No PIN dialog takes one, so it came with the file or the line that the PIN was read from.
+        guard !text.contains(where: \.isNewline) else {
+            throw CardError(.badParam("pin"), "The PIN has a line end in it. No try was spent.")
+        }
+        let pin = try encode(text)
         var command = Transmission(
             "VERIFY", APDU(cla: 0, ins: 0x20, p2: reference, data: pin).encoded, effect: .lasting)
         command.advice = "The PIN may have been checked, so look at the tries that are left."

@@ -19,7 +19,8 @@ extension ValueType<[UInt8]> {
 
     /// A phone opens only a URL with a scheme, and this is what people type.
     static var urlMessage: Self {
-        ValueType<String>.text(bytes: 1...65_536).map { url throws(InvalidValue) in
+        ValueType<String>.text(bytes: 1...65_536).map { typed throws(InvalidValue) in
+            let url = String(decoding: Array(typed.utf8).trimmed, as: UTF8.self)
             let scheme = url.prefix { $0.isASCII && ($0.isLetter || $0.isNumber || "+-.".contains($0)) }
             guard scheme.first?.isLetter == true, url.dropFirst(scheme.count).first == ":" else {
                 throw InvalidValue("it does not begin with a scheme, such as https://")

@@ -64,6 +64,9 @@ struct CallCommand: NamedCommand {
                 })
             statusLine.clear()
             guard let error = answer["error"] else { return try printer.print(answer["result"] ?? .null) }
+            if error["data"]?["kind"] == "wrongPin" || error["data"]?["kind"] == "wrongSecret" {
+                pointOutStraySpace(in: params)
+            }
             // Only the worker knows which secrets this call needs, and it says so before it touches a card.
             guard let param = declaration.params.first(where: { error["data"]?["param"] == .string($0.name) }),
                 !given.contains(param.name), error["data"]?["kind"] == "invalidParams"
@@ -74,6 +77,16 @@ struct CallCommand: NamedCommand {
             }
             guard let secret = try param.askIfSecret() else { return try report(error) }
             params[param.name] = secret
+        }
+    }
+
+    /// It may be meant, so it is sent. Nobody sees it in a file, and would spend the next try on it too.
+    private func pointOutStraySpace(in params: JSONObject) {
+        for param in declaration.params where param.schema["writeOnly"] == true {
+            guard let secret = params[param.name]?.string,
+                secret.first?.isWhitespace == true || secret.last?.isWhitespace == true
+            else { continue }
+            Log.write("\(param.name.quoted) begins or ends with white space, which counts as part of it.")
         }
     }
 

@@ -46,7 +46,8 @@ MUTATIONS = [
     ("PIVCard+Writing", "try checkCanMake(order)", "", "firmware_cannot_do_well"),
     ("PIVCard+PIN", "if status == .success {", "if status == .success { if true { return 3 }", "nor_taken_for_full_tries"),
     ("OpenPGPCard", "return try hashing?.apply(to: pin) ?? pin", "return pin", "hashed_pins_gets_the_hash"),
-    ("CodeRequest", "countedCodes[account.rawName] = code", "", "hotp_code_twice"),
+    ("CodeRequest", "countedCodes[account.rawName] = code", "", "named_twice_counts_once"),
+    ("CodeRequest", 'withoutResuming(because: "An HOTP code is never computed twice: its counter may have moved.")', "{ (body: () throws -> String) in try body() }", "hotp_code_twice"),
 ]  # fmt: skip
 
 

@@ -42,7 +42,14 @@ def test_the_rfcs_vectors(host):
     add(host, "counted", "hotp")
     assert [codes(host, "counted")[0] for _ in range(10)] == HOTP_VECTORS
     add(host, "ahead", "hotp", counter=7)
-    assert codes(host, "ahead", "counted", "ahead")[::2] == [HOTP_VECTORS[7]] * 2
+    assert codes(host, "ahead") == [HOTP_VECTORS[7]]
+
+
+def test_an_account_named_twice_counts_once(host):
+    add(host, "a", "hotp")
+    add(host, "b", "hotp", counter=7)
+    assert codes(host, "a", "b", "a") == [HOTP_VECTORS[0], HOTP_VECTORS[7], HOTP_VECTORS[0]]
+    assert codes(host, "a") == [HOTP_VECTORS[1]]
 
 
 @pytest.mark.parametrize("size", [1, 13, 64, 65, 200])

@@ -10,7 +10,7 @@ package struct Code: Sendable {
     package var validUntil: Int?
 }
 
-/// One request for codes. It outlasts the card's removal, so that no HOTP counter moves twice.
+/// One request for codes. It moves an HOTP counter once, however often the account is named.
 package final class CodeRequest {
     private typealias Entry = (code: Code, needsTouch: Bool)
 

@@ -1,7 +1,9 @@
 """Small requests that could ask for any amount of memory or time, in a worker that has little of either."""
 
+import itertools
 import json
 import resource
+import subprocess
 
 import limits
 import pytest
@@ -67,8 +69,14 @@ def test_cancelled_requests_keep_no_memory(spawn):
 
 
 def test_progress_under_a_long_id_is_not_queued_without_end():
-    asked = request("ton.addKeyIntoKeyChain", [some_bytes(8192)], "x" * 5_000_000)
-    assert "result" in converse(line(asked), preexec_fn=confine)[-1]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([BINARY, "--simulate", "ton", "--trace"], bufsize=0, preexec_fn=confine, **pipes) as worker:
+        worker.stdin.write(line(request("ton.addKeyIntoKeyChain", [some_bytes(8192)], "x" * 5_000_000)))
+        # Output queues only while it is unread, so the trace says when most of the key's 95 APDUs are past.
+        apdus = (text for text in worker.stderr if b"apdu" in text)
+        assert len(list(itertools.islice(apdus, 80))) == 80
+        *progress, answer = worker.communicate(timeout=PATIENCE)[0].splitlines()
+    assert "result" in json.loads(answer) and len(progress) < 20
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import subprocess
 import limits
 import pytest
 from test_command_line import call
+from test_process import start
 
 from host import BINARY, PATIENCE, converse, line, request
 from passports import Chip
@@ -69,8 +70,7 @@ def test_cancelled_requests_keep_no_memory(spawn):
 
 
 def test_progress_under_a_long_id_is_not_queued_without_end():
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([BINARY, "--simulate", "ton", "--trace"], bufsize=0, preexec_fn=confine, **pipes) as worker:
+    with start("--simulate", "ton", "--trace", stderr=subprocess.PIPE, bufsize=0, preexec_fn=confine) as worker:
         worker.stdin.write(line(request("ton.addKeyIntoKeyChain", [some_bytes(8192)], "x" * 5_000_000)))
         # Output queues only while it is unread, so the trace says when most of the key's 95 APDUs are past.
         apdus = (text for text in worker.stderr if b"apdu" in text)

@@ -13,9 +13,9 @@ func library(_ folder: String, _ dependencies: [Target.Dependency] = [], isHot: 
 }
 
 let applications: [Target] = [
-    library("Applications/TonCard", ["SmartCard", "Crypto", "JSON", "Store"]),
+    library("Applications/TonCard", ["SmartCard", "Crypto"]),
     library("Applications/Passport", ["SmartCard", "Crypto"]),
-    library("Applications/Vault", ["Crypto", "JSON", "Store"]),
+    library("Applications/Vault", ["Crypto", "JSON", "Keyring", "Store"]),
     library("Applications/NFCTag", ["SmartCard"]),
     library("Applications/PIV", ["SmartCard", "Crypto"]),
     library("Applications/OpenPGP", ["SmartCard", "Crypto"]),
@@ -31,7 +31,7 @@ let package = Package(
             linkerSettings: [.unsafeFlags(["-Xlinker", "--wrap=free"])]),
         library("Service/Worker", ["Methods", "Desk", "PCSC"]),
         library("Service/Methods", ["Desk", "Simulator", "OpenSSH"] + applications.map { .target(name: $0.name) }),
-        library("Service/Desk", ["SmartCard", "JSONRPC", "Pinentry", "Store"], isHot: true),
+        library("Service/Desk", ["SmartCard", "JSONRPC", "Keyring", "Pinentry", "Store"], isHot: true),
         library("Service/JSONRPC", ["JSON"], isHot: true),
 
         library("Simulator", ["SmartCard", "Crypto", "JSON", "Store", "Passport"]),
@@ -42,6 +42,7 @@ let package = Package(
         library("Support/Crypto", ["COpenSSL"]),
         library("Support/JSON", isHot: true),
         library("Support/OpenSSH", ["Crypto"]),
+        library("Support/Keyring", ["CSecret", "Crypto"]),
         library("Support/Pinentry"),
         library("Support/Store", ["Crypto", "JSON"]),
         .target(name: "Bytes", path: "Sources/Support/Bytes"),
@@ -51,6 +52,7 @@ let package = Package(
             name: "COpenSSL", path: "Sources/Support/COpenSSL", pkgConfig: "libcrypto",
             providers: [.apt(["libssl-dev"])]),
         .systemLibrary(name: "CPCSC", path: "Sources/Support/CPCSC"),
+        .systemLibrary(name: "CSecret", path: "Sources/Support/CSecret"),
 
         .testTarget(name: "Unit", dependencies: ["Worker"]),
     ]

@@ -6,7 +6,7 @@ With a YubiKey, drop `simulate` from the user's side, and give the server Yubico
 import secrets
 from pathlib import Path
 
-from cardpipe import Client
+from cardpipe import Client, NotVerifiedError
 
 TRUST = [str(Path(__file__).with_name("virtual-attestation-root.pem"))]
 
@@ -14,8 +14,6 @@ TRUST = [str(Path(__file__).with_name("virtual-attestation-root.pem"))]
 def register(server: Client, certificates: list[str]) -> str:
     """Returns the public key to keep. It comes from the attestation, never from the user's word."""
     attested = server.piv.verify_attestation(certificates=certificates, trust=TRUST)
-    if not attested["valid"]:
-        raise ValueError(attested["why"])
     if attested["touchPolicy"] != "always":
         raise ValueError("This key can be used without a touch.")
     return attested["publicKey"]
@@ -24,7 +22,7 @@ def register(server: Client, certificates: list[str]) -> str:
 with Client() as server, Client(simulate="security-key", on_tap=lambda request: print(request.message)) as user:
     try:
         register(server, user.piv.attest(slot="9a")["certificates"])
-    except ValueError as refusal:
+    except (NotVerifiedError, ValueError) as refusal:
         print("Refused:", refusal)
 
     user.piv.generate_key(slot="82", touch_policy="always")

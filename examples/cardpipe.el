@@ -79,6 +79,19 @@
     (goto-char start)
     (insert text)))
 
+(defun cardpipe--keep-secret ()
+  "Keep the buffer's text out of every file but the one that the user saves."
+  (let ((delete-auto-save-files t))
+    (delete-auto-save-file-if-necessary t))
+  (auto-save-mode -1)
+  (setq-local auto-save-default nil)
+  (setq-local auto-save-visited-mode nil)
+  (setq-local backup-inhibited t)
+  ;; Emacs keeps undo in memory, but these packages write it to files.
+  (setq-local undo-tree-auto-save-history nil)
+  (when (bound-and-true-p undo-fu-session-mode)
+    (funcall 'undo-fu-session-mode -1)))
+
 (defun cardpipe-sign (start end key)
   "Put KEY's signature of the text from START to END below it."
   (interactive (cardpipe--arguments))
@@ -103,6 +116,7 @@
 (defun cardpipe-encrypt (start end key)
   "Replace the text from START to END by its ciphertext for KEY, which must be a P-256 key."
   (interactive (cardpipe--arguments))
+  (cardpipe--keep-secret)
   (cardpipe--replace start end
                      (lambda (text)
                        (replace-regexp-in-string
@@ -114,6 +128,7 @@
 (defun cardpipe-decrypt (start end key)
   "Replace the ciphertext from START to END by the text that KEY finds in it."
   (interactive (cardpipe--arguments))
+  (cardpipe--keep-secret)
   (cardpipe--replace start end
                      (lambda (text)
                        (let ((hex (cardpipe--call :data :key.decrypt :key key

@@ -86,6 +86,21 @@ local function public_key(key)
   return call("key.getPublicKey", { key = key }).publicKey
 end
 
+-- Keeps the buffer's text out of every file but the one that the user saves.
+local function keep_secret()
+  local path = vim.api.nvim_buf_get_name(0)
+  vim.bo.swapfile = false
+  vim.bo.undofile = false
+  if path ~= "" then
+    -- An earlier save may have left a text that is now being encrypted in the undo file.
+    vim.fn.delete(vim.fn.undofile(path))
+    -- 'backup' is global, so this file is listed as an exception. Each ? stands for a byte that a pattern would obey.
+    vim.o.backupskip = vim.o.backupskip .. "," .. path:gsub("[,*?{}%[%]\\~$^]", "?")
+  end
+  -- The shada file would keep the registers and the searches, and it serves all buffers.
+  vim.o.shada = ""
+end
+
 -- `action` takes the key and the text, and returns the text to put in its place, if any.
 local function define(name, action)
   vim.api.nvim_create_user_command("Cardpipe" .. name, function(command)
@@ -119,9 +134,12 @@ end)
 
 define("Encrypt", function(key, text)
   local ciphertext = call("vault.encrypt", { publicKey = public_key(key), data = to_hex(text) }).ciphertext
+  keep_secret()
   return (ciphertext:gsub(("."):rep(64), "%0\n"))
 end)
 
 define("Decrypt", function(key, text)
-  return from_hex(call("key.decrypt", { key = key, ciphertext = (text:gsub("%s", "")) }).data)
+  local plaintext = call("key.decrypt", { key = key, ciphertext = (text:gsub("%s", "")) }).data
+  keep_secret()
+  return from_hex(plaintext)
 end)

@@ -8,7 +8,12 @@ import OpenSSH
     }
     // A transfer is a hash, perhaps after a network's four-byte id.
     precondition(bytes.count > 36 || SigningPurpose(of: bytes, keyBlob: []) == nil)
-    _ = (SigningPurpose(of: bytes, keyBlob: []), SSHKey.all(in: String(decoding: bytes, as: UTF8.self)))
+    _ = SigningPurpose(of: bytes, keyBlob: [])
+    let text = String(decoding: bytes, as: UTF8.self)
+    let key = " ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+    for start in ["", "me namespaces=\"", "me valid-after=\""] {
+        _ = try? SSHKeyLine.all(in: start + text + key).map { $0.options.objection(toNamespace: "file", at: 0) }
+    }
     if let key = try? SSHKey(blob: bytes) { precondition((try? SSHKey(blob: key.blob)) == key) }
     if let signature = try? SSHSIG(blob: Array("SSHSIG".utf8) + [0, 0, 0, 1] + bytes) {
         precondition((try? SSHSIG(armored: signature.armored))?.blob == signature.blob)

@@ -43,10 +43,10 @@ private let papers = TonCardPapers.sample
         { try $0.addKey(id) }, { try $0.changeKey(id, to: id) }, { try $0.deleteKey(id) }, { try $0.key(id) },
         { try $0.keyEntries() }, { try $0.keychainUsage() }, { try $0.addRecoveryData(id) }, { try $0.recoveryData() },
     ]
-    let keyring = Keyring(in: .memory)
+    let keys = MACKeyGuard(MemoryKeyStore())
     guard let choice = bytes.first, let serial = SerialNumber(String(repeating: "1", count: 24)) else { return }
-    try? keyring.create(MACKey(bytes: id), for: serial, forcing: [], requester: nil)
-    let card = TonCard(line: DictatedCard(Array(bytes.dropFirst())), keyring: keyring)
+    try? keys.create(MACKey(bytes: id), for: serial, forcing: [])
+    let card = TonCard(line: DictatedCard(Array(bytes.dropFirst())), keys: keys)
     for _ in 0..<3 {
         try? card.resume()
         _ = try? operations[Int(choice) % operations.count](card)

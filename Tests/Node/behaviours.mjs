@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 
-import { Client } from "../../protocol/node/index.js";
+import { Client, NotVerifiedError } from "../../protocol/node/index.js";
 
 const kind = (call) => call.then(() => "ok", (error) => error.kind || error.name);
 
@@ -45,6 +45,23 @@ const behaviours = {
   async not_a_number() {
     const client = new Client({ simulate: "ton" });
     return [await kind(client.ton.getPublicKey({ hdIndex: 0, timeoutMs: NaN }))];
+  },
+
+  async forgery() {
+    const client = new Client({ simulate: "ton" });
+    const [key, data] = ["ton:0", Buffer.from("a")];
+    const { publicKey } = await client.key.getPublicKey({ key });
+    const claim = { publicKey, data, ...(await client.key.sign({ key, data, pin: "5555" })) };
+    const forged = { ...claim, data: Buffer.from("b") };
+    const seen = [(await client.key.verify(claim)).valid];
+    await client.key.verify(forged).catch((error) => error instanceof NotVerifiedError && seen.push(error.result.valid));
+    for (const [params, expectation] of [[forged], [forged, { valid: true }], [forged, { valid: false }], [claim]]) {
+      const chain = client.chain();
+      const [step, later] = [chain.key.verify(params), chain.ton.getCsn()];
+      if (expectation) step.expect(expectation);
+      seen.push(await kind(chain.run()), later.hasRun);
+    }
+    return seen;
   },
 
   async no_home() {

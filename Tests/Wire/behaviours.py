@@ -13,7 +13,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from cardpipe import AsyncClient, CardpipeError, Client, WorkerExitedError
+from cardpipe import AsyncClient, CardpipeError, Client, NotVerifiedError, WorkerExitedError
 
 
 def kind(call, *positional, **named):
@@ -109,6 +109,31 @@ def coroutine_gives_pin():
             return list(await client.vault.sign(name="key", data=b"a"))
 
     return asyncio.run(main())
+
+
+def forgery():
+    client = Client(simulate="ton")
+    claim = {"public_key": client.key.get_public_key(key="ton:0")["publicKey"], "data": b"a"}
+    claim["signature"] = client.key.sign(key="ton:0", data=b"a", pin="5555")["signature"]
+    forged = claim | {"data": b"b"}
+
+    async def asynchronously():
+        async with AsyncClient(simulate="none") as other:
+            await other.key.verify(**forged)
+
+    assert kind(asyncio.run, asynchronously()) == "notVerified"
+    seen = [client.key.verify(**claim)["valid"]]
+    try:
+        client.key.verify(**forged)
+    except NotVerifiedError as error:
+        seen.append(pickle.loads(pickle.dumps(error)).result["valid"])
+    for params, expectation in [(forged, None), (forged, {"valid": True}), (forged, {"valid": False}), (claim, None)]:
+        chain = client.chain()
+        step, later = chain.key.verify(**params), chain.ton.get_csn()
+        if expectation:
+            step.expect(expectation)
+        seen += [kind(chain.run), later.has_run]
+    return seen
 
 
 def fork():

@@ -2,6 +2,7 @@ import os
 import subprocess
 
 import pytest
+from secret_service import SecretService
 from security_keys import MeddledKey
 from ssh import Agent
 
@@ -26,7 +27,9 @@ def pytest_collection_modifyitems(config, items):
 def private_home(tmp_path, monkeypatch):
     """No test may touch the keys of whoever runs it."""
     monkeypatch.setenv("CARDPIPE_HOME", str(tmp_path / "default-home"))
-    monkeypatch.delenv("TPM2OPENSSL_TCTI", raising=False)
+    monkeypatch.setenv("CARDPIPE_KEYRING", "off")
+    for name in ("TPM2OPENSSL_TCTI", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture
@@ -154,6 +157,20 @@ def meddled(desk, spawn):
         return desk(reader, flags=flags), card
 
     return meddled
+
+
+@pytest.fixture
+def keyrings(isolated, tmp_path_factory):
+    """Makes a session bus for a keyring, which has not been started."""
+    made = []
+    yield lambda: made.append(SecretService(tmp_path_factory.mktemp("bus"))) or made[-1]
+    for service in made:
+        service.close()
+
+
+@pytest.fixture
+def keyring(keyrings):
+    return keyrings().start()
 
 
 @pytest.fixture

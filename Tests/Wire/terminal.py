@@ -73,6 +73,10 @@ class Tmux:
         with open(self._run("display-message", "-p", "#{pane_tty}").strip(), "rb", opener=_without_adopting) as tty:
             return bool(termios.tcgetattr(tty)[3] & termios.ECHO)
 
+    def window(self, *command):
+        """Later calls are about the window that this makes or selects."""
+        self._run(*command)
+
     def press(self, *keys):
         self._run("send-keys", *keys)
 

@@ -62,7 +62,7 @@ def test_git_and_ssh_with_a_vault_key(isolated, spawn, agent, swtpm, monkeypatch
 
 
 @pytest.mark.parametrize("place", ["vault", "security key"])
-def test_the_manuals_five_commands(tmp_path_factory, place):
+def test_the_manuals_five_commands(tmp_path_factory, place, keyring):
     folder = tmp_path_factory.mktemp("five")
     commands, on_a_card = re.findall(r"```sh\n(.*?)```", (ROOT / "protocol/keys.md").read_text(), re.DOTALL)
     assert len(commands.splitlines()) == 5
@@ -71,6 +71,7 @@ def test_the_manuals_five_commands(tmp_path_factory, place):
     pinentry = 'echo OK\nwhile read -r line; do [ "$line" = GETPIN ] && echo "D 123456"; echo OK; done'
     variables = {"HOME": str(folder), "CARDPIPE_PINENTRY": str(script(folder / "pinentry", pinentry))}
     variables |= {"GIT_CONFIG_NOSYSTEM": "1", "PATH": f"{Path(BINARY).parent}:{os.environ['PATH']}"}
+    variables |= keyring.variables
     prelude = "git init -q; git config user.name Me; git config user.email me@example.org\n"
     with (folder / "log").open("w") as log:
         command = ["bash", "-ec", prelude + commands]

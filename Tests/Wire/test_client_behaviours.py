@@ -19,6 +19,7 @@ BOTH = {
     "tap_callback_fails": ["RangeError", "ok", False],
     "not_a_number": ["TypeError"],
     "no_home": ["ok"],
+    "forgery": [True, False, "notVerified", False, "expectationFailed", False, "ok", True, "ok", True],
     "options": ["noReader", "ok"],
     "lasting_cards": ["ok", "alreadyExists"],
     "watcher_hears_of_death": ["workerExited"],

@@ -206,9 +206,9 @@ def test_a_file_of_params_must_hold_an_object():
     assert status == 2 and "JSON object" in errors
 
 
-def test_a_result_is_not_lost_for_want_of_the_field():
+def test_an_absent_field_is_told_by_the_names_that_exist():
     status, output, errors = call("chain.run", 'steps=[{"method":"ton.getCsn"}]', "--field", "/results/1")
-    assert (status, list(json.loads(output)["results"])) == (1, ["0"]) and "succeeded" in errors
+    assert (status, output) == (1, "") and '"results" has: 0.' in errors
 
 
 def test_an_interrupt_restores_the_echo():

@@ -163,10 +163,10 @@ def test_each_ton_method_fails_cleanly(host, name):
 
 def test_the_generator_knows_an_envelope_by_its_mark_and_not_by_a_members_name():
     method = copy.deepcopy(METHODS["ton.getCsn"])
-    assert model.Method.parse(method).unwrapping == ["message", True, True]
+    assert model.Method.parse(method).unwrapping == ["message", True, True, None]
     del method["result"]["schema"]["x-envelope"]
     parsed = model.Method.parse(method)
-    assert parsed.unwrapping == [None, {"message": True}, False] and "status" in parsed.result["properties"]
+    assert parsed.unwrapping == [None, {"message": True}, False, None] and "status" in parsed.result["properties"]
 
 
 def test_two_shapes_with_one_title_are_an_error():

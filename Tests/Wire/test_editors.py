@@ -1,6 +1,7 @@
 """Neovim and Emacs, in a real terminal."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from terminal import Tmux
 TEXT = "first \u00e9\nsecond\n"
 # In Neovim's normal mode, these keys would delete a line and insert text.
 PIN = "ddiQZJ"
+ARMOR = "04[0-9A-F]{62}"
 
 
 class Neovim:
@@ -45,11 +47,11 @@ class Emacs:
         tmux.press("C-x", "C-s")
 
 
-def start(editor, folder):
-    (folder / "text").write_text(TEXT)
+def start(editor, folder, text=TEXT, shown="second"):
+    (folder / "text").write_text(text)
     variables = {"PATH": f"{Path(BINARY).parent}:{os.environ['PATH']}", "LC_ALL": "C.UTF-8", "HOME": str(folder)}
     tmux = Tmux(folder, editor.command, os.environ | variables)
-    tmux.expect("second")
+    tmux.expect(shown)
     return tmux
 
 
@@ -78,7 +80,7 @@ def test_an_editor_asks_for_the_pin_itself_and_loses_no_try(kind, spawn, swtpm, 
         )
         editor.run(tmux, "verify", "key.pub"), tmux.expect("Good signature")
 
-        editor.run(tmux, "encrypt", "vault:k"), tmux.expect("04[0-9A-F]{62}", pattern=True)
+        editor.run(tmux, "encrypt", "vault:k"), tmux.expect(ARMOR, pattern=True)
         assert "second" not in saved()
         editor.run(tmux, "decrypt", "vault:k")
         tmux.expect("Tries left: 3. PIN:"), tmux.enter(PIN), tmux.expect("second")
@@ -106,3 +108,34 @@ def test_an_editor_signs_with_a_card_and_notices_a_change(kind, tmp_path):
         tmux.press(*(["g", "g", "x"] if kind is Neovim else ["M-<", "C-d"]))
         editor.run(tmux, "verify", "ton:0")
         assert "\nsecond" in tmux.expect("BAD signature")
+
+
+@pytest.mark.parametrize("kind", [Neovim, Emacs])
+def test_an_editor_keeps_a_decrypted_text_out_of_every_other_file(kind, spawn, tmp_path):
+    host, folder = spawn(), tmp_path / "desk"
+    host.call("vault.createKey", name="k", backend="software"), folder.mkdir()
+    sealed = host.call("vault.encrypt", name="k", data=b"abandon ability\n".hex())["ciphertext"]
+    editor = kind([])
+    # Each saves all that it can. Neither makes backups under /tmp unless it is told to.
+    if kind is Neovim:
+        editor.command = editor.command.replace("-n ", "--cmd 'set undofile backup backupskip= updatecount=1' ")
+    else:
+        editor.command += " --eval '(setq backup-enable-predicate (quote identity) backup-inhibited nil)'"
+        editor.command += " --eval '(auto-save-mode 1)'"
+
+    def copies():
+        files = [path for path in folder.rglob("*") if path.is_file() and path.name != "text"]
+        return [path.name for path in files if b"abandon" in path.read_bytes()]
+
+    with start(editor, folder, f"{sealed}\n", "04") as tmux:
+        editor.run(tmux, "decrypt", "vault:k"), tmux.expect("abandon")
+        if kind is Neovim:
+            tmux.press("y", "y", "p"), tmux.enter(":silent! preserve | silent! wshada | echo 6 * 7")
+        else:
+            tmux.press("M-:"), tmux.enter("(progn (do-auto-save) (* 6 7))")
+        tmux.expect("(?m)^42", pattern=True)
+        assert copies() == []
+        editor.save(tmux), eventually(lambda: (folder / "text").exists() and "abandon" in (folder / "text").read_text())
+        editor.run(tmux, "encrypt", "vault:k"), tmux.expect(ARMOR, pattern=True), editor.save(tmux)
+        eventually(lambda: (folder / "text").exists() and re.search(ARMOR, (folder / "text").read_text()))
+        assert copies() == []

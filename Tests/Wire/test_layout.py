@@ -6,7 +6,7 @@ from host import ROOT
 
 SOURCES = ROOT / "Sources"
 APPLICATIONS = {path.name for path in (SOURCES / "Applications").iterdir()}
-SUPPORT = {"Bytes", "JSON", "Posix", "Crypto", "Store", "Pinentry", "OpenSSH"}
+SUPPORT = {"Bytes", "JSON", "Posix", "Crypto", "Store", "Pinentry", "OpenSSH", "Keyring"}
 # What each folder may import besides Support.
 IMPORTS = {
     "Service/cardpipe": {"Worker", "JSONRPC", "CLinux"},
@@ -20,6 +20,7 @@ IMPORTS = {
     "Cards/SmartCard": set(),
     "Cards/PCSC": {"SmartCard", "CPCSC"},
     "Support/Posix": {"Glibc", "CLinux"},
+    "Support/Keyring": {"CSecret"},
     "Support/Crypto": {"COpenSSL"},
     "Support": set(),
 }

@@ -30,7 +30,7 @@ OPENINGS = {
     "tags": '\nhttps://example.com\n.*"writable":false.*"text":"Hello"',
     "taps": "^C0FFEE\n$",
     "ton": 'personalized.*{"valid":true}',
-    "vault": "^software\n(abandon ability able\n){2}$",
+    "vault": "^pin\n(abandon ability able\n){2}$",
 }
 
 
@@ -39,7 +39,7 @@ def blocks(path):
 
 
 def test_every_page_opens_with_commands_that_are_run():
-    assert {path.stem for path in ROOT.glob("protocol/*.md")} == {*OPENINGS, "keys", "hardware", "methods"}
+    assert {path.stem for path in ROOT.glob("protocol/*.md")} == {*OPENINGS, "keys", "hardware", "methods", "changelog"}
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh"])

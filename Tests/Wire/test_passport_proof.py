@@ -15,7 +15,7 @@ from rig import RelayedCard
 
 CHALLENGE, OTHER = "0102030405060708", "0102030405060709"
 FAILED = (False, "valid", "failed", {"activeAuthenticationFailed"})
-UNDELIVERABLE = (*VALID[:3], {"chipProofUndeliverable", "chipNotProven"})
+UNDELIVERABLE = (False, *VALID[1:3], {"chipProofUndeliverable", "chipNotProven"})
 LONG_KEYS = {"group": "dh_2048_256", "activeAuthentication": "none"}
 
 
@@ -70,7 +70,7 @@ def test_a_key_that_cannot_be_delivered_is_unproven(host):
     quirks = ["shortCommandsOnly", "noCommandChaining"]
     assert verdict(Chip(host, **LONG_KEYS, access="bac", quirks=quirks).read()) == UNDELIVERABLE
     reading = Chip(host, **LONG_KEYS, quirks=quirks).read()
-    assert verdict(reading) == (*VALID[:3], {*UNDELIVERABLE[3], "accessDowngraded"})
+    assert verdict(reading) == (*UNDELIVERABLE[:3], {*UNDELIVERABLE[3], "accessDowngraded"})
 
 
 @pytest.mark.parametrize(
@@ -156,3 +156,12 @@ def test_the_virtual_chip_is_as_other_readers_expect(host):
     apdus = ["00A4020C020102", "00B10000045402800000"]
     wrapped = bytes.fromhex(host.call("passport.transmit", mrz=chip.made["mrz"], apdus=apdus)["responses"][1]["data"])
     assert wrapped[:2] == b"\x53\x81" and wrapped[2] == len(wrapped) - 3
+
+
+def test_a_copy_that_hides_the_pace_in_which_it_would_be_found_out_is_not_authentic(host):
+    original = Chip(host, mapping="chipAuthentication", chipAuthentication=False, activeAuthentication="none")
+    assert verdict(original.read()) == GENUINE
+    signed = {name: content for name, content in original.files().items() if not name.startswith("Card")}
+    copy = Chip(host, access="bac", files=signed)
+    authentic, passive, chip, reasons = verdict(copy.read(trust=original.params["trust"]))
+    assert (authentic, passive, chip) == (False, "valid", "unproven") and "chipProofUndeliverable" in reasons

@@ -183,6 +183,21 @@ def test_a_csca_with_a_current_crl_keeps_its_own_short_serial_numbers(host, stat
     assert verify(host, signer.issue(state[2], tmp_path), *trust) == expected
 
 
+def test_a_revoked_link_certificate_vouches_for_nothing(host, state, tmp_path):
+    old = state[0]
+    link = Party("second", old, is_authority=True)
+    next_link = Party("third", link, is_authority=True)
+    cut_off = (False, "invalid", "unproven", {"issuerRevoked"})
+    for csca in (link, next_link):
+        files, links = Party("DS", csca).issue(state[2], tmp_path), [old.pem, link.pem, next_link.pem]
+        assert verify(host, files, *links, crl(old)) == VALID
+        assert verify(host, files, *links, crl(old, link)) == verify(host, files, *links, crl(link, link)) == cut_off
+        # A root of the same key is believed for itself.
+        assert verify(host, files, *links, Party("second", key=link.key).pem, crl(old, link)) == VALID
+    assert verify(host, state[2], old.pem, link.pem, crl(old, link)) == VALID
+    assert verify(host, state[2], old.pem, crl(old, old)) == cut_off
+
+
 def usage(*oids):
     return x509.ExtendedKeyUsage([x509.ObjectIdentifier(oid) for oid in oids])
 

@@ -218,7 +218,7 @@ def test_a_hold_keeps_other_programs_out_until_the_worker_ends(host, spawn):
     rival.fails("cardBusy", "ton.getCsn", timeoutMs=0)
     assert host.call("card.transmit", "B0C1000001") == {"data": "17", "sw": "9000"}
     host.process.terminate()
-    assert rival.call("card.transmit", "B0C1000001") == {"data": "17", "sw": "9000"}
+    assert rival.call("card.transmit", apdu="B0C1000001", reader=READERS[0]) == {"data": "17", "sw": "9000"}
 
 
 def test_a_reader_that_is_stuck_under_a_hold_times_out(host):

@@ -12,6 +12,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from security_keys import OK, PIN, PIV, TRUST, Key, check, decrypts, signing, signs
 from yubikit.core import Tlv
 
+from passports import PEM, Party
+
 OTHER_KEY = bytes(range(24))
 
 
@@ -70,7 +72,7 @@ def test_the_budgets(host, firmware):
 def test_pin_policies_decide_how_often_the_pin_is_sent(host):
     host.call("piv.generateKey", "9c")
     assert not host.call("piv.generateKey", "9e")["needsPin"]
-    assert host.cost("chain.run", steps=signing("piv:9c", 3)) == 3 + 3 * 2
+    assert host.cost("chain.run", steps=signing("piv:9c", 3)) == 3 + 3 * 2 + 1
     assert host.cost("key.sign", key="piv:9e", data="00", pin="000000") == 3
     assert host.fails("invalidParams", "key.sign", key="piv:9c", data="00")["param"] == "pin"
 
@@ -283,6 +285,27 @@ def test_a_key_that_is_certified_cannot_attest_another(host):
         # The second is like the attestation of an OpenPGP key, which has no PIV policy.
         for owned in (certify("own", device, firmware, policies), certify("own", device, firmware)):
             assert not is_valid(certify("forged", owned, firmware, policies), owned, device)
+
+
+@pytest.mark.parametrize("flawed", ["root", "intermediate", "device", "leaf"])
+def test_each_certificate_of_an_attestation_must_be_in_date_and_unrevoked(host, flawed):
+    sample = x509.load_der_x509_certificate(der(host.call("piv.attest", "9a")["certificates"][0]))
+    firmware, _, policies = ((extension.value, False) for extension in sample.extensions)
+    marks = {"root": {}, "intermediate": {"is_authority": True}, "device": {"extensions": [firmware]}}
+    marks["leaf"] = {"extensions": [firmware, policies]}
+
+    def why(years, revokes=False):
+        chain = [None]
+        for name, options in marks.items():
+            chain.append(Party(name, chain[-1], years=years if name == flawed else (2020, 2090), **options))
+        place = list(marks).index(flawed)
+        lists = [chain[place].crl(chain[place + 1]).public_bytes(PEM).decode()] if revokes else []
+        certificates = [party.pem for party in chain[:1:-1]]
+        return host.call("piv.verifyAttestation", certificates, [chain[1].pem, *lists]).get("why")
+
+    assert why((2020, 2090)) is None
+    assert "expired" in why((2020, 2021)) and "not valid yet" in why((2089, 2090))
+    assert flawed == "root" or "revoked" in why((2020, 2090), revokes=True)
 
 
 def as_nitrokey_3(header, data):

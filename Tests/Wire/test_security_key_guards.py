@@ -193,8 +193,8 @@ def test_a_reader_that_gives_up_during_the_wait_does_not_make_the_user_wait_agai
 
 # By INS, P1 and P2, or as much of them as matters. Every other command of the three applications can do harm.
 HARMLESS = {
-    PIV: ["A404", "CB3FFF", "F700", "F8", "F9", "FD", "87", "2000"],
-    OPENPGP: ["A404", "CA00", "4781", "2A9E9A", "2A8086", "88", "200081", "200082"],
+    PIV: ["A404", "CB3FFF", "F700", "F8", "F9", "FD", "87", "2000", "20FF"],
+    OPENPGP: ["A404", "CA00", "4781", "2A9E9A", "2A8086", "88", "200081", "200082", "20FF"],
     OATH: ["A404", "A1", "A2", "A3", "A40001"],
 }
 GUARDED = {

@@ -38,7 +38,7 @@ def test_a_field_as_raw_bytes():
     assert raw("passport", "passport.read", "can=123456", "--field=portrait.dataBase64").startswith(b"\xff\xd8")
     assert call("ton.getCsn", "--raw")[0] == cardpipe("doctor", "--raw")[0] == 2
     status, output, _ = call("ton.getCsn", "--raw", "--field=status")
-    assert status == 1 and json.loads(output)["message"], "the result is not lost"
+    assert (status, output) == (1, "")
 
 
 def test_a_false_verdict_as_an_exit_status():
@@ -70,7 +70,7 @@ def test_a_portrait_does_not_flood_a_terminal(host, tmp_path):
     files = host.call("passport.read", mrz=made["mrz"], includeFiles=True)["files"]
     (tmp_path / "files").write_text(json.dumps(files))
     terminal, process = at_terminal("--simulate=none", "passport.verify", f"files=@{tmp_path}/files")
-    assert len(terminal.expect(b"noTrustedIssuer")) < 4000 and process.wait() == 0
+    assert len(terminal.expect(b"noTrustedIssuer")) < 4000 and process.wait() == 7
 
 
 @pytest.mark.parametrize("shell", ["bash", "fish"])

@@ -57,7 +57,7 @@ DAMAGE = {
     "empty": lambda text: "",
     "cut short": lambda text: text[:80],
     "one digit of the key": lambda text: text.replace(SAMPLE_MAC_KEY[:8], "803BB791"),
-    "newer version": lambda text: text.replace('"version":1', '"version":2'),
+    "newer version": lambda text: text.replace('"version":1', '"version":3'),
     "huge": lambda text: "[" * 10**6,
 }
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -80,15 +81,69 @@ def test_pinentry_has_the_terminal_under_a_client(shell, language):
     assert "4711\n" not in shell.expect("'presence'")
 
 
-@pytest.mark.parametrize("start", ["& echo $! >pid", "--detach >pid"])
-@pytest.mark.parametrize("pinentry", ["pinentry-tty", "pinentry-curses"])
-def test_an_agent_in_the_background_asks_at_its_terminal_and_hides_the_pin(shell, start, pinentry):
-    shell.enter(f"unset GPG_TTY DISPLAY; export SSH_AUTH_SOCK=agent CARDPIPE_PINENTRY={pinentry}")
+@pytest.fixture
+def committer(shell, request):
+    """An agent that was started in the first window's background, and a repository that signs through it."""
+    start, pinentry = request.param
+    settings = "-c user.name=Me -c user.email=me@example.org -c gpg.format=ssh -c user.signingKey=key.pub"
+    setup = f"export SSH_AUTH_SOCK=agent; commit() {{ git {settings} commit -S --allow-empty -m $1; }}"
+    with (shell.folder / "rc").open("a") as rc:
+        rc.write(f"\n{setup}")
+    shell.enter(f"source rc; git init -q; export GPG_TTY=$(tty) CARDPIPE_PINENTRY={pinentry}")
     shell.enter(f"cardpipe ssh-agent --socket agent --simulate security-key --key piv:9a {start}")
+    shell.expect("listens on"), shell.enter("ssh-add -L >key.pub; clear; echo $((6 * 7))"), shell.expect("42")
+    yield shell
+    os.kill(int((shell.folder / "pid").read_text()), signal.SIGTERM)
+
+
+def commits(shell, message):
+    shell.enter(f"commit {message}")
+    shell.expect("PIN:"), eventually(lambda: not shell.echoes), shell.enter("123456")
+    assert "123456" not in shell.expect(f"] {message}")
+
+
+AGENTS = [(start, f"pinentry-{kind}") for start in ("& echo $! >pid", "--detach >pid") for kind in ("tty", "curses")]
+
+
+@pytest.mark.parametrize("committer", AGENTS, indirect=True, ids=str)
+def test_the_agent_asks_in_the_window_that_ran_git_and_never_under_a_shell(committer):
+    shell = committer
+    commits(shell, "first")
+    shell.enter("clear; commit behind &")
+    assert "PIN:" not in shell.expect("background job.*failed to write commit", pattern=True)
+
+    shell.enter("clear"), shell.window("new-window", "bash --rcfile rc"), shell.expect("ready 0>")
+    commits(shell, "second")
+    shell.enter("clear; commit behind &"), shell.expect("background job.*failed to write commit", pattern=True)
+    assert "123456" not in "".join(history(shell))
+    shell.window("select-window", "-t", "0")
+    assert "PIN:" not in shell.expect("background job")
+
+
+@pytest.mark.parametrize("committer", [AGENTS[2]], indirect=True, ids=str)
+def test_the_agents_question_ends_when_its_client_is_suspended(committer):
+    shell = committer
+    shell.enter("commit stopped"), shell.expect("PIN:"), eventually(lambda: not shell.echoes)
+    shell.press("123", "C-z"), shell.expect("background job"), shell.enter("kill -9 %1")
+    assert "123" not in "".join(history(shell))
+
+
+@pytest.mark.parametrize("committer", [AGENTS[2]], indirect=True, ids=str)
+def test_the_agent_does_not_ask_under_a_program_that_reads_single_keys(committer):
+    committer.enter("stty -icanon; commit raw; stty icanon")
+    assert "PIN:" not in committer.expect("is reading the terminal")
+
+
+def test_an_agent_in_the_foreground_asks_in_its_own_window_for_a_client_that_has_none(shell):
+    shell.enter("CARDPIPE_PINENTRY=pinentry-tty cardpipe ssh-agent --socket agent --simulate security-key")
     shell.expect("listens on")
-    try:
-        shell.enter("ssh-add -L >key.pub; ssh-keygen -Y sign -f key.pub -n file rc")
-        shell.expect("PIN:"), eventually(lambda: not shell.echoes), shell.enter("123456")
-        assert "123456" not in shell.expect("Write signature to rc.sig") + "".join(history(shell))
-    finally:
-        os.kill(int((shell.folder / "pid").read_text()), signal.SIGTERM)
+    command = "export SSH_AUTH_SOCK=agent; ssh-add -L | head -1 >key.pub; ssh-keygen -Y sign -f key.pub -n file rc"
+    client = subprocess.Popen(command, shell=True, cwd=shell.folder, start_new_session=True)
+    shell.expect("PIN:"), eventually(lambda: not shell.echoes), shell.enter("123456")
+    assert client.wait() == 0
+
+
+def test_a_call_in_the_background_opens_no_pinentry_under_the_shell(shell):
+    shell.enter("export GPG_TTY=$(tty) CARDPIPE_PINENTRY=pinentry-tty")
+    shell.enter("cardpipe call --simulate none vault.createKey name=k presence=true & wait $!")
+    assert "PIN:" not in shell.expect("background job.*ready 6>", pattern=True)

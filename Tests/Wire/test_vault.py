@@ -322,7 +322,7 @@ def test_a_tpm_that_this_user_may_not_open_is_named(isolated):
 def test_the_doctor_finds_a_tpm_and_a_pinentry(swtpm, pinentry):
     environment = os.environ | swtpm() | pinentry("")
     report = subprocess.check_output([BINARY, "doctor", "--simulate", "none"], env=environment, text=True)
-    assert report.splitlines()[-3:] == ["ok    TPM: usable", "ok    pinentry: usable", "ok    home: in memory"]
+    assert {"ok    TPM: usable", "ok    pinentry: usable", "ok    home: in memory"} <= set(report.splitlines())
 
 
 @pytest.mark.parametrize("refusal", [b"", bytes.fromhex("80010000000A00000101")], ids=["hangs up", "refuses"])

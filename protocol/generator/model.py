@@ -72,6 +72,8 @@ class Method:
     result: Json | None
     is_step: bool
     is_enveloped: bool
+    # The path to the member that must not be false.
+    verdict: list[str] | None
 
     @classmethod
     def parse(cls, method: Json) -> "Method":
@@ -93,6 +95,7 @@ class Method:
             result=None if members == {} or "const" in result else result,
             is_step="x-step" in method,
             is_enveloped=is_enveloped,
+            verdict=result["x-verdict"].split("/")[1:] if "x-verdict" in result else None,
         )
 
     @property
@@ -114,8 +117,11 @@ class Method:
 
     @property
     def unwrapping(self) -> list[Any] | None:
-        """The member to take, its decoding, and whether there is a `status` to drop; None if the result is dropped."""
-        return None if self.result is None else [self.member, decoding(self.result), self.is_enveloped]
+        """The member to take, its decoding, whether there is a `status` to drop, and the path of a verdict.
+
+        None if the result is dropped.
+        """
+        return None if self.result is None else [self.member, decoding(self.result), self.is_enveloped, self.verdict]
 
 
 def namespaces(document: Json) -> dict[str, list[Method]]:

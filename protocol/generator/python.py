@@ -141,10 +141,9 @@ def errors(document: Json) -> str:
         f'class {error_class(error["kind"])}(CardpipeError, kind="{error["kind"]}"):\n    """{error["summary"]}"""'
         for error in document["x-errors"]
     ]
-    names = sorted(["CardpipeError", "WorkerExitedError", *(error_class(e["kind"]) for e in document["x-errors"])])
-    header = (
-        f'"""{NOTICE}"""\n\nfrom ._failures import CardpipeError, WorkerExitedError\n\n__all__ = {json.dumps(names)}'
-    )
+    own = ["CardpipeError", "NotVerifiedError", "WorkerExitedError"]
+    names = sorted([*own, *(error_class(error["kind"]) for error in document["x-errors"])])
+    header = f'"""{NOTICE}"""\n\nfrom ._failures import {", ".join(own)}\n\n__all__ = {json.dumps(names)}'
     return "\n\n\n".join([header, *classes])
 
 

@@ -1,5 +1,12 @@
-import { CardpipeError } from "./failures.js";
-import { addMethods, checked, unwrap } from "./values.js";
+import { CardpipeError, NotVerifiedError } from "./failures.js";
+import { addMethods, checked, unwrap, verdictIn } from "./values.js";
+
+/** @param {string[]} path @param {any} value @returns {any} */
+function withTrueAt([key, ...rest], value = {}) {
+  if (key === undefined) return true;
+  // The worker explains an expectation that is no object.
+  return value && typeof value === "object" ? { ...value, [key]: withTrueAt(rest, value[key]) } : value;
+}
 
 /** A step of a chain, or a member of its result. */
 export class Step {
@@ -13,6 +20,7 @@ export class Step {
     this.chain = chain;
     this.path = path;
     this.member = unwrapping && unwrapping[0];
+    this.verdictPath = (unwrapping && unwrapping[3]) || [];
   }
 
   /** @param {string | number} key */
@@ -41,6 +49,17 @@ export class Step {
     return this.path.reduce((value, key) => value[key], unwrap(this.chain.results[this.wire.name], this.unwrapping));
   }
 
+  /** Whether the step has a verdict that its `expect` does not speak for. */
+  get demandsVerdict() {
+    return this.verdictPath.length > 0 && verdictIn(this.wire.expect, this.unwrapping) === undefined;
+  }
+
+  /** The step on the wire, where a false verdict stops the chain before the next step acts. */
+  get request() {
+    if (!this.demandsVerdict) return this.wire;
+    return { ...this.wire, expect: withTrueAt(this.verdictPath, this.wire.expect) };
+  }
+
   toJSON() {
     const tokens = [this.wire.name, ...(this.member ? [this.member] : []), ...this.path];
     return { $ref: tokens.map((token) => "/" + String(token).replace(/~/g, "~0").replace(/\//g, "~1")).join("") };
@@ -51,15 +70,16 @@ export class Chain {
   /** @param {(params: object, options: object) => Promise<Record<string, any>>} call */
   constructor(call) {
     this.call = call;
-    /** @type {Record<string, any>[]} */
+    /** @type {Step[]} */
     this.steps = [];
     /** @type {Record<string, any>} */
     this.results = {};
     addMethods(this, (name, method) => {
       const add = (/** @type {object} */ params) => {
         const wire = { name: String(this.steps.length), method: name, params: checked(params, method) };
-        this.steps.push(wire);
-        return new Step(wire, method.unwrapping, this);
+        const step = new Step(wire, method.unwrapping, this);
+        this.steps.push(step);
+        return step;
       };
       return method.isStep ? add : undefined;
     });
@@ -68,8 +88,9 @@ export class Chain {
   /** @param {object} params @param {object} options */
   async run(params = {}, options = {}) {
     this.results = {};
+    const steps = this.steps.map((step) => step.request);
     try {
-      this.results = (await this.call({ ...params, steps: this.steps, partialResults: true }, options)).results;
+      this.results = (await this.call({ ...params, steps, partialResults: true }, options)).results;
     } catch (error) {
       if (error instanceof CardpipeError) {
         // Finished steps keep their results, which stay out of the error and so out of logs.
@@ -77,6 +98,10 @@ export class Chain {
         this.results = { ...results, ...(result && { [step]: result }) };
         delete error.data.results;
         delete error.data.result;
+        const failed = result && this.steps[Number(step)];
+        if (failed && failed.demandsVerdict && verdictIn(result, failed.unwrapping) === false) {
+          throw new NotVerifiedError(failed.result);
+        }
       }
       throw error;
     }

@@ -6,7 +6,7 @@ import { createInterface } from "node:readline";
 import binary from "./binary.cjs";
 import { Chain } from "./chain.js";
 import { CardpipeError, WorkerExitedError } from "./failures.js";
-import { addMethods, checked, refuseOptions, toFlags, toWire, unwrap } from "./values.js";
+import { addMethods, checked, refuseOptions, toFlags, toWire, verified } from "./values.js";
 
 const MESSAGE_LIMIT = 16 << 20;
 
@@ -38,7 +38,7 @@ export class Client extends EventEmitter {
     this._keepAlive();
 
     addMethods(this, (name, method) => async (/** @type {object} */ params, /** @type {CallOptions} */ options) =>
-      unwrap(await this.call(name, checked(params, method), options), method.unwrapping),
+      verified(await this.call(name, checked(params, method), options), method.unwrapping),
     );
   }
 

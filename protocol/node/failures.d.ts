@@ -11,6 +11,13 @@ export class CardpipeError extends Error {
   readonly data: Record<string, any>;
 }
 
+/** A signature, a document or an attestation is not genuine. */
+export class NotVerifiedError extends CardpipeError {
+  constructor(result: Record<string, any>);
+  /** What the method gave. */
+  readonly result: Record<string, any>;
+}
+
 /** The worker has ended, or could not be started. */
 export class WorkerExitedError extends CardpipeError {
   constructor(status: number | string, stderr: string);

@@ -18,6 +18,17 @@ export class CardpipeError extends Error {
 /** @type {Map<string, typeof CardpipeError>} */
 CardpipeError.classes = new Map();
 
+export class NotVerifiedError extends CardpipeError {
+  /** @param {Record<string, any>} result */
+  constructor(result) {
+    const reasons = (result.verification ? result.verification.reasons : []).map((/** @type {any} */ reason) => reason.message);
+    const why = result.why || reasons.join(" ") || "The signature is not this key's, or not of this data.";
+    super(`It does not verify. ${why}`, 0, { kind: "notVerified" });
+    // Not enumerable, so that logging the error does not log a passport's holder.
+    Object.defineProperty(this, "result", { value: result });
+  }
+}
+
 export class WorkerExitedError extends CardpipeError {
   /** @param {number | string} status @param {string} stderr */
   constructor(status, stderr) {

@@ -162,7 +162,7 @@ export interface Methods {
     }, options?: CallOptions): Promise<{ signature: Bytes; armored?: string }>;
     /** Checks a signature under any key. It needs no card. */
     verify(params: {
-      /** The signer's key, in PEM or as an OpenSSH line. */
+      /** The signer's key, in PEM or as an OpenSSH line, whose options are obeyed. */
       publicKey: string;
       /** The message itself, not its digest. */
       data: Uint8Array;
@@ -174,7 +174,7 @@ export interface Methods {
       namespace?: string;
       /** For an RSA key, outside sshsig. */
       rsaHash?: "SHA-256" | "SHA-512";
-    }, options?: CallOptions): Promise<{ valid: boolean }>;
+    }, options?: CallOptions): Promise<{ valid: boolean; why?: string }>;
     /** Decrypts what vault.encrypt made for a P-256 key, wherever that lives. */
     decrypt(params: {
       /** vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate. */
@@ -1012,7 +1012,7 @@ export interface Methods {
       reader?: string;
       /** How long to wait for a card, each time; 0 never waits. */
       timeoutMs?: number;
-    }, options?: CallOptions): Promise<{ reader: string; document: { type: string; issuer: string; documentNumber: string; surname: string; givenNames: string; nationality: string; dateOfBirth: string; sex: "F" | "M" | "X"; dateOfExpiry: string; optionalData: string; mrz: string; birthDate?: string; expiryDate?: string }; portrait?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; details?: { fullName?: string; personalNumber?: string; fullDateOfBirth?: string; placeOfBirth?: string; address?: string; telephone?: string; profession?: string; title?: string; personalSummary?: string; otherDocuments?: string; custody?: string; issuingAuthority?: string; dateOfIssue?: string; endorsements?: string; taxOrExitRequirements?: string; personalizationTime?: string; personalizationSystem?: string; otherNames?: Array<string>; otherPersons?: Array<string>; signature?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; proofOfCitizenship?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; frontImage?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; rearImage?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string } }; verification: { authentic: boolean; passive: "valid" | "untrusted" | "invalid"; chip: "genuine" | "unproven" | "failed"; reasons: Array<{ code: "signatureInvalid" | "hashMismatch" | "essentialGroupUnsigned" | "signerRevoked" | "signerMissing" | "noTrustedIssuer" | "countryMismatch" | "notDocumentSigner" | "signatureUncheckable" | "chipAuthenticationFailed" | "activeAuthenticationFailed" | "chipMappingFailed" | "keyGroupWithheld" | "chipNotProven" | "chipKeyUnusable" | "groupUnsigned" | "groupUnreadable" | "groupMalformed" | "issuerUnknown" | "checkDigitWrong" | "documentExpired" | "signerExpired" | "issuerExpired" | "revocationListOverdue" | "accessDowngraded" | "chipNotChecked" | "chipProofUndeliverable" | "portraitMissing" | "documentTypeNotAllowed" | "revocationListUnverified"; message: string }>; revocationChecked: boolean; signer?: { subject: string; serialNumber: Bytes; sha256: Bytes }; csca?: { subject: string; serialNumber: Bytes; sha256: Bytes } }; access: { protocol: "PACE" | "BAC"; cipher: "3DES" | "AES-128" | "AES-192" | "AES-256"; mapping?: "generic" | "integrated" | "chipAuthentication"; group?: "brainpoolP256r1" | "brainpoolP192r1" | "brainpoolP224r1" | "brainpoolP320r1" | "brainpoolP384r1" | "brainpoolP512r1" | "P-192" | "P-224" | "P-256" | "P-384" | "P-521" | "dh_1024_160" | "dh_2048_224" | "dh_2048_256" }; files?: Record<string, Bytes>; signature?: Bytes }>;
+    }, options?: CallOptions): Promise<{ reader: string; document: { type: string; issuer: string; documentNumber: string; surname: string; givenNames: string; nationality: string; dateOfBirth: string; sex: "F" | "M" | "X"; dateOfExpiry: string; optionalData: string; mrz: string; birthDate?: string; expiryDate?: string }; portrait?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; details?: { fullName?: string; personalNumber?: string; fullDateOfBirth?: string; placeOfBirth?: string; address?: string; telephone?: string; profession?: string; title?: string; personalSummary?: string; otherDocuments?: string; custody?: string; issuingAuthority?: string; dateOfIssue?: string; endorsements?: string; taxOrExitRequirements?: string; personalizationTime?: string; personalizationSystem?: string; otherNames?: Array<string>; otherPersons?: Array<string>; signature?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; proofOfCitizenship?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; frontImage?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; rearImage?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string } }; verification: { authentic: boolean; passive: "valid" | "untrusted" | "invalid"; chip: "genuine" | "unproven" | "failed"; reasons: Array<{ code: "signatureInvalid" | "hashMismatch" | "essentialGroupUnsigned" | "signerRevoked" | "signerMissing" | "noTrustedIssuer" | "countryMismatch" | "notDocumentSigner" | "signatureUncheckable" | "chipAuthenticationFailed" | "activeAuthenticationFailed" | "chipMappingFailed" | "keyGroupWithheld" | "chipNotProven" | "chipKeyUnusable" | "groupUnsigned" | "groupUnreadable" | "groupMalformed" | "issuerUnknown" | "checkDigitWrong" | "documentExpired" | "signerExpired" | "issuerExpired" | "revocationListOverdue" | "accessDowngraded" | "chipNotChecked" | "chipProofUndeliverable" | "portraitMissing" | "documentTypeNotAllowed" | "revocationListUnverified" | "issuerRevoked"; message: string }>; revocationChecked: boolean; signer?: { subject: string; serialNumber: Bytes; sha256: Bytes }; csca?: { subject: string; serialNumber: Bytes; sha256: Bytes } }; access: { protocol: "PACE" | "BAC"; cipher: "3DES" | "AES-128" | "AES-192" | "AES-256"; mapping?: "generic" | "integrated" | "chipAuthentication"; group?: "brainpoolP256r1" | "brainpoolP192r1" | "brainpoolP224r1" | "brainpoolP320r1" | "brainpoolP384r1" | "brainpoolP512r1" | "P-192" | "P-224" | "P-256" | "P-384" | "P-521" | "dh_1024_160" | "dh_2048_224" | "dh_2048_256" }; files?: Record<string, Bytes>; signature?: Bytes }>;
     /** Decodes and verifies a document's files, and its chip's signature of a challenge. */
     verify(params: {
       /** At least SOD and DG1, as passport.read gives them. */
@@ -1025,7 +1025,7 @@ export interface Methods {
       challenge?: Uint8Array;
       /** The chip's signature of the challenge, as passport.read gives it. */
       signature?: Uint8Array;
-    }, options?: CallOptions): Promise<{ document: { type: string; issuer: string; documentNumber: string; surname: string; givenNames: string; nationality: string; dateOfBirth: string; sex: "F" | "M" | "X"; dateOfExpiry: string; optionalData: string; mrz: string; birthDate?: string; expiryDate?: string }; portrait?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; details?: { fullName?: string; personalNumber?: string; fullDateOfBirth?: string; placeOfBirth?: string; address?: string; telephone?: string; profession?: string; title?: string; personalSummary?: string; otherDocuments?: string; custody?: string; issuingAuthority?: string; dateOfIssue?: string; endorsements?: string; taxOrExitRequirements?: string; personalizationTime?: string; personalizationSystem?: string; otherNames?: Array<string>; otherPersons?: Array<string>; signature?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; proofOfCitizenship?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; frontImage?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; rearImage?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string } }; verification: { authentic: boolean; passive: "valid" | "untrusted" | "invalid"; chip: "genuine" | "unproven" | "failed"; reasons: Array<{ code: "signatureInvalid" | "hashMismatch" | "essentialGroupUnsigned" | "signerRevoked" | "signerMissing" | "noTrustedIssuer" | "countryMismatch" | "notDocumentSigner" | "signatureUncheckable" | "chipAuthenticationFailed" | "activeAuthenticationFailed" | "chipMappingFailed" | "keyGroupWithheld" | "chipNotProven" | "chipKeyUnusable" | "groupUnsigned" | "groupUnreadable" | "groupMalformed" | "issuerUnknown" | "checkDigitWrong" | "documentExpired" | "signerExpired" | "issuerExpired" | "revocationListOverdue" | "accessDowngraded" | "chipNotChecked" | "chipProofUndeliverable" | "portraitMissing" | "documentTypeNotAllowed" | "revocationListUnverified"; message: string }>; revocationChecked: boolean; signer?: { subject: string; serialNumber: Bytes; sha256: Bytes }; csca?: { subject: string; serialNumber: Bytes; sha256: Bytes } }; files?: Record<string, Bytes> }>;
+    }, options?: CallOptions): Promise<{ document: { type: string; issuer: string; documentNumber: string; surname: string; givenNames: string; nationality: string; dateOfBirth: string; sex: "F" | "M" | "X"; dateOfExpiry: string; optionalData: string; mrz: string; birthDate?: string; expiryDate?: string }; portrait?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; details?: { fullName?: string; personalNumber?: string; fullDateOfBirth?: string; placeOfBirth?: string; address?: string; telephone?: string; profession?: string; title?: string; personalSummary?: string; otherDocuments?: string; custody?: string; issuingAuthority?: string; dateOfIssue?: string; endorsements?: string; taxOrExitRequirements?: string; personalizationTime?: string; personalizationSystem?: string; otherNames?: Array<string>; otherPersons?: Array<string>; signature?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; proofOfCitizenship?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; frontImage?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; rearImage?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string } }; verification: { authentic: boolean; passive: "valid" | "untrusted" | "invalid"; chip: "genuine" | "unproven" | "failed"; reasons: Array<{ code: "signatureInvalid" | "hashMismatch" | "essentialGroupUnsigned" | "signerRevoked" | "signerMissing" | "noTrustedIssuer" | "countryMismatch" | "notDocumentSigner" | "signatureUncheckable" | "chipAuthenticationFailed" | "activeAuthenticationFailed" | "chipMappingFailed" | "keyGroupWithheld" | "chipNotProven" | "chipKeyUnusable" | "groupUnsigned" | "groupUnreadable" | "groupMalformed" | "issuerUnknown" | "checkDigitWrong" | "documentExpired" | "signerExpired" | "issuerExpired" | "revocationListOverdue" | "accessDowngraded" | "chipNotChecked" | "chipProofUndeliverable" | "portraitMissing" | "documentTypeNotAllowed" | "revocationListUnverified" | "issuerRevoked"; message: string }>; revocationChecked: boolean; signer?: { subject: string; serialNumber: Bytes; sha256: Bytes }; csca?: { subject: string; serialNumber: Bytes; sha256: Bytes } }; files?: Record<string, Bytes> }>;
     /** Loads trust, checks every CRL in it, and tells what counts and what does not. */
     checkTrust(params?: {
       /** PEM texts, or paths of files or folders, with certificates, master lists and CRLs. */
@@ -1057,30 +1057,30 @@ export interface Methods {
     }, options?: CallOptions): Promise<{ responses: Array<{ data: Bytes; sw: Bytes }> }>;
   };
   readonly vault: {
-    /** Tells whether keys can live in a TPM. */
+    /** Tells where a new key would go. */
     status(params?: {
       [name: string]: never;
-    }, options?: CallOptions): Promise<{ backend: "software" | "tpm"; reason?: string }>;
+    }, options?: CallOptions): Promise<{ backend: "software" | "tpm" | "keyring"; reason?: string; needsPin?: boolean }>;
     /** Lists the keys. */
     listKeys(params?: {
       [name: string]: never;
-    }, options?: CallOptions): Promise<{ keys: Array<{ name: string; backend: "software" | "tpm"; publicKey: string; protection: "none" | "pin" | "presence" }>; damaged?: Array<{ name: string; message: string }> }>;
+    }, options?: CallOptions): Promise<{ keys: Array<{ name: string; backend: "software" | "tpm" | "keyring"; publicKey: string; protection: "none" | "pin" | "presence" }>; damaged?: Array<{ name: string; message: string }> }>;
     /** Makes a P-256 key that stays on this machine. A software key's PIN can be guessed offline. */
     createKey(params: {
       /** The key's name. */
       name: string;
-      /** The TPM if there is one, by default. A choice never falls back. */
-      backend?: "software" | "tpm";
+      /** By default the TPM, else the keyring, else software if the key has a PIN. A choice never falls back. */
+      backend?: "software" | "tpm" | "keyring";
       /** The key's PIN, if it has one. With --ask-pin, a missing one is asked for. */
       pin?: string;
       /** Have the worker ask the user for the key's PIN, at each use. */
       presence?: boolean;
-    }, options?: CallOptions): Promise<{ name: string; backend: "software" | "tpm"; publicKey: string; protection: "none" | "pin" | "presence" }>;
+    }, options?: CallOptions): Promise<{ name: string; backend: "software" | "tpm" | "keyring"; publicKey: string; protection: "none" | "pin" | "presence" }>;
     /** Tells a key's public half. */
     getPublicKey(params: {
       /** The key's name. */
       name: string;
-    }, options?: CallOptions): Promise<{ name: string; backend: "software" | "tpm"; publicKey: string; protection: "none" | "pin" | "presence" }>;
+    }, options?: CallOptions): Promise<{ name: string; backend: "software" | "tpm" | "keyring"; publicKey: string; protection: "none" | "pin" | "presence" }>;
     /** Deletes a key for good. */
     deleteKey(params: {
       /** The key's name. */
@@ -1561,7 +1561,7 @@ export interface Steps {
     }): Step<{ signature: Bytes; armored?: string }>;
     /** Checks a signature under any key. It needs no card. */
     verify(params: {
-      /** The signer's key, in PEM or as an OpenSSH line. */
+      /** The signer's key, in PEM or as an OpenSSH line, whose options are obeyed. */
       publicKey: string | Step<string>;
       /** The message itself, not its digest. */
       data: Uint8Array | Step<Uint8Array>;
@@ -1573,7 +1573,7 @@ export interface Steps {
       namespace?: string | Step<string>;
       /** For an RSA key, outside sshsig. */
       rsaHash?: "SHA-256" | "SHA-512" | Step<"SHA-256" | "SHA-512">;
-    }): Step<{ valid: boolean }>;
+    }): Step<{ valid: boolean; why?: string }>;
     /** Decrypts what vault.encrypt made for a P-256 key, wherever that lives. */
     decrypt(params: {
       /** vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate. */
@@ -2167,7 +2167,7 @@ export interface Steps {
       includeFiles?: boolean | Step<boolean>;
       /** What a server has chosen at random for the chip to sign. */
       challenge?: Uint8Array | Step<Uint8Array>;
-    }): Step<{ reader: string; document: { type: string; issuer: string; documentNumber: string; surname: string; givenNames: string; nationality: string; dateOfBirth: string; sex: "F" | "M" | "X"; dateOfExpiry: string; optionalData: string; mrz: string; birthDate?: string; expiryDate?: string }; portrait?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; details?: { fullName?: string; personalNumber?: string; fullDateOfBirth?: string; placeOfBirth?: string; address?: string; telephone?: string; profession?: string; title?: string; personalSummary?: string; otherDocuments?: string; custody?: string; issuingAuthority?: string; dateOfIssue?: string; endorsements?: string; taxOrExitRequirements?: string; personalizationTime?: string; personalizationSystem?: string; otherNames?: Array<string>; otherPersons?: Array<string>; signature?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; proofOfCitizenship?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; frontImage?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; rearImage?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string } }; verification: { authentic: boolean; passive: "valid" | "untrusted" | "invalid"; chip: "genuine" | "unproven" | "failed"; reasons: Array<{ code: "signatureInvalid" | "hashMismatch" | "essentialGroupUnsigned" | "signerRevoked" | "signerMissing" | "noTrustedIssuer" | "countryMismatch" | "notDocumentSigner" | "signatureUncheckable" | "chipAuthenticationFailed" | "activeAuthenticationFailed" | "chipMappingFailed" | "keyGroupWithheld" | "chipNotProven" | "chipKeyUnusable" | "groupUnsigned" | "groupUnreadable" | "groupMalformed" | "issuerUnknown" | "checkDigitWrong" | "documentExpired" | "signerExpired" | "issuerExpired" | "revocationListOverdue" | "accessDowngraded" | "chipNotChecked" | "chipProofUndeliverable" | "portraitMissing" | "documentTypeNotAllowed" | "revocationListUnverified"; message: string }>; revocationChecked: boolean; signer?: { subject: string; serialNumber: Bytes; sha256: Bytes }; csca?: { subject: string; serialNumber: Bytes; sha256: Bytes } }; access: { protocol: "PACE" | "BAC"; cipher: "3DES" | "AES-128" | "AES-192" | "AES-256"; mapping?: "generic" | "integrated" | "chipAuthentication"; group?: "brainpoolP256r1" | "brainpoolP192r1" | "brainpoolP224r1" | "brainpoolP320r1" | "brainpoolP384r1" | "brainpoolP512r1" | "P-192" | "P-224" | "P-256" | "P-384" | "P-521" | "dh_1024_160" | "dh_2048_224" | "dh_2048_256" }; files?: Record<string, Bytes>; signature?: Bytes }>;
+    }): Step<{ reader: string; document: { type: string; issuer: string; documentNumber: string; surname: string; givenNames: string; nationality: string; dateOfBirth: string; sex: "F" | "M" | "X"; dateOfExpiry: string; optionalData: string; mrz: string; birthDate?: string; expiryDate?: string }; portrait?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; details?: { fullName?: string; personalNumber?: string; fullDateOfBirth?: string; placeOfBirth?: string; address?: string; telephone?: string; profession?: string; title?: string; personalSummary?: string; otherDocuments?: string; custody?: string; issuingAuthority?: string; dateOfIssue?: string; endorsements?: string; taxOrExitRequirements?: string; personalizationTime?: string; personalizationSystem?: string; otherNames?: Array<string>; otherPersons?: Array<string>; signature?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; proofOfCitizenship?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; frontImage?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; rearImage?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string } }; verification: { authentic: boolean; passive: "valid" | "untrusted" | "invalid"; chip: "genuine" | "unproven" | "failed"; reasons: Array<{ code: "signatureInvalid" | "hashMismatch" | "essentialGroupUnsigned" | "signerRevoked" | "signerMissing" | "noTrustedIssuer" | "countryMismatch" | "notDocumentSigner" | "signatureUncheckable" | "chipAuthenticationFailed" | "activeAuthenticationFailed" | "chipMappingFailed" | "keyGroupWithheld" | "chipNotProven" | "chipKeyUnusable" | "groupUnsigned" | "groupUnreadable" | "groupMalformed" | "issuerUnknown" | "checkDigitWrong" | "documentExpired" | "signerExpired" | "issuerExpired" | "revocationListOverdue" | "accessDowngraded" | "chipNotChecked" | "chipProofUndeliverable" | "portraitMissing" | "documentTypeNotAllowed" | "revocationListUnverified" | "issuerRevoked"; message: string }>; revocationChecked: boolean; signer?: { subject: string; serialNumber: Bytes; sha256: Bytes }; csca?: { subject: string; serialNumber: Bytes; sha256: Bytes } }; access: { protocol: "PACE" | "BAC"; cipher: "3DES" | "AES-128" | "AES-192" | "AES-256"; mapping?: "generic" | "integrated" | "chipAuthentication"; group?: "brainpoolP256r1" | "brainpoolP192r1" | "brainpoolP224r1" | "brainpoolP320r1" | "brainpoolP384r1" | "brainpoolP512r1" | "P-192" | "P-224" | "P-256" | "P-384" | "P-521" | "dh_1024_160" | "dh_2048_224" | "dh_2048_256" }; files?: Record<string, Bytes>; signature?: Bytes }>;
     /** Decodes and verifies a document's files, and its chip's signature of a challenge. */
     verify(params: {
       /** At least SOD and DG1, as passport.read gives them. */
@@ -2180,7 +2180,7 @@ export interface Steps {
       challenge?: Uint8Array | Step<Uint8Array>;
       /** The chip's signature of the challenge, as passport.read gives it. */
       signature?: Uint8Array | Step<Uint8Array>;
-    }): Step<{ document: { type: string; issuer: string; documentNumber: string; surname: string; givenNames: string; nationality: string; dateOfBirth: string; sex: "F" | "M" | "X"; dateOfExpiry: string; optionalData: string; mrz: string; birthDate?: string; expiryDate?: string }; portrait?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; details?: { fullName?: string; personalNumber?: string; fullDateOfBirth?: string; placeOfBirth?: string; address?: string; telephone?: string; profession?: string; title?: string; personalSummary?: string; otherDocuments?: string; custody?: string; issuingAuthority?: string; dateOfIssue?: string; endorsements?: string; taxOrExitRequirements?: string; personalizationTime?: string; personalizationSystem?: string; otherNames?: Array<string>; otherPersons?: Array<string>; signature?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; proofOfCitizenship?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; frontImage?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; rearImage?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string } }; verification: { authentic: boolean; passive: "valid" | "untrusted" | "invalid"; chip: "genuine" | "unproven" | "failed"; reasons: Array<{ code: "signatureInvalid" | "hashMismatch" | "essentialGroupUnsigned" | "signerRevoked" | "signerMissing" | "noTrustedIssuer" | "countryMismatch" | "notDocumentSigner" | "signatureUncheckable" | "chipAuthenticationFailed" | "activeAuthenticationFailed" | "chipMappingFailed" | "keyGroupWithheld" | "chipNotProven" | "chipKeyUnusable" | "groupUnsigned" | "groupUnreadable" | "groupMalformed" | "issuerUnknown" | "checkDigitWrong" | "documentExpired" | "signerExpired" | "issuerExpired" | "revocationListOverdue" | "accessDowngraded" | "chipNotChecked" | "chipProofUndeliverable" | "portraitMissing" | "documentTypeNotAllowed" | "revocationListUnverified"; message: string }>; revocationChecked: boolean; signer?: { subject: string; serialNumber: Bytes; sha256: Bytes }; csca?: { subject: string; serialNumber: Bytes; sha256: Bytes } }; files?: Record<string, Bytes> }>;
+    }): Step<{ document: { type: string; issuer: string; documentNumber: string; surname: string; givenNames: string; nationality: string; dateOfBirth: string; sex: "F" | "M" | "X"; dateOfExpiry: string; optionalData: string; mrz: string; birthDate?: string; expiryDate?: string }; portrait?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; details?: { fullName?: string; personalNumber?: string; fullDateOfBirth?: string; placeOfBirth?: string; address?: string; telephone?: string; profession?: string; title?: string; personalSummary?: string; otherDocuments?: string; custody?: string; issuingAuthority?: string; dateOfIssue?: string; endorsements?: string; taxOrExitRequirements?: string; personalizationTime?: string; personalizationSystem?: string; otherNames?: Array<string>; otherPersons?: Array<string>; signature?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; proofOfCitizenship?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; frontImage?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string }; rearImage?: { mimeType: "image/jpeg" | "image/jp2" | "image/j2c"; width: number; height: number; sha256: Bytes; dataBase64: string } }; verification: { authentic: boolean; passive: "valid" | "untrusted" | "invalid"; chip: "genuine" | "unproven" | "failed"; reasons: Array<{ code: "signatureInvalid" | "hashMismatch" | "essentialGroupUnsigned" | "signerRevoked" | "signerMissing" | "noTrustedIssuer" | "countryMismatch" | "notDocumentSigner" | "signatureUncheckable" | "chipAuthenticationFailed" | "activeAuthenticationFailed" | "chipMappingFailed" | "keyGroupWithheld" | "chipNotProven" | "chipKeyUnusable" | "groupUnsigned" | "groupUnreadable" | "groupMalformed" | "issuerUnknown" | "checkDigitWrong" | "documentExpired" | "signerExpired" | "issuerExpired" | "revocationListOverdue" | "accessDowngraded" | "chipNotChecked" | "chipProofUndeliverable" | "portraitMissing" | "documentTypeNotAllowed" | "revocationListUnverified" | "issuerRevoked"; message: string }>; revocationChecked: boolean; signer?: { subject: string; serialNumber: Bytes; sha256: Bytes }; csca?: { subject: string; serialNumber: Bytes; sha256: Bytes } }; files?: Record<string, Bytes> }>;
     /** Loads trust, checks every CRL in it, and tells what counts and what does not. */
     checkTrust(params?: {
       /** PEM texts, or paths of files or folders, with certificates, master lists and CRLs. */
@@ -2208,30 +2208,30 @@ export interface Steps {
     }): Step<{ responses: Array<{ data: Bytes; sw: Bytes }> }>;
   };
   readonly vault: {
-    /** Tells whether keys can live in a TPM. */
+    /** Tells where a new key would go. */
     status(params?: {
       [name: string]: never;
-    }): Step<{ backend: "software" | "tpm"; reason?: string }>;
+    }): Step<{ backend: "software" | "tpm" | "keyring"; reason?: string; needsPin?: boolean }>;
     /** Lists the keys. */
     listKeys(params?: {
       [name: string]: never;
-    }): Step<{ keys: Array<{ name: string; backend: "software" | "tpm"; publicKey: string; protection: "none" | "pin" | "presence" }>; damaged?: Array<{ name: string; message: string }> }>;
+    }): Step<{ keys: Array<{ name: string; backend: "software" | "tpm" | "keyring"; publicKey: string; protection: "none" | "pin" | "presence" }>; damaged?: Array<{ name: string; message: string }> }>;
     /** Makes a P-256 key that stays on this machine. A software key's PIN can be guessed offline. */
     createKey(params: {
       /** The key's name. */
       name: string | Step<string>;
-      /** The TPM if there is one, by default. A choice never falls back. */
-      backend?: "software" | "tpm" | Step<"software" | "tpm">;
+      /** By default the TPM, else the keyring, else software if the key has a PIN. A choice never falls back. */
+      backend?: "software" | "tpm" | "keyring" | Step<"software" | "tpm" | "keyring">;
       /** The key's PIN, if it has one. With --ask-pin, a missing one is asked for. */
       pin?: string | Step<string>;
       /** Have the worker ask the user for the key's PIN, at each use. */
       presence?: boolean | Step<boolean>;
-    }): Step<{ name: string; backend: "software" | "tpm"; publicKey: string; protection: "none" | "pin" | "presence" }>;
+    }): Step<{ name: string; backend: "software" | "tpm" | "keyring"; publicKey: string; protection: "none" | "pin" | "presence" }>;
     /** Tells a key's public half. */
     getPublicKey(params: {
       /** The key's name. */
       name: string | Step<string>;
-    }): Step<{ name: string; backend: "software" | "tpm"; publicKey: string; protection: "none" | "pin" | "presence" }>;
+    }): Step<{ name: string; backend: "software" | "tpm" | "keyring"; publicKey: string; protection: "none" | "pin" | "presence" }>;
     /** Deletes a key for good. */
     deleteKey(params: {
       /** The key's name. */
@@ -2580,7 +2580,7 @@ export class NotFoundError extends CardpipeError {}
 export class AlreadyExistsError extends CardpipeError {}
 /** Data on the card or on disk is damaged. */
 export class CorruptError extends CardpipeError {}
-/** The TPM, pinentry or a reader's feature cannot be used. */
+/** The TPM, the keyring, pinentry or a reader's feature cannot be used. */
 export class UnavailableError extends CardpipeError {}
 /** The home cannot be read or written. */
 export class StorageError extends CardpipeError {}

@@ -1,9 +1,11 @@
 // The way between JavaScript's values and the wire's.
+import { NotVerifiedError } from "./failures.js";
 import { methods } from "./methods.js";
 
 /**
- * The member of a result to take, where that has hex, and whether it is in the card API's envelope. Null drops the result.
- * @typedef {[string | null, any, boolean] | null} Unwrapping
+ * The member of a result to take, where that has hex, whether it is in the card API's envelope, and the path of its
+ * verdict. Null drops the result.
+ * @typedef {[string | null, any, boolean, string[] | null] | null} Unwrapping
  * @typedef {{isStep: boolean, bytesParams: Record<string, any>, unwrapping: Unwrapping}} Method
  */
 
@@ -75,6 +77,24 @@ export function unwrap(result, unwrapping) {
   const [member, decoding, isEnveloped] = unwrapping;
   if (member) return decode(result[member], decoding);
   return decode(Object.fromEntries(Object.entries(result).filter(([key]) => key !== "status" || !isEnveloped)), decoding);
+}
+
+/**
+ * What a result, or an expectation of one, has as its verdict.
+ * @param {any} value @param {Unwrapping} unwrapping
+ */
+export function verdictIn(value, unwrapping) {
+  const path = unwrapping && unwrapping[3];
+  return path ? path.reduce((member, key) => (member ? member[key] : undefined), value) : undefined;
+}
+
+/**
+ * As `unwrap`, but a false verdict is an error, so that no `if` takes the result for a yes.
+ * @param {Record<string, any>} result @param {Unwrapping} unwrapping
+ */
+export function verified(result, unwrapping) {
+  if (verdictIn(result, unwrapping) === false) throw new NotVerifiedError(unwrap(result, unwrapping));
+  return unwrap(result, unwrapping);
 }
 
 /** @param {any} value @param {any} decoding @returns {any} */

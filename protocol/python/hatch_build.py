@@ -15,6 +15,7 @@ class BundleWorker(BuildHookInterface[Any]):
         binary = checkout / ".build/bundle/cardpipe"
         subprocess.run([checkout / ".ci/bundle", binary], check=True)
         build_data["force_include"][str(binary)] = "cardpipe/bin/cardpipe"
+        build_data["force_include"][str(checkout / "protocol/changelog.md")] = "cardpipe/changelog.md"
         build_data["pure_python"] = False
         build_data["extra_metadata"][str(checkout / "LICENSE")] = "LICENSE"
         # The newest symbol version that the binary names is the oldest glibc that loads it.

@@ -39,7 +39,7 @@ package final class OATHCard: CardSession {
             Array(password.utf8), salt: greeting.salt, hash: hash, rounds: 1000, size: 16)
         let challenge = try randomBytes(8)
         let command = Command.unlock(proof: try hash.hmac(cardsChallenge, key: key), challenge: challenge)
-        applet.line.presentation.mayBeVerified = true
+        applet.line.presentation.logins.note(endedBy: nil)
         let answer = try applet.send(command)
         guard answer.status != .wrongData, answer.status != 0x6984 else {
             throw CardError(.wrongSecret, "The password is wrong.")

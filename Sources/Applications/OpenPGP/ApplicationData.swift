@@ -39,8 +39,8 @@ package struct ApplicationData {
     /// It holds the version, the maker and the serial number.
     let id: [UInt8]
     let announcesKDF: Bool
-    /// Whether it takes long commands and gives long answers in extended APDUs alone, as a Nitrokey Pro does.
-    let needsExtendedAPDUs: Bool
+    /// A Nitrokey Pro takes only extended APDUs, a YubiKey 4 only chains, and a YubiKey 5 both.
+    let apduLength: Applet.Length
     let pinStatus: PINStatus
     private let slots: [KeySlot]
 
@@ -52,7 +52,12 @@ package struct ApplicationData {
         self.id = id
         announcesKDF = (objects[tag: 0xC0]?.first ?? 0) & 0x01 != 0
         let capabilities = ATR.cardCapabilities(inHistoricalBytes: objects[tag: 0x5F52] ?? []) ?? []
-        needsExtendedAPDUs = capabilities.count >= 3 && capabilities[2] & 0xC0 == 0x40
+        apduLength =
+            switch (capabilities.dropFirst(2).first ?? 0) & 0xC0 {
+            case 0x40: .extended
+            case 0xC0: .preferablyExtended
+            default: .chained
+            }
         pinStatus = try PINStatus(parsing: objects[tag: 0xC4] ?? [])
         slots = try Role.allCases.map { role in
             let (algorithm, name) = try Self.algorithm(objects[tag: 0xC1 + role.index] ?? [])
@@ -65,6 +70,9 @@ package struct ApplicationData {
     /// As gpg shows it.
     package var serialNumber: String { id[10..<14].hex }
     package var version: String { "\(String(id[6], radix: 16)).\(String(id[7], radix: 16))" }
+    /// VERIFY with P1 = FF is not in the older specifications.
+    var canLogOut: Bool { !id[6...7].lexicographicallyPrecedes([3, 1]) }
+
     package subscript(role: Role) -> KeySlot { slots[role.index] }
 
     /// Cards leave either wrapper out, or leave it empty with its content after it.

@@ -84,13 +84,14 @@ package final class OpenPGPCard: CardSession {
         if role == .sign, data.pinStatus.isGoodForOneSignature { known.verifiedReferences.remove(reference) }
         let le = try le(forAnswerOf: data[role].algorithm?.byteCount ?? 0)
         let command = Command.use(role, on: input, le: le).awaiting(data[role].touch ?? .never)
-        return try applet.send(command, isExtended: data.needsExtendedAPDUs).data(of: command)
+        // Some readers fail over an extended APDU, which here would cost a second PIN and touch.
+        return try applet.send(command, length: data.apduLength == .extended ? .extended : .chained).data(of: command)
     }
 
     private func keyTemplate(_ role: Role) throws -> [UInt8]? {
         let data = try applicationData()
         let command = Command.publicKey(role, le: try le(forAnswerOf: (data[role].algorithm?.byteCount ?? 0) + 32))
-        let answer = try applet.send(command, isExtended: data.needsExtendedAPDUs)
+        let answer = try applet.send(command, length: data.apduLength)
         // Older YubiKeys have other words for an empty slot (OpenSC pull 1243).
         let isUnclaimed = data[role].fingerprint.allSatisfy { $0 == 0 }
         guard answer.status != .referenceNotFound, answer.status == .success || !isUnclaimed else { return nil }
@@ -99,7 +100,8 @@ package final class OpenPGPCard: CardSession {
 
     private func le(forAnswerOf size: Int) throws -> Int {
         let isExtended =
-            try size > APDU.mostShortAnswer && applicationData().needsExtendedAPDUs && applet.line.carriesExtendedAPDUs
+            try size > APDU.mostShortAnswer && applicationData().apduLength != .chained
+            && applet.line.carriesExtendedAPDUs
         return isExtended ? size : APDU.mostShortAnswer
     }
 
@@ -111,7 +113,9 @@ package final class OpenPGPCard: CardSession {
         // A wrong PIN ends whatever was verified.
         let verifiedBefore = known.verifiedReferences
         known.verifiedReferences = []
-        try source.verify(reference: reference, on: applet, under: pinGuard) { text in
+        // An older card could take the logout for an empty PIN, and count it.
+        let logout = try applicationData().canLogOut ? applet.logout(reference: reference, isReliable: true) : nil
+        try source.verify(reference: reference, on: applet, under: pinGuard, logout: logout) { text in
             let pin = Array(text.utf8)
             guard pin.count >= 6, pin.count <= longest else {
                 throw CardError(.badParam("pin"), "This card's PIN has 6 to \(longest) bytes. No try was spent.")

@@ -42,6 +42,20 @@ extension SlotKey {
             pinPolicy: metadata.pinPolicy ?? slot.usualPINPolicy, touchPolicy: metadata.touchPolicy ?? .never)
     }
 
+    /// Nil unless the bytes reach to the end of a known key.
+    init?(startOfCertificateObject bytes: [UInt8]) {
+        var reader = ByteReader(bytes)
+        // The data object, its certificate, and in that Certificate and TBSCertificate (RFC 5280, 4.1).
+        for tag in [0x53, 0x70, 0x30, 0x30] where (try? TLV.header(from: &reader).tag) != tag { return nil }
+        var sequences: [TLV] = []
+        while sequences.count < 5, let field = try? TLV(from: &reader) {
+            if field.tag == 0x30 { sequences.append(field) }
+        }
+        // The signature's algorithm, the issuer, the validity and the subject come first.
+        guard sequences.count == 5, let key = try? RawPublicKey(spki: sequences[4].encoded) else { return nil }
+        self.init(publicKey: key, pinPolicy: nil, touchPolicy: nil)
+    }
+
     init(_ stored: StoredCertificate, in slot: Slot) throws {
         guard case .plain(let der) = stored else {
             throw CardError(

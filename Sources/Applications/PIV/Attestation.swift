@@ -26,7 +26,9 @@ package struct Attestation {
     ///
     /// OpenSSL's path check is of no use: before firmware 5.3 the device's certificate is not marked as an authority's.
     /// So whatever else could pose as one is ruled out here.
-    package init(verifying chain: [[UInt8]], trusting anchors: some Sequence<[UInt8]>) throws(Flaw) {
+    package init(verifying chain: [[UInt8]], trusting anchors: some Sequence<[UInt8]>, revocationLists: [[UInt8]] = [])
+        throws(Flaw)
+    {
         let certificates = chain.compactMap { try? Certificate(der: $0) }
         guard certificates.count == chain.count else { throw Flaw(why: "A certificate is damaged.") }
         guard certificates.count >= 2 else { throw Flaw(why: "The device's certificate is missing.") }
@@ -37,7 +39,18 @@ package struct Attestation {
             throw Flaw(why: "The second certificate is not that of a device's attestation key.")
         }
         guard leaf.signature(by: device) == .good else { throw Flaw(why: "The device has not signed the leaf.") }
-        try Self.climb(from: device, through: certificates[2...], to: anchors.compactMap { try? Certificate(der: $0) })
+        let path =
+            try [leaf]
+            + Self.path(from: device, through: certificates[2...], to: anchors.compactMap { try? Certificate(der: $0) })
+        guard path.allSatisfy(\.isCurrent) else {
+            throw Flaw(why: "A certificate of the chain has expired, or is not valid yet by this machine's clock.")
+        }
+        let lists = revocationLists.compactMap { try? RevocationList(der: $0) }
+        for (subject, issuer) in zip(path, path.dropFirst()) {
+            if lists.contains(where: { $0.lists(subject) && $0.names(issuer) && $0.signature(by: issuer) == .good }) {
+                throw Flaw(why: "A CRL in trust has revoked a certificate of the chain.")
+            }
+        }
         guard let attested = try? Self(leaf) else { throw Flaw(why: "The leaf is not the attestation of a PIV key.") }
         self = attested
     }
@@ -58,20 +71,26 @@ package struct Attestation {
         self.touchPolicy = touchPolicy
     }
 
-    private static func climb(
+    /// From the device's certificate up to one in trust. Of an authority's renewals it takes one that is in date.
+    private static func path(
         from device: Certificate, through intermediates: ArraySlice<Certificate>, to anchors: [Certificate]
-    )
-        throws(Flaw)
-    {
-        var subject = device
+    ) throws(Flaw) -> [Certificate] {
+        var path = [device]
         for signersBelow in 1...mostAuthorities {
-            if anchors.contains(where: { subject.signature(by: $0) == .good }) { return }
-            let issuer = intermediates.first {
+            let subject = path[path.count - 1]
+            let trusted = anchors.filter { subject.signature(by: $0) == .good }
+            if let anchor = trusted.first(where: \.isCurrent) { return path + [anchor] }
+            let issuers = intermediates.filter {
                 $0.saysItIsAuthority == true && $0.pathLength ?? .max >= signersBelow
                     && subject.signature(by: $0) == .good
             }
-            guard let issuer else { break }
-            subject = issuer
+            if let issuer = issuers.first(where: \.isCurrent) ?? (trusted.isEmpty ? issuers.first : nil) {
+                path.append(issuer)
+            } else if let expiredAnchor = trusted.first {
+                return path + [expiredAnchor]
+            } else {
+                break
+            }
         }
         throw Flaw(
             why:

@@ -21,9 +21,12 @@ enum Command {
         Transmission("GET_DATA", ins: 0xCB, p1: 0x3F, p2: 0xFF, data: TLV(0x5C, object.shortestBytes).encoded)
     }
 
-    static func authenticate(algorithm: UInt8, key: UInt8, _ parts: TLV...) -> Transmission {
+    static func authenticate(algorithm: UInt8, key: UInt8, le: Int = APDU.mostShortAnswer, _ parts: TLV...)
+        -> Transmission
+    {
         Transmission(
-            "GENERAL_AUTHENTICATE", ins: 0x87, p1: algorithm, p2: key, data: TLV(0x7C, containing: parts).encoded)
+            "GENERAL_AUTHENTICATE", ins: 0x87, p1: algorithm, p2: key, data: TLV(0x7C, containing: parts).encoded,
+            le: le)
     }
 
     static func generate(_ order: KeyOrder) throws -> Transmission {

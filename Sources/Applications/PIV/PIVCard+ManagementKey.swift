@@ -68,7 +68,7 @@ extension PIVCard {
         let challenge = try randomBytes(cipher.blockSize)
         let proof = Command.authenticate(algorithm: algorithm, key: slot, TLV(0x80, witness), TLV(0x81, challenge))
             .awaiting(Optional(metadata?.touchPolicy ?? .never).touch)
-        applet.line.presentation.mayBeVerified = true
+        applet.line.presentation.logins.note(endedBy: nil)
         let answer = try applet.send(proof)
         // The second is PivApplet's word.
         guard answer.status != .notAuthorised, answer.status != .wrongData else { return false }

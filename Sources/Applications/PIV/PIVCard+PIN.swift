@@ -13,7 +13,10 @@ extension PIVCard {
     func verify(_ source: PINSource) throws {
         known.isVerified = false
         do {
-            try source.verify(reference: pinReference(), on: applet, under: pinGuard, encode: Self.pad)
+            let reference = try pinReference()
+            // A card from before SP 800-73-4 may ignore P1, and take the logout for a question. Those with metadata are newer.
+            let logout = applet.logout(reference: reference, isReliable: known.hasMetadata == true)
+            try source.verify(reference: reference, on: applet, under: pinGuard, logout: logout, encode: Self.pad)
         } catch let pause as any Pause {
             // A backup card has the same key, and perhaps another PIN.
             _ = try serialNumber()
@@ -34,9 +37,14 @@ extension PIVCard {
         let reference = try pinReference()
         let command = Command.pinState(of: reference)
         var status = try applet.send(command).status
-        // A card that someone has left verified does not count here.
+        // A card that someone has left logged in does not tell its tries.
         if status == .success {
             if let tries = try metadata(of: reference).metadata?.triesLeft { return tries }
+            _ = try applet.send(.logOut(reference: reference))
+            known.isVerified = false
+            status = try applet.send(command).status
+        }
+        if status == .success {
             try applet.line.reset()
             forgetSelection()
             status = try applet.send(command).status

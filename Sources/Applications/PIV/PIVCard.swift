@@ -73,7 +73,7 @@ package final class PIVCard: CardSession {
             switch try occupancy(of: slot) {
             case .empty: nil
             case .key(let key): key
-            case .untold: try certificate(in: slot).map { try SlotKey($0, in: slot) }
+            case .untold: try keyOfCertificate(in: slot)
             }
         if let key { note(key, in: slot) }
         return key
@@ -81,6 +81,17 @@ package final class PIVCard: CardSession {
 
     package func certificate(in slot: Slot) throws -> StoredCertificate? {
         try certificate(inObject: slot.certificateObject)
+    }
+
+    /// A certificate is read only as far as its key, which spares an exchange for each 256 bytes after that.
+    private func keyOfCertificate(in slot: Slot) throws -> SlotKey? {
+        var command = Command.read(object: slot.certificateObject)
+        command.isEnough = { SlotKey(startOfCertificateObject: $0) != nil }
+        let answer = try applet.send(command)
+        if answer.status == .success, let key = SlotKey(startOfCertificateObject: answer.data) { return key }
+        return try Self.content(of: answer, to: command).map { object in
+            try SlotKey(command.parsing { try StoredCertificate(parsing: object) }, in: slot)
+        }
     }
 
     func note(_ key: SlotKey, in slot: Slot) {
@@ -120,7 +131,10 @@ package final class PIVCard: CardSession {
     /// Nil if it is absent, or empty as CanoKey leaves one that was deleted.
     func object(_ id: Int) throws -> [UInt8]? {
         let command = Command.read(object: id)
-        let answer = try applet.send(command)
+        return try Self.content(of: applet.send(command), to: command)
+    }
+
+    private static func content(of answer: Response, to command: Transmission) throws -> [UInt8]? {
         guard answer.status != .notFound, answer.status != .referenceNotFound else { return nil }
         let content = try command.parsing { try TLV(parsing: answer.data(of: command)).expecting(0x53).value }
         return content.isEmpty ? nil : content

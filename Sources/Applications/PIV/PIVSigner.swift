@@ -52,10 +52,13 @@ package struct PIVSigner: Signer {
     }
 
     private func use(_ input: TLV) throws -> [UInt8] {
+        // Every card with metadata is recent, and RSA then takes one exchange in place of three.
+        let algorithm = key.publicKey.algorithm
+        let length: Applet.Length = algorithm.isRSA && card.known.hasMetadata == true ? .preferablyExtended : .chained
         let command = Command.authenticate(
-            algorithm: try key.publicKey.algorithm.pivCode, key: slot.number, TLV(0x82, []), input
-        )
-        .awaiting(key.touchPolicy.touch)
+            algorithm: try algorithm.pivCode, key: slot.number, le: max(algorithm.byteCount + 16, APDU.mostShortAnswer),
+            TLV(0x82, []), input
+        ).awaiting(key.touchPolicy.touch)
         let verifiesFirst =
             switch key.pinPolicy ?? slot.usualPINPolicy {
             case .never: false
@@ -64,11 +67,11 @@ package struct PIVSigner: Signer {
             }
         if verifiesFirst { try card.verify(pin) }
         let start = Instant.now
-        var answer = try card.applet.send(command)
+        var answer = try card.applet.send(command, length: length)
         // Where the policy is a guess, the PIN may be missing. The card says that at once, and the same of a missed touch.
         if answer.status == .notAuthorised, key.pinPolicy == nil, !verifiesFirst, .now < start + .seconds(2) {
             try card.verify(pin)
-            answer = try card.applet.send(command)
+            answer = try card.applet.send(command, length: length)
         }
         return try command.parsing { try TLV(parsing: answer.data(of: command)).child(0x82).value }
     }

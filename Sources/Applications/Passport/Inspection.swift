@@ -4,6 +4,8 @@ import SmartCard
 
 /// One pass over a chip: its files, and every proof that it can give. After a removal the proofs are asked for again.
 package struct Inspection {
+    private static let dodgingAdvice = "A copy could pretend so: try another reader."
+
     private let link: ChipLink
     private let sod: SecurityObject
     private var files: DocumentFiles
@@ -63,6 +65,13 @@ package struct Inspection {
             findings.note(.accessDowngraded, "The chip was opened with a weaker protocol than its issuer gave it.")
         }
         if !findings.hasChipProof, findings.chip != .failed {
+            if link.mappingProof == nil || !dg14.paceSuites.contains(where: { $0 == link.access?.suite }),
+                dg14.paceSuites.contains(where: { $0.mapping == .chipAuthentication })
+            {
+                findings.note(
+                    .chipProofUndeliverable,
+                    "DG14 promises a proof within PACE, and the chip did not take part in it. " + Self.dodgingAdvice)
+            }
             findings.note(.chipNotProven, "The chip gave no proof of its own, so it could be a copy.")
         }
         document.verification.reasons += findings.reasons
@@ -115,7 +124,8 @@ package struct Inspection {
                     guard failures == 0 else { break }
                     return findings.note(
                         .chipProofUndeliverable,
-                        "The chip or its reader takes no command long enough for the key of DG14.")
+                        "The chip or its reader takes no command long enough for the key of DG14. " + Self.dodgingAdvice
+                    )
                 }
             }
         }
@@ -136,7 +146,8 @@ package struct Inspection {
         case .undeliverable:
             findings.note(
                 .chipProofUndeliverable,
-                "The chip or its reader gives no answer long enough for a signature by the key of DG15.")
+                "The chip or its reader gives no answer long enough for a signature by the key of DG15. "
+                    + Self.dodgingAdvice)
         }
         signature = request.signature
     }

@@ -1,5 +1,4 @@
 import SmartCard
-import Store
 
 /// One request's TON card: which card it is, and the operation that is running on it.
 ///
@@ -32,10 +31,9 @@ package final class TonCard: CardSession {
     package static let name = "TON card"
 
     let link: Link
-    let keyring: Keyring
+    let keys: MACKeyGuard
     let pinGuard: PINGuard
-    /// For what is noted in the home ahead of a command.
-    let bookkeeper: (any Requester)?
+
     private(set) var operation = Operation()
 
     /// What tells this card from others. A card without a seed shows only its chip id.
@@ -46,11 +44,11 @@ package final class TonCard: CardSession {
     var knownState: AppletState?
     /// The sault of the latest protected command.
     var lastSault: [UInt8]?
+    var fetchedKey: (id: [UInt8], key: MACKey)?
 
-    package init(line: any CardLine, keyring: Keyring, requester: (any Requester)? = nil) {
-        bookkeeper = requester?.bookkeeping
+    package init(line: any CardLine, keys: MACKeyGuard) {
         link = Link(line: line)
-        self.keyring = keyring
+        self.keys = keys
         pinGuard = PINGuard(on: line, pinName: "ton") { [link] in try link.send(CoinManager.triesLeft) }
     }
 

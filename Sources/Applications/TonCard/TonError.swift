@@ -25,7 +25,7 @@ package struct TonError: Error {
     package var refusal: Refusal?
     package var triesLeft: Int?
 
-    init(_ kind: Kind, _ message: String, code: String? = nil, triesLeft: Int? = nil) {
+    package init(_ kind: Kind, _ message: String, code: String? = nil, triesLeft: Int? = nil) {
         self.kind = kind
         self.message = message
         self.code = code
@@ -47,7 +47,7 @@ package struct TonError: Error {
         TonError(.wrongState, state.objection, code: code)
     }
 
-    static func noKey(for serial: SerialNumber) -> TonError {
+    package static func noKey(for serial: SerialNumber) -> TonError {
         TonError(
             .missingKey,
             "No MAC key is stored for card \(serial). Call ton.createKeyForHmac with its password and common secret.",

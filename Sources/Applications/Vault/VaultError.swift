@@ -4,6 +4,8 @@ package struct VaultError: Error {
         case wrongPIN, lockedOut, wrongPassword
         case notFound, alreadyExists
         case corrupt, tooCostly, unavailable
+        /// A new key would lie in clear, and its request has not asked for that.
+        case unprotected
     }
 
     package let kind: Kind

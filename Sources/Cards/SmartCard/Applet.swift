@@ -8,6 +8,8 @@ package final class Applet {
     private let ids: [[UInt8]]
     private let greets: Bool
     private var selection: Response?
+    /// The id that the card has accepted.
+    private var acceptedID: [UInt8]?
 
     /// `name` is what a card without it is not. The `ids` are tried in order. Some cards, the TON card too, answer 9000 to
     /// any id, so an application that `greets` with data is not known by a bare 9000.
@@ -24,10 +26,11 @@ package final class Applet {
         if let selection { return selection }
         var status = StatusWord.notFound
         for id in ids {
-            let answer = try line.exchange(Transmission("SELECT", ins: 0xA4, p1: 0x04, data: id))
+            let answer = try line.exchange(Self.select(id))
             let isAccepted = answer.status == .success || answer.status.sw1 == 0x62
             if isAccepted, !greets || !answer.data.isEmpty {
                 selection = answer
+                acceptedID = id
                 return answer
             }
             status = answer.status
@@ -37,12 +40,28 @@ package final class Applet {
 
     package func forgetSelection() { selection = nil }
 
-    /// Returns any answer but that of a missed touch. A long command is chained, unless `isExtended`.
-    package func send(_ command: Transmission, isExtended: Bool = false) throws -> Response {
+    /// How the login by the PIN of this `reference` is ended.
+    package func logout(reference: UInt8, isReliable: Bool) -> Logins.Logout {
+        Logins.Logout(
+            select: Self.select(acceptedID ?? ids[0]), command: .logOut(reference: reference), isReliable: isReliable)
+    }
+
+    private static func select(_ id: [UInt8]) -> Transmission { Transmission("SELECT", ins: 0xA4, p1: 0x04, data: id) }
+
+    /// How a command or an answer that outgrows a short APDU travels.
+    package enum Length {
+        case chained
+        /// It saves exchanges. A card or a reader that refuses it gets a chain.
+        case preferablyExtended
+        case extended
+    }
+
+    /// Returns any answer but that of a missed touch.
+    package func send(_ command: Transmission, length: Length = .chained) throws -> Response {
         try select()
         let answer: Response
         do {
-            answer = try isExtended ? line.exchange(command) : line.exchangeInPieces(command)
+            answer = try exchange(command, length: length)
         } catch Interruption.fault where command.touch == .certain {
             // Some drivers give up before the key does (Yubico.NET.SDK issue 34). Starting again would only wait again.
             throw CardError(.missedTouch, "The reader gave up while the key waited for a touch. Call again.")
@@ -51,6 +70,15 @@ package final class Applet {
         let isMissed = answer.status == 0x6600 || (answer.status == .conditionsUnmet && command.touch == .certain)
         guard command.touch == .never || !isMissed else { throw CardError.missedTouch(command.touch) }
         return answer
+    }
+
+    private func exchange(_ command: Transmission, length: Length) throws -> Response {
+        if length == .extended { return try line.exchange(command) }
+        if length == .preferablyExtended, try APDU(parsing: command.bytes).isExtended, line.carriesExtendedAPDUs {
+            let answer = try line.exchange(command)
+            guard answer.status == .wrongLength else { return answer }
+        }
+        return try line.exchangeInPieces(command)
     }
 
     /// As `send`, and throws unless the card succeeds.

@@ -41,6 +41,8 @@ package struct Transmission: Sendable {
     /// has one of its own.
     package var fetchInstruction: UInt8 = 0xC0
 
+    /// Whether so much of an answer is all that is wanted, so that the rest need not be fetched.
+    package var isEnough: (@Sendable ([UInt8]) -> Bool)?
     package var origin = Origin.application
     package var touch = Touch.never
 
@@ -84,6 +86,7 @@ extension CardChannel {
             }
         }
         while response.status.sw1 == 0x61 {
+            if command.isEnough?(response.data) == true { return Response(response.data) }
             rounds += 1
             guard rounds <= mostRounds, response.data.count <= mostBytes else { throw BadResponse.endless }
             let piece = try fetch(response.status.announcedLength)

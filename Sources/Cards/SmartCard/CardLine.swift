@@ -52,10 +52,8 @@ package enum WrongCard: Error {
 
 /// Notes that applications keep on a card for as long as it stays on the reader, one for each type.
 package final class Presentation {
-    /// Whether the card may remember a verified PIN. If so, it is reset when the worker lets go of it.
-    ///
-    /// Its power is no help: pcscd leaves that on for as long as any program has a connection.
-    package var mayBeVerified = false
+    /// What must be ended before the worker lets go of the card.
+    package var logins = Logins()
     private var notes: [ObjectIdentifier: Any] = [:]
 
     package init() {}

@@ -83,15 +83,16 @@ package final class PINGuard {
 
     /// Runs `exchange`, which sends `pin` in a single command and throws unless the card accepts it.
     ///
-    /// `isRejection` tells the errors that mean a wrong PIN from the rest.
+    /// `isRejection` tells the errors that mean a wrong PIN from the rest. Without a `logout`, a reset ends the login.
     package func send<Value>(
-        _ pin: [UInt8], mayUseLastTry: Bool, isRejection: (any Error) -> Bool, _ exchange: () throws -> Value
+        _ pin: [UInt8], mayUseLastTry: Bool, logout: Logins.Logout? = nil, isRejection: (any Error) -> Bool,
+        _ exchange: () throws -> Value
     ) throws -> Value {
         try admit(pin, mayUseLastTry: mayUseLastTry)
         let triesBefore = try learnTries()
         forgetTries()
-        let wasVerified = line.presentation.mayBeVerified
-        line.presentation.mayBeVerified = true
+        let loginsBefore = line.presentation.logins
+        line.presentation.logins.note(endedBy: logout)
         do {
             let value = try withoutResuming(
                 because: "A PIN whose answer was lost is never sent again unasked.", exchange)
@@ -100,7 +101,7 @@ package final class PINGuard {
             return value
         } catch {
             guard isRejection(error) else { throw error }
-            line.presentation.mayBeVerified = wasVerified
+            line.presentation.logins = loginsBefore
             rejections.insert(entry(pin, of: cardID))
             // The wrong PIN is the news, even if the card leaves before it can say how many tries remain.
             throw Refusal(reason: .wrong(error), triesLeft: try? learnTries())
@@ -108,7 +109,7 @@ package final class PINGuard {
     }
 
     /// Says that the card has used the verification up, or has been logged out, so that it needs no reset.
-    package func endVerification() { line.presentation.mayBeVerified = false }
+    package func endVerification() { line.presentation.logins.needsReset = false }
 
     private func entry(_ pin: [UInt8], of cardID: String?) -> Rejections.Entry {
         Rejections.Entry(pinName: pinName, cardID: cardID, pin: pin)

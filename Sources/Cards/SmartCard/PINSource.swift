@@ -10,7 +10,8 @@ package struct PINSource {
 
     /// Sends the PIN in ISO 7816-4's VERIFY, under `pinGuard`. `encode` throws for a PIN that cannot be the card's.
     package func verify(
-        reference: UInt8, on applet: Applet, under pinGuard: PINGuard, encode: (String) throws -> [UInt8]
+        reference: UInt8, on applet: Applet, under pinGuard: PINGuard, logout: Logins.Logout?,
+        encode: (String) throws -> [UInt8]
     ) throws {
         let text = try ask(pinGuard.triesToOffer(mayUseLastTry: mayUseLastTry))
         // No PIN dialog takes one, so it came with the file or the line that the PIN was read from.
@@ -21,7 +22,7 @@ package struct PINSource {
         var command = Transmission(
             "VERIFY", APDU(cla: 0, ins: 0x20, p2: reference, data: pin).encoded, effect: .lasting)
         command.advice = "The PIN may have been checked, so look at the tries that are left."
-        try pinGuard.send(pin, mayUseLastTry: mayUseLastTry, isRejection: Self.isRejection) {
+        try pinGuard.send(pin, mayUseLastTry: mayUseLastTry, logout: logout, isRejection: Self.isRejection) {
             _ = try applet.ask(command)
         }
     }

@@ -43,7 +43,13 @@ package final class Desk: Sendable {
     /// Queues a request. Throws at once if it needs a card and there is no reader for it.
     func submit(_ work: Work, _ options: WaitOptions, for call: Call) throws(RPCError) {
         if case .done(let result) = work.phase { return call.settle(.success(result)) }
-        let reader = work.needsCard ? try resolve(options.reader) : nil
+        var reader: String?
+        do {
+            if work.needsCard { reader = try resolve(options.reader) }
+        } catch {
+            guard work.maySkipCard else { throw error }
+            reader = options.reader ?? settings.reader
+        }
         admit(work, reader: reader, timeout: options.timeout, for: call)
     }
 

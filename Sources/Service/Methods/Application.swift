@@ -1,6 +1,8 @@
 import Desk
 import JSON
 import JSONRPC
+import Keyring
+import Posix
 import SmartCard
 import Store
 import Vault
@@ -76,12 +78,17 @@ package struct Environment: Sendable {
 /// What applications may use of the machine, besides its readers. By default that is nothing.
 package struct Machine: Sendable {
     private(set) var tpmAddress: TPMAddress?
+    private(set) var keyring = Keyring(unless: .turnedOff)
+    /// A simulation uses the keyring only for a key whose backend names it.
+    private(set) var isSimulated = true
 
     package init() {}
 
     /// A simulation gets only a TPM that the user has named. This changes the environment, so it must come before any
     /// thread starts.
-    package init(findingTPMForSimulation isSimulated: Bool) {
+    package init(isSimulated: Bool) {
+        self.isSimulated = isSimulated
+        keyring = Keyring(unless: Process.environment("CARDPIPE_KEYRING")?.lowercased() == "off" ? .turnedOff : nil)
         let address = TPMAddress.fromEnvironment()
         if !isSimulated || address.isExplicit { tpmAddress = address }
     }

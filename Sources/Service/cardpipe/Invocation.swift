@@ -104,7 +104,7 @@ struct Invocation {
         configuration.desk.reader = self[.reader] ?? Process.environment("CARDPIPE_READER")
         configuration.desk.isTracing = switches.contains(.trace)
         configuration.ignoresSIGINT = switches.contains(.ignoreSIGINT)
-        configuration.findTPM()
+        configuration.findMachine()
         return configuration
     }
 

@@ -2,6 +2,8 @@
 package struct JSONPointer: Sendable {
     package let tokens: [String]
 
+    package init(tokens: [String]) { self.tokens = tokens }
+
     /// Nil unless the text is empty or starts with a slash, and escapes only with `~0` and `~1`.
     package init?(_ text: String) {
         let parts = text.unicodeScalars.split(

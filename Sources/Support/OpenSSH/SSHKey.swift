@@ -29,12 +29,6 @@ package struct SSHKey: Hashable, Sendable {
         try reader.expectEnd()
     }
 
-    /// The keys in a `.pub` file, or in lines of `authorized_keys` or `allowed_signers`, whose first words vary.
-    package static func all(in text: String) -> [SSHKey] {
-        let lines = text.utf8.split(separator: 0x0A).filter { $0.first != UInt8(ascii: "#") }
-        return lines.flatMap { $0.split { $0 <= 0x20 } }.compactMap { try? SSHKey(blob: Base64.decode(Array($0))) }
-    }
-
     package var blob: [UInt8] {
         if key.algorithm.isRSA { return string(type) + mpint(key.exponent) + mpint(key.value) }
         return string(type) + (key.algorithm.isECDSA ? string(key.algorithm.sshCurve) : []) + string(key.value)

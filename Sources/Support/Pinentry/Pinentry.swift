@@ -9,7 +9,10 @@ package final class Pinentry {
         case timeout
         case notUTF8
         case cannotStart(SystemError)
-        case nowhereToAsk
+        /// It has no display, and may have no terminal, for this reason.
+        case nowhereToAsk(ProcessTerminal.Objection)
+        /// It ended, or reported an error of its own.
+        case failed
     }
 
     /// How many seconds the user has.
@@ -19,32 +22,34 @@ package final class Pinentry {
     private static let cancelled = 99
 
     private let process: ChildProcess
+    private let terminal: TerminalChoice
     private let checkCancellation: () throws -> Void
     private var deadline = Instant.now + .seconds(patience)
 
     /// `checkCancellation` is called while it waits, and may throw.
-    package init(checkCancellation: @escaping () throws -> Void) throws {
+    package init(on terminal: TerminalChoice, checkCancellation: @escaping () throws -> Void) throws {
+        self.terminal = terminal
         self.checkCancellation = checkCancellation
-        // Job control would stop pinentry before it hides the typing, and the PIN would go to the shell.
-        let isInBackground = Terminal.isInBackground
+        let device = (try? terminal.get())?.device
         do {
             let program = Process.path(in: "CARDPIPE_PINENTRY") ?? Path("pinentry")
-            process = try ChildProcess(program, hasOwnSession: isInBackground)
+            // In our session it could open our terminal by itself, and job control could stop it before it hides the typing.
+            let sharesOurJob = ProcessTerminal.own.map { $0.device == device && $0.isInForeground } ?? false
+            process = try ChildProcess(program, hasOwnSession: !sharesOurJob)
         } catch {
             throw Failure.cannotStart(error)
         }
         _ = try answer()
-        let ownTerminal = Terminal.exists && !isInBackground ? Terminal.path : Terminal.deviceOfStandardError
-        let terminal = Process.environment("GPG_TTY") ?? ownTerminal
         // Without a terminal, pinentry-tty fails in a way that looks like the user's cancel.
         let flavor = String(decoding: try ask("GETINFO flavor").data, as: UTF8.self)
-        guard terminal != nil || !(flavor.hasSuffix("tty") || flavor.hasSuffix("curses")) else {
-            throw Failure.nowhereToAsk
-        }
+        guard device != nil || !(flavor.hasSuffix("tty") || flavor.hasSuffix("curses")) else { throw failure }
         let named = ["LC_ALL", "LC_CTYPE", "LANG"].lazy.compactMap(Process.environment).first
         // In the C locale, or one that is not installed, pinentry fails over any text that is not ASCII.
         let locale = named.flatMap { !["C", "POSIX"].contains($0) && Process.hasLocale($0) ? $0 : nil } ?? "C.UTF-8"
-        for (option, value) in [("ttyname", terminal), ("ttytype", Process.environment("TERM")), ("lc-ctype", locale)] {
+        let options = [
+            ("ttyname", device?.description), ("ttytype", Process.environment("TERM")), ("lc-ctype", locale),
+        ]
+        for (option, value) in options {
             if let value { _ = try ask("OPTION \(option)=\(Self.escaped(value))") }
         }
         _ = try ask("SETTITLE cardpipe")
@@ -56,15 +61,24 @@ package final class Pinentry {
         _ = try ask("SETDESC " + description.map(Self.escaped).joined(separator: "%0A"))
         _ = try ask("SETPROMPT PIN:")
         deadline = .now + .seconds(Self.patience + 1)
+        // Half a PIN must not be left for the shell.
+        var isAnswered = false
+        defer { if !isAnswered { try? terminal.get().dropUnreadInput() } }
         let (data, error) = try ask("GETPIN")
+        isAnswered = error == nil
         switch error.map({ $0 & 0xFFFF }) {
         case nil where !data.isEmpty:
             guard let pin = String(validating: data, as: UTF8.self) else { throw Failure.notUTF8 }
             return pin
         case nil, Self.cancelled: throw Failure.declined
         case Self.timedOut: throw Failure.timeout
-        default: throw Failure.nowhereToAsk
+        default: throw failure
         }
+    }
+
+    /// pinentry does not say why it cannot ask. Where it was given no terminal, that is the likely cause.
+    private var failure: Failure {
+        if case .failure(let objection) = terminal { .nowhereToAsk(objection) } else { .failed }
     }
 
     /// Keeps text from being a command to pinentry or to its terminal. Assuan lines end at 1,000 bytes.
@@ -77,7 +91,7 @@ package final class Pinentry {
     }
 
     private func ask(_ command: String) throws -> (data: [UInt8], error: Int?) {
-        guard (try? process.send(command)) != nil else { throw Failure.nowhereToAsk }
+        guard (try? process.send(command)) != nil else { throw failure }
         return try answer()
     }
 
@@ -86,6 +100,8 @@ package final class Pinentry {
         func keepWaiting() throws {
             try checkCancellation()
             guard Instant.now < deadline else { throw Failure.timeout }
+            // After Ctrl-Z the shell reads the terminal again.
+            if (try? terminal.get())?.isInForeground == false { throw Failure.nowhereToAsk(.inBackground) }
         }
         while let line = try process.readLine(whileWaiting: keepWaiting), data.count < 4096 {
             if line.starts(with: "OK".utf8) { return (data, nil) }
@@ -99,6 +115,6 @@ package final class Pinentry {
                 data += escape ?? [byte]
             }
         }
-        throw Failure.nowhereToAsk
+        throw failure
     }
 }

@@ -1,3 +1,4 @@
+import CLinux
 import Glibc
 
 /// A program that is talked to in lines over pipes. It is ended with this object, and no shell is involved.
@@ -29,6 +30,8 @@ package final class ChildProcess {
         posix_spawn_file_actions_adddup2(&actions, toChild.read.number, STDIN_FILENO)
         posix_spawn_file_actions_adddup2(&actions, fromChild.write.number, STDOUT_FILENO)
         posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0)
+        // Libraries, such as the TPM's, and whoever started this process leave descriptors without close-on-exec.
+        posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1)
         // The worker blocks and ignores signals that the child must feel.
         var none = sigset_t()
         var all = sigset_t()

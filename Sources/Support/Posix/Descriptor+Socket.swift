@@ -1,9 +1,13 @@
 import Glibc
 
 extension Descriptor {
+    static func streamSocket(family: Int32) throws(SystemError) -> Descriptor {
+        Descriptor(try systemCall { socket(family, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue), 0) })
+    }
+
     /// A TCP connection to this machine, and to no other.
     package static func connect(toLoopbackPort port: UInt16) throws(SystemError) -> Descriptor {
-        let socket = Descriptor(try systemCall { Glibc.socket(AF_INET, Int32(SOCK_STREAM.rawValue), 0) })
+        let socket = try streamSocket(family: AF_INET)
         var address = sockaddr_in()
         address.sin_family = sa_family_t(AF_INET)
         address.sin_port = port.bigEndian

@@ -1,3 +1,4 @@
+import CLinux
 import Glibc
 
 /// A file, pipe or socket. Reads and writes block, even if whoever opened it asked for `O_NONBLOCK`.
@@ -16,8 +17,7 @@ package struct Descriptor: Sendable {
     /// No program that is started inherits its ends.
     static func pipe() throws(SystemError) -> (read: Descriptor, write: Descriptor) {
         var ends: [Int32] = [0, 0]
-        try systemCall { Glibc.pipe(&ends) }
-        for end in ends { _ = fcntl(end, F_SETFD, FD_CLOEXEC) }
+        try systemCall { pipe2(&ends, O_CLOEXEC) }
         return (Descriptor(ends[0]), Descriptor(ends[1]))
     }
 

@@ -26,7 +26,7 @@ package struct Detachment {
     /// Prints the child's process id. It gives up stdout, for whose end `$(...)` would wait, and keeps stderr.
     package func finish() throws(SystemError) {
         try Descriptor.standardOutput.write(Array("\(getpid())\n".utf8))
-        let nothing = Descriptor(try systemCall { open("/dev/null", O_RDWR) })
+        let nothing = Descriptor(try systemCall { open("/dev/null", O_RDWR | O_CLOEXEC) })
         for number in [STDIN_FILENO, STDOUT_FILENO] { dup2(nothing.number, number) }
         nothing.close()
         try readiness.write([1])

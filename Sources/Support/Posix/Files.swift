@@ -11,6 +11,8 @@ package func readFile(_ path: Path, limit: Int) throws(SystemError) -> [UInt8] {
     return try file.readToEnd(limit: limit)
 }
 
+package func fileExists(_ path: Path) -> Bool { access(path.cString, F_OK) == 0 }
+
 /// It follows links.
 package func isRegularFile(_ path: Path) -> Bool {
     var status = stat()

@@ -25,6 +25,13 @@ package struct Instant: Comparable, Sendable {
     }
 }
 
+/// The time since boot. Unlike an `Instant`, it goes on while the machine is suspended.
+package func timeSinceBoot() -> Duration {
+    var time = timespec()
+    clock_gettime(CLOCK_BOOTTIME, &time)
+    return .seconds(time.tv_sec) + .nanoseconds(time.tv_nsec)
+}
+
 private let billion = 1_000_000_000
 
 extension Duration {

@@ -1,3 +1,4 @@
+import CLinux
 import Glibc
 
 /// A Unix socket that only this process's user can connect to.
@@ -8,7 +9,7 @@ package struct PrivateSocket: Sendable {
     /// It takes the place of a socket that nobody listens on, and of nothing else.
     package init(listeningAt path: Path) throws(SystemError) {
         self.path = path
-        listener = try Self.newSocket()
+        listener = try .streamSocket(family: AF_UNIX)
         // The file takes this mode as it is made, so that there is no moment in which others can connect.
         try systemCall { [listener] in fchmod(listener.number, 0o600) }
         if try Self.isAbandoned(path) { unlink(path.cString) }
@@ -17,29 +18,24 @@ package struct PrivateSocket: Sendable {
     }
 
     /// Waits for the next connection from this user, or from root.
-    package func accept() throws(SystemError) -> Descriptor {
+    package func accept() throws(SystemError) -> (connection: Descriptor, processID: Int32) {
         while true {
-            let peer = Descriptor(try systemCall { Glibc.accept(listener.number, nil, nil) })
-            _ = fcntl(peer.number, F_SETFD, FD_CLOEXEC)
+            let peer = Descriptor(try systemCall { accept4(listener.number, nil, nil, Int32(SOCK_CLOEXEC.rawValue)) })
             // `struct ucred`: the process, the user and the group.
             var credentials: [UInt32] = [0, .max, 0]
             var size = socklen_t(12)
             getsockopt(peer.number, SOL_SOCKET, SO_PEERCRED, &credentials, &size)
-            if [geteuid(), 0].contains(credentials[1]) { return peer }
+            if [geteuid(), 0].contains(credentials[1]) { return (peer, Int32(bitPattern: credentials[0])) }
             peer.close()
         }
     }
 
     package func remove() { unlink(path.cString) }
 
-    private static func newSocket() throws(SystemError) -> Descriptor {
-        Descriptor(try systemCall { socket(AF_UNIX, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue), 0) })
-    }
-
     private static func isAbandoned(_ path: Path) throws(SystemError) -> Bool {
         var status = stat()
         guard lstat(path.cString, &status) == 0, status.st_mode & S_IFMT == S_IFSOCK else { return false }
-        let probe = try newSocket()
+        let probe = try Descriptor.streamSocket(family: AF_UNIX)
         defer { probe.close() }
         do { try call(connect, probe, path) } catch { return error.isRefusedConnection }
         return false

@@ -59,6 +59,15 @@ package enum Process {
         (1..<max(1, Int(CommandLine.argc))).compactMap { CommandLine.unsafeArgv[$0].map { Path(cString: $0).bytes } }
     }
 
+    /// Blanks these arguments where other users can read them, in `ps` and `/proc`. They have been there for a moment.
+    package static func hideArguments(_ words: [[UInt8]]) {
+        let hidden = Set(words)
+        for index in 1..<max(1, Int(CommandLine.argc)) {
+            guard let word = CommandLine.unsafeArgv[index], hidden.contains(Path(cString: word).bytes) else { continue }
+            memset(word, Int32(UInt8(ascii: "*")), strlen(word))
+        }
+    }
+
     package static func hasLocale(_ name: String) -> Bool {
         newlocale(1 << LC_CTYPE, name, nil).map(freelocale) != nil
     }

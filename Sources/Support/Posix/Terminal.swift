@@ -2,7 +2,7 @@ import Glibc
 
 /// The terminal that controls this process, whatever its standard streams are.
 package enum Terminal {
-    package static let path = "/dev/tty"
+    private static let path = "/dev/tty"
 
     /// Set while the echo is off.
     private static let hidden = Monitor<(terminal: Descriptor, settings: termios)?>(nil)
@@ -11,17 +11,10 @@ package enum Terminal {
 
     package static var exists: Bool { (try? open().close()) != nil }
 
-    /// Whether this process is a shell's background job, which is stopped as soon as it reads from its terminal.
-    package static var isInBackground: Bool {
-        guard let terminal = try? open() else { return false }
-        defer { terminal.close() }
-        return tcgetpgrp(terminal.number) != getpgrp()
-    }
-
     /// The terminal that stderr goes to, by a name that holds in any session.
-    package static var deviceOfStandardError: String? {
+    static var deviceOfStandardError: Path? {
         var name = [CChar](repeating: 0, count: Int(PATH_MAX))
-        return ttyname_r(STDERR_FILENO, &name, name.count) == 0 ? Path(cString: name).description : nil
+        return ttyname_r(STDERR_FILENO, &name, name.count) == 0 ? Path(cString: name) : nil
     }
 
     /// Asks for lines without showing them, until they are complete or one is empty. Nil if there is no terminal, its

@@ -9,3 +9,16 @@ package func todayAsNumber() -> Int {
 }
 
 package func unixTime() -> Int { time(nil) }
+
+/// A date and a time of day in Unix seconds. Nil if a part is out of its range.
+package func unixTime(year: Int, month: Int, day: Int, hour: Int, minute: Int, second: Int, isUTC: Bool) -> Int? {
+    guard (1970...9999).contains(year), (1...12).contains(month), (1...31).contains(day), (0...23).contains(hour),
+        (0...59).contains(minute), (0...60).contains(second)
+    else { return nil }
+    var parts = tm()
+    (parts.tm_year, parts.tm_mon, parts.tm_mday) = (Int32(year - 1900), Int32(month - 1), Int32(day))
+    (parts.tm_hour, parts.tm_min, parts.tm_sec) = (Int32(hour), Int32(minute), Int32(second))
+    // The zone's rules decide on summer time.
+    parts.tm_isdst = -1
+    return isUTC ? timegm(&parts) : mktime(&parts)
+}

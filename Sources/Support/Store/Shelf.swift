@@ -64,7 +64,7 @@ package final class Shelf<Value: Storable>: Sendable {
             try change(&new)
             try requester?.commit()
             guard new != old else { return }
-            let bytes = try new.map { try Value.format.encode($0.content(name: name)) }
+            let bytes = try new.map { try Value.format.encode($0.content(name: name), version: $0.formatVersion) }
             try Self.put(bytes, as: name + Self.suffix, in: folder, at: path)
         }
     }

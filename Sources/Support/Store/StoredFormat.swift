@@ -11,6 +11,13 @@ package protocol Storable: Equatable, Sendable {
     init?(content: JSON, name: String)
 
     func content(name: String) -> JSONObject
+
+    /// The oldest version of the format that can hold this value, so that older releases read all that they can.
+    var formatVersion: Int { get }
+}
+
+extension Storable {
+    package var formatVersion: Int { 1 }
 }
 
 /// A format of the files in a home: one JSON object, between its name and version and a checksum.
@@ -18,6 +25,7 @@ package protocol Storable: Equatable, Sendable {
 /// The checksum is SHA-256 over the compact JSON of the members before it. It finds damage, not tampering.
 package struct StoredFormat: Sendable {
     private let name: String
+    /// The newest one.
     private let version: Int
     let sizeLimit: Int
 
@@ -27,7 +35,7 @@ package struct StoredFormat: Sendable {
         self.sizeLimit = sizeLimit
     }
 
-    func encode(_ content: JSONObject) throws -> [UInt8] {
+    func encode(_ content: JSONObject, version: Int) throws -> [UInt8] {
         var document = JSONObject([("format", .string(name)), ("version", JSON(version))]).merging(content)
         document["checksum"] = try Self.checksum(of: document)
         return JSON.object(document).encoded + [0x0A]

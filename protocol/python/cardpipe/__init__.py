@@ -4,7 +4,7 @@ from . import errors, results
 from ._async_client import AsyncChain, AsyncClient
 from ._client import Chain, Client
 from ._values import Event, PinRequest, Progress, Step, TapRequest
-from .errors import CardpipeError, WorkerExitedError
+from .errors import CardpipeError, NotVerifiedError, WorkerExitedError
 
 __all__ = [
     "AsyncChain",
@@ -13,6 +13,7 @@ __all__ = [
     "Chain",
     "Client",
     "Event",
+    "NotVerifiedError",
     "PinRequest",
     "Progress",
     "Step",

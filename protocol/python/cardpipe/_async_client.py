@@ -10,7 +10,7 @@ from ._failures import WorkerExitedError
 from ._methods import AsyncNamespaces
 from ._transport import Message, answer_in, event_in
 from ._typing import Self
-from ._values import Event, OnProgress, OnTap, PinRequest, Read, Unwrapping, unwrap
+from ._values import Event, OnProgress, OnTap, PinRequest, Read, Unwrapping, verified
 from .errors import NotFoundError
 
 
@@ -81,7 +81,7 @@ class AsyncClient(Connection, AsyncNamespaces):
         on_tap: OnTap | None = None,
         on_progress: OnProgress | None = None,
     ) -> Any:
-        return unwrap(await self.call(method, params, on_tap=on_tap, on_progress=on_progress), unwrapping)
+        return verified(await self.call(method, params, on_tap=on_tap, on_progress=on_progress), unwrapping)
 
 
 class AsyncChain(ChainBuilder):

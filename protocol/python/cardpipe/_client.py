@@ -9,7 +9,7 @@ from ._failures import WorkerExitedError
 from ._methods import Namespaces
 from ._transport import Message, answer_in, event_in
 from ._typing import Self
-from ._values import Event, OnProgress, OnTap, PinRequest, Read, Unwrapping, unwrap
+from ._values import Event, OnProgress, OnTap, PinRequest, Read, Unwrapping, verified
 from .errors import NotFoundError
 
 
@@ -76,7 +76,7 @@ class Client(Connection, Namespaces):
         on_tap: OnTap | None = None,
         on_progress: OnProgress | None = None,
     ) -> Any:
-        return unwrap(self.call(method, params, on_tap=on_tap, on_progress=on_progress), unwrapping)
+        return verified(self.call(method, params, on_tap=on_tap, on_progress=on_progress), unwrapping)
 
 
 class Chain(ChainBuilder):

@@ -23,6 +23,20 @@ class CardpipeError(Exception):
         return cls._classes.get(error["data"]["kind"], cls)(error["message"], error["code"], error["data"])
 
 
+class NotVerifiedError(CardpipeError):
+    """A signature, a document or an attestation is not genuine. `result` is what the method gave."""
+
+    def __init__(self, result: dict[str, Any]) -> None:
+        reasons = [reason["message"] for reason in result.get("verification", {}).get("reasons", [])]
+        why = result.get("why") or " ".join(reasons) or "The signature is not this key's, or not of this data."
+        super().__init__(f"It does not verify. {why}", data={"kind": "notVerified"})
+        # Not in `data`, which hosts log: a passport's result is personal.
+        self.result = result
+
+    def __reduce__(self) -> tuple[type["NotVerifiedError"], tuple[dict[str, Any]]]:
+        return type(self), (self.result,)
+
+
 class WorkerExitedError(CardpipeError):
     """The worker has ended. `status` is negative for a signal, and `stderr` is the end of what it wrote there."""
 

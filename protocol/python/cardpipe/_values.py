@@ -5,11 +5,13 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar, cast
 
+from ._failures import NotVerifiedError
 from ._typing import Self
 from .results import Record
 
 Value = TypeVar("Value", covariant=True)
-# The member of a result to take, where that has hex, and whether it is in an envelope. None drops the result.
+# The member of a result to take, where that has hex, whether it is in an envelope, and the path of its verdict.
+# None drops the result.
 Unwrapping = list[Any] | None
 Read = Literal["uid", "ndef"]
 
@@ -117,9 +119,29 @@ class Step(Generic[Value]):
         return cast(Value, value)
 
     @property
+    def _demands_verdict(self) -> bool:
+        """Whether the step has a verdict that its `expect` does not speak for."""
+        has_verdict = bool(self._unwrapping and self._unwrapping[3])
+        return has_verdict and verdict_in(self._wire.get("expect"), self._unwrapping) is None
+
+    @property
+    def _request(self) -> dict[str, Any]:
+        """The step on the wire, where a false verdict stops the chain before the next step acts."""
+        if not self._demands_verdict or not self._unwrapping:
+            return self._wire
+        return {**self._wire, "expect": _with_true_at(self._unwrapping[3], self._wire.get("expect", {}))}
+
+    @property
     def _pointer(self) -> str:
         tokens = [self._wire["name"], self._unwrapping and self._unwrapping[0], *self._path]
         return "".join("/" + str(token).replace("~", "~0").replace("/", "~1") for token in tokens if token is not None)
+
+
+def _with_true_at(path: list[str], value: Any) -> Any:
+    if not path:
+        return True
+    # The worker explains an expectation that is no object.
+    return {**value, path[0]: _with_true_at(path[1:], value.get(path[0], {}))} if isinstance(value, Mapping) else value
 
 
 def not_text(name: str, value: object, decoding: object = True) -> object:
@@ -148,10 +170,26 @@ def to_wire(value: object) -> object:
     raise TypeError(f"A {type(value).__name__} cannot be a param.")
 
 
+def verdict_in(value: Any, unwrapping: Unwrapping) -> object:
+    """What a result, or an expectation of one, has as its verdict. None if it has none."""
+    if not unwrapping or not unwrapping[3]:
+        return None
+    for key in unwrapping[3]:
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return value
+
+
+def verified(result: dict[str, Any], unwrapping: Unwrapping) -> Any:
+    """As `unwrap`, but a false verdict is an error, so that no `if` takes the result for a yes."""
+    if verdict_in(result, unwrapping) is False:
+        raise NotVerifiedError(unwrap(result, unwrapping))
+    return unwrap(result, unwrapping)
+
+
 def unwrap(result: dict[str, Any], unwrapping: Unwrapping) -> Any:
     if unwrapping is None:
         return None
-    member, decoding, is_enveloped = unwrapping
+    member, decoding, is_enveloped, _ = unwrapping
     if member:
         return _decode(result[member], decoding)
     return _decode({key: value for key, value in result.items() if key != "status" or not is_enveloped}, decoding)

@@ -91,6 +91,7 @@ class KeySignResult(TypedDict):
 
 class KeyVerifyResult(TypedDict):
     valid: bool
+    why: NotRequired[str]
 
 
 class KeyDecryptResult(TypedDict):
@@ -188,7 +189,7 @@ class Details(TypedDict):
 
 
 class Reason(TypedDict):
-    code: Literal["signatureInvalid", "hashMismatch", "essentialGroupUnsigned", "signerRevoked", "signerMissing", "noTrustedIssuer", "countryMismatch", "notDocumentSigner", "signatureUncheckable", "chipAuthenticationFailed", "activeAuthenticationFailed", "chipMappingFailed", "keyGroupWithheld", "chipNotProven", "chipKeyUnusable", "groupUnsigned", "groupUnreadable", "groupMalformed", "issuerUnknown", "checkDigitWrong", "documentExpired", "signerExpired", "issuerExpired", "revocationListOverdue", "accessDowngraded", "chipNotChecked", "chipProofUndeliverable", "portraitMissing", "documentTypeNotAllowed", "revocationListUnverified"]
+    code: Literal["signatureInvalid", "hashMismatch", "essentialGroupUnsigned", "signerRevoked", "signerMissing", "noTrustedIssuer", "countryMismatch", "notDocumentSigner", "signatureUncheckable", "chipAuthenticationFailed", "activeAuthenticationFailed", "chipMappingFailed", "keyGroupWithheld", "chipNotProven", "chipKeyUnusable", "groupUnsigned", "groupUnreadable", "groupMalformed", "issuerUnknown", "checkDigitWrong", "documentExpired", "signerExpired", "issuerExpired", "revocationListOverdue", "accessDowngraded", "chipNotChecked", "chipProofUndeliverable", "portraitMissing", "documentTypeNotAllowed", "revocationListUnverified", "issuerRevoked"]
     message: str
 
 
@@ -261,13 +262,14 @@ class PassportTransmitResult(TypedDict):
 
 
 class VaultStatusResult(TypedDict):
-    backend: Literal["software", "tpm"]
+    backend: Literal["software", "tpm", "keyring"]
     reason: NotRequired[str]
+    needsPin: NotRequired[bool]
 
 
 class Key(TypedDict):
     name: str
-    backend: Literal["software", "tpm"]
+    backend: Literal["software", "tpm", "keyring"]
     publicKey: str
     protection: Literal["none", "pin", "presence"]
 

@@ -68,7 +68,7 @@ final class ClassicDevice: BlockDevice {
         guard try link.send(Transmission("AUTHENTICATE", APDU(cla: APDU.readerClass, ins: 0x86, data: data).encoded))
         else { return false }
         open = (sector, link.activation)
-        if givenKeys.contains(key.bytes) { link.line.presentation.mayBeVerified = true }
+        if givenKeys.contains(key.bytes) { link.line.presentation.logins.note(endedBy: nil) }
         return true
     }
 

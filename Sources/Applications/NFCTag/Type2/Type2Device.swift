@@ -76,7 +76,7 @@ final class Type2Device: BlockDevice {
         }
         session.provedPasswords.insert(password)
         authentication = (password, link.activation)
-        link.line.presentation.mayBeVerified = true
+        link.line.presentation.logins.note(endedBy: nil)
     }
 
     /// Must follow the writing of a password.

@@ -51,7 +51,8 @@ struct SignerCheck {
         let issuers = checks.filter { $0.result == .good }.map(\.authority)
         // One key may have a root and a link certificate, and both may have been renewed.
         func rank(_ issuer: Certificate) -> Int { (issuer.isCurrent ? 2 : 0) + (issuer.names(issuer) ? 1 : 0) }
-        guard let issuer = issuers.max(by: { rank($0) < rank($1) }) else {
+        let unrevoked = issuers.filter { !state.isRevoked(authority: $0) }
+        guard let issuer = (unrevoked.isEmpty ? issuers : unrevoked).max(by: { rank($0) < rank($1) }) else {
             guard !checks.contains(where: { $0.result == .refused }) else {
                 return noteRefusal(of: "The signer's certificate")
             }
@@ -62,6 +63,10 @@ struct SignerCheck {
         findings.csca = try Verification.Party(issuer)
         if country != nil, country != state.country {
             findings.note(.countryMismatch, "The signer belongs to another state than the document's issuer.")
+        }
+        if unrevoked.isEmpty {
+            findings.note(
+                .issuerRevoked, "The state has revoked the certificate through which the signer's CSCA is in trust.")
         }
         if !issuer.isCurrent {
             findings.note(.issuerExpired, "The CSCA's certificate is outside its period of validity.")

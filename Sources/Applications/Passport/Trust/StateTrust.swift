@@ -64,6 +64,27 @@ struct StateTrust {
             isOverdue: Self.areOverdue(covering), doubt: unverifiedLists.first { $0.crl.lists(signer) }?.why)
     }
 
+    /// Whether a CRL lists this CSCA certificate or, for a link certificate, all that vouch for the key which signed it.
+    func isRevoked(authority: Certificate) -> Bool {
+        guard lists.contains(where: { list in authorities.contains(where: list.crl.lists) }) else { return false }
+        // Follows links upwards, and looks for a way that no CRL has cut.
+        var open = [authority]
+        var seen: Set = [ObjectIdentifier(authority)]
+        while let certificate = open.popLast() {
+            let isRoot = certificate.signature(by: certificate) == .good
+            let issuers = isRoot ? [certificate] : authorities.filter { certificate.signature(by: $0) == .good }
+            // A root's serial number, often 1, means something only under its own name.
+            let isListed =
+                isRoot
+                ? lists.contains { $0.crl.names(certificate) && $0.crl.lists(certificate) }
+                : revocation(of: certificate, issuedBy: issuers + [certificate]).isRevoked
+            guard !isListed else { continue }
+            if isRoot || issuers.isEmpty { return false }
+            open += issuers.filter { seen.insert(ObjectIdentifier($0)).inserted }
+        }
+        return true
+    }
+
     var hasOverdueAuthority: Bool {
         guard hasSeparateAuthorities else { return Self.areOverdue(lists) }
         return lists.contains { Self.areOverdue(lists(inLineageOf: [$0.issuer])) }

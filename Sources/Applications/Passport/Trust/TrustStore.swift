@@ -36,6 +36,9 @@ package struct TrustStore: Sendable {
         Set(files.lazy.flatMap { $0.file.certificates.values.joined() }.map(\.der))
     }
 
+    /// Every CRL in DER.
+    package var allRevocationLists: [[UInt8]] { files.flatMap { $0.file.revocationLists.values.joined() } }
+
     /// The certificates with this serial number or key id.
     func certificates(withID id: [UInt8]) -> [Certificate] {
         files.lazy.flatMap { $0.file.certificates.values.joined() }.filter { $0.ids.contains(id) }

@@ -27,10 +27,11 @@ package struct Verification: Sendable {
             checkDigitWrong
         case documentExpired, signerExpired, issuerExpired, revocationListOverdue, accessDowngraded
         case chipNotChecked, chipProofUndeliverable, portraitMissing, documentTypeNotAllowed, revocationListUnverified
+        case issuerRevoked
 
         var passive: Passive {
             switch self {
-            case .signatureInvalid, .hashMismatch, .essentialGroupUnsigned, .signerRevoked: .invalid
+            case .signatureInvalid, .hashMismatch, .essentialGroupUnsigned, .signerRevoked, .issuerRevoked: .invalid
             case .signerMissing, .noTrustedIssuer, .countryMismatch, .notDocumentSigner, .signatureUncheckable:
                 .untrusted
             default: .valid
@@ -81,7 +82,11 @@ package struct Verification: Sendable {
         return hasChipProof && passive == .valid ? .genuine : .unproven
     }
 
-    package var isAuthentic: Bool { passive == .valid && chip != .failed }
+    /// A chip that cannot take its proof has not failed it. But a copy would pretend just that.
+    package var isAuthentic: Bool {
+        let hasDodgedProof = !hasChipProof && reasons.contains { $0.code == .chipProofUndeliverable }
+        return passive == .valid && chip != .failed && !hasDodgedProof
+    }
 
     mutating func note(_ code: Code, _ message: String) {
         if !reasons.contains(Reason(code, message)) { reasons.append(Reason(code, message)) }

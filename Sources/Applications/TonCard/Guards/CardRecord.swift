@@ -1,4 +1,4 @@
-/// What a home remembers of one card.
+/// What a `MACKeyStore` remembers of one card.
 package struct CardRecord: Equatable, Sendable {
     /// What is known about whether a key is the card's.
     package enum Trust: String, Sendable {
@@ -14,11 +14,12 @@ package struct CardRecord: Equatable, Sendable {
     }
 
     package struct Key: Equatable, Sendable {
-        package let secret: MACKey
+        /// The key's `MACKey.id`.
+        package let id: [UInt8]
         package var trust: Trust
 
-        package init(_ secret: MACKey, trust: Trust) {
-            self.secret = secret
+        package init(id: [UInt8], trust: Trust) {
+            self.id = id
             self.trust = trust
         }
 

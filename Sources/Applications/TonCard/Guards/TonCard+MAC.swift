@@ -10,8 +10,7 @@ extension TonCard {
         let isProven: Bool
         /// Whether a rejection may be due to a torn activation.
         let mayBeTorn: Bool
-
-        var key: MACKey { stored.trust == .zeroed ? .zero : stored.secret }
+        let key: MACKey
     }
 
     /// The key that the card's key ids are made with.
@@ -23,10 +22,11 @@ extension TonCard {
             return try send(command, with: credential)
         } catch  where error.cardStatus == .wrongMAC && credential.mayBeTorn {
             // An accepted MAC under the zero key both proves the tear and gives the card its lost try back.
-            let zeroed = CardRecord.Key(credential.stored.secret, trust: .zeroed)
+            let zeroed = CardRecord.Key(id: credential.stored.id, trust: .zeroed)
             _ = try send(
                 Wallet.keyCount,
-                with: Credential(serial: credential.serial, stored: zeroed, isProven: false, mayBeTorn: false))
+                with: Credential(
+                    serial: credential.serial, stored: zeroed, isProven: false, mayBeTorn: false, key: .zero))
             throw Guard.zeroKey.refusal
         }
     }
@@ -37,14 +37,15 @@ extension TonCard {
     package func checkPapers(giving key: MACKey) throws {
         let serial = try identify()
         let mismatch = "The password and the common secret are not this card's. Check both against its papers."
-        if let known = try keyring.store.record(for: serial).key, known.isKnownToFit {
-            guard known.secret == key else { throw TonError(.wrongSecret, mismatch) }
+        if let known = try keys.store.record(for: serial).key, known.isKnownToFit {
+            guard try known.id == key.id else { throw TonError(.wrongSecret, mismatch) }
             return
         }
         let state = try readState()
         guard state.isActivated else { throw TonError.wrongState(state, code: "50000") }
         let credential = Credential(
-            serial: serial, stored: CardRecord.Key(key, trust: .accepted), isProven: false, mayBeTorn: false)
+            serial: serial, stored: CardRecord.Key(id: try key.id, trust: .accepted), isProven: false, mayBeTorn: false,
+            key: key)
         do {
             _ = try send(Wallet.keyCount, with: credential)
         } catch  where error.cardStatus == .wrongMAC {
@@ -57,11 +58,11 @@ extension TonCard {
         lastSault = sault
         let trailer = sault + (try credential.key.mac(command.apdu.data + sault))
         func book(_ verdict: StatusWord.MACVerdict) throws {
-            try keyring.book(verdict, on: credential.stored, for: credential.serial, wasCounted: !credential.isProven)
+            try keys.book(verdict, on: credential.stored, for: credential.serial, wasCounted: !credential.isProven)
         }
 
         if !credential.isProven {
-            try keyring.count(for: credential.serial, forcing: operation.forced, requester: bookkeeper)
+            try keys.count(for: credential.serial, forcing: operation.forced)
         }
         return try guardingPIN(of: command) {
             let exchange: (sent: APDU, answer: Response)
@@ -79,7 +80,7 @@ extension TonCard {
     }
 
     private func credential() throws -> Credential {
-        let record = try serialNumber.map(keyring.store.record)
+        let record = try serialNumber.map(keys.store.record)
         guard let serial = serialNumber, let record, let key = record.key else {
             let state = try readState()
             guard let serialNumber, state.isActivated else { throw TonError.wrongState(state, code: "50000") }
@@ -96,10 +97,19 @@ extension TonCard {
         case .untested, .activated, .accepted:
             break
         }
-        keyring.makeCurrent(serial)
-        let earned = CardRecord.Key(key.secret, trust: key.trust == .zeroed ? .zeroed : .accepted)
+        let secret = try storedKey(key.id, of: serial)
+        let earned = CardRecord.Key(id: key.id, trust: key.trust == .zeroed ? .zeroed : .accepted)
         return Credential(
             serial: serial, stored: earned, isProven: key == earned && record.unprovenMACs == 0,
-            mayBeTorn: record.mayBeTorn && key.trust != .zeroed)
+            mayBeTorn: record.mayBeTorn && key.trust != .zeroed, key: key.trust == .zeroed ? .zero : secret)
+    }
+
+    /// The store is asked once for each request, as it may have to unseal the key.
+    private func storedKey(_ id: [UInt8], of serial: SerialNumber) throws -> MACKey {
+        if let (knownID, key) = fetchedKey, knownID == id { return key }
+        // Another worker may have deleted or replaced it since its record was read.
+        guard let key = try keys.store.key(for: serial), try key.id == id else { throw TonError.noKey(for: serial) }
+        fetchedKey = (id, key)
+        return key
     }
 }

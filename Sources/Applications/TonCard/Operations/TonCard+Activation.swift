@@ -47,8 +47,8 @@ extension TonCard {
     package func activate(_ password: ActivationPassword, commonSecret: [UInt8], pin: PIN) throws {
         let hadSeed = try openWalletIfSeeded()
         if !hadSeed {
-            try keyring.store.checkWritable()
-            _ = try operation.serialNumber.map(keyring.store.record)
+            try keys.store.checkWritable()
+            _ = try operation.serialNumber.map(keys.store.record)
             try revealWallet()
         }
         if try hasActivated() { return try detectTornActivation() }
@@ -57,8 +57,7 @@ extension TonCard {
         try match(Wallet.passwordHash, password.hashOfEncrypted(password.bytes), "password", code: "40011")
 
         let key = try MACKey(password: password.bytes, commonSecret: commonSecret)
-        try keyring.put(
-            CardRecord.Key(key, trust: .activated), for: identify(), forcing: operation.forced, requester: bookkeeper)
+        try keys.put(key, trust: .activated, for: identify(), forcing: operation.forced)
         if hadSeed { try replaceSeed() }
         // The factory PIN needs no guard here: a reset in this same transaction has set it, with all its tries.
         if pin != .factory { try link.send(CoinManager.changePIN(from: .factory, to: pin)) }
@@ -104,11 +103,11 @@ extension TonCard {
         try link.selectWallet()
         knownState = nil
         let serial = try identify()
-        try keyring.store.update(serial, for: bookkeeper) { $0.mayBeTorn = true }
+        try keys.noteActivation(of: serial, hasEnded: false)
         try committing { try send(Wallet.verifyPassword(password)) }
         knownState = .active
         // The card is active whether or not this can be noted.
-        try? keyring.store.update(serial) { $0.mayBeTorn = false }
+        try? keys.noteActivation(of: serial, hasEnded: true)
     }
 
     private func hasActivated() throws -> Bool { try operation.mayHaveCommitted && readState().isActivated }

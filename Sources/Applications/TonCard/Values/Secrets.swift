@@ -13,6 +13,9 @@ package struct MACKey: Equatable, Sendable, CustomStringConvertible {
         bytes = try Hash.sha256.hmac(commonSecret, key: Hash.sha256.digest(password))
     }
 
+    /// Tells this key from others, and nothing of the key itself.
+    package var id: [UInt8] { get throws { try Hash.sha256.digest("cardpipe MAC key id".utf8 + bytes) } }
+
     package var description: String { "MACKey(redacted)" }
 
     package static func == (left: MACKey, right: MACKey) -> Bool { constantTimeEqual(left.bytes, right.bytes) }

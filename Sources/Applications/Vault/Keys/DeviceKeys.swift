@@ -1,37 +1,32 @@
 import Crypto
+import Keyring
 import Posix
 import Store
 
 /// A home's device-bound keys, and the backends that hold them.
 package final class DeviceKeys: Sendable {
     package let shelf: KeyShelf
+    package let keyring: Keyring
+    /// In a simulation, keys go into software by default.
+    package let isSimulated: Bool
     private let tpmAddress: TPMAddress?
     /// Loaded on first use. The TPM has few slots for keys, so it serves one thread at a time.
     private let tpm = Monitor<TPMBackend?>(nil)
 
     /// A nil address keeps the TPM out of it.
-    package init(in home: Home, tpmAddress: TPMAddress?) {
+    package init(in home: Home, tpmAddress: TPMAddress?, keyring: Keyring, isSimulated: Bool) {
+        self.keyring = keyring
+        self.isSimulated = isSimulated
         shelf = KeyShelf(in: home)
         self.tpmAddress = tpmAddress
     }
 
-    /// Where new keys go by default, and why not into a TPM.
-    package var status: (backend: StoredKey.Backend, reason: String?) {
-        do {
-            try checkCanCreateKeys(in: .tpm)
-            return (.tpm, nil)
-        } catch {
-            return (.software, (error as? VaultError)?.message)
-        }
+    /// Throws if the key's backend cannot be used, so that nobody is asked for a PIN in vain.
+    package func checkAvailable(_ key: StoredKey, for requester: any Requester) throws {
+        try using(key.backend, wrappingKey(of: key, for: requester)) { _ in }
     }
 
-    /// Throws if the backend cannot be used, so that nobody is asked for a PIN in vain.
-    package func checkAvailable(_ backend: StoredKey.Backend) throws { try using(backend) { _ in } }
-
-    /// As `checkAvailable`, for a new key.
-    package func checkCanCreateKeys(in backend: StoredKey.Backend) throws {
-        try using(backend) { try ($0 as? TPMBackend)?.checkOwnerPassword() }
-    }
+    func checkTPMTakesKeys() throws { try usingTPM { try $0.checkOwnerPassword() } }
 
     /// Nil if they are not counted, or the TPM does not tell.
     package func triesLeft(for key: StoredKey) -> Int? {
@@ -40,12 +35,14 @@ package final class DeviceKeys: Sendable {
     }
 
     package func create(
-        _ name: String, in backend: StoredKey.Backend, protection: StoredKey.Protection, pin: String?,
+        _ name: String, in destination: Destination, protection: StoredKey.Protection, pin: String?,
         for requester: any Requester
     ) throws -> StoredKey {
         try Self.check(pin)
-        let (blob, publicKey) = try using(backend) { try $0.createKey(pin: pin) }
-        let key = StoredKey(name: name, backend: backend, protection: protection, publicKey: publicKey, blob: blob)
+        let (blob, publicKey) = try using(destination.backend, destination.wrappingKey) { try $0.createKey(pin: pin) }
+        let key = StoredKey(
+            name: name, backend: destination.backend, protection: protection, publicKey: publicKey, blob: blob,
+            wrappingKeyID: destination.wrappingKey?.id)
         try shelf.add(key, for: requester)
         return key
     }
@@ -68,7 +65,7 @@ package final class DeviceKeys: Sendable {
         _ key: StoredKey, pin: String?, for requester: any Requester, _ body: (any KeyBackend) throws -> [UInt8]
     ) throws -> [UInt8] {
         try Self.check(pin)
-        return try using(key.backend) { backend in
+        return try using(key.backend, wrappingKey(of: key, for: requester)) { backend in
             // A PIN that goes to the TPM can cost a try.
             if pin != nil, key.backend == .tpm { try requester.commit() }
             return try body(backend)
@@ -81,10 +78,19 @@ package final class DeviceKeys: Sendable {
         throw VaultError(.wrongPIN, "A PIN is at most 64 bytes, none of them zero. No try was spent.")
     }
 
+    private func wrappingKey(of key: StoredKey, for requester: any Requester) throws -> WrappingKey? {
+        try key.wrappingKeyID.map { try keyring.key(withID: $0, checkCancellation: requester.checkCancellation) }
+    }
+
     private func using<Value: Sendable>(
-        _ backend: StoredKey.Backend, _ body: (any KeyBackend) throws -> Value
+        _ backend: StoredKey.Backend, _ wrappingKey: WrappingKey?, _ body: (any KeyBackend) throws -> Value
     ) throws -> Value {
-        guard backend == .tpm else { return try body(SoftwareBackend()) }
+        if backend == .tpm { return try usingTPM(body) }
+        if let wrappingKey { return try body(KeyringBackend(wrappingKey)) }
+        return try body(SoftwareBackend())
+    }
+
+    private func usingTPM<Value: Sendable>(_ body: (TPMBackend) throws -> Value) throws -> Value {
         guard let tpmAddress else {
             throw VaultError(.unavailable, "With --simulate, a TPM is used only if TPM2OPENSSL_TCTI names it.")
         }

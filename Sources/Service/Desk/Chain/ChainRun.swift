@@ -26,6 +26,8 @@ final class ChainRun {
     private var next = 0
     /// -1 if no step needs a card.
     private let lastCardStep: Int
+    /// The same, among the steps that cannot be skipped.
+    private let lastCertainCardStep: Int
     private let sharesResults: Bool
     private let encode: (JSON) -> JSON
     private let progress = Monitor(Progress())
@@ -33,6 +35,7 @@ final class ChainRun {
     init(_ plan: ChainPlan, sharesResults: Bool, encode: @escaping (_ results: JSON) -> JSON) {
         steps = plan.steps
         lastCardStep = steps.lastIndex(where: \.needs.mayBeCard) ?? -1
+        lastCertainCardStep = steps.lastIndex { $0.needs.mayBeCard && $0.condition == nil } ?? -1
         self.sharesResults = sharesResults
         self.encode = encode
     }
@@ -40,16 +43,22 @@ final class ChainRun {
     func start() throws(RPCError) -> Work {
         let annotate = annotation
         do {
-            return Work(try prepareAhead(from: 0, nil), needs: steps.map(\.needs), annotate: annotate)
+            var work = Work(try prepareAhead(from: 0, nil), needs: steps.map(\.needs), annotate: annotate)
+            work.maySkipCard = lastCertainCardStep < 0
+            return work
         } catch {
             throw annotate(RPCError(mapping: error))
         }
     }
 
     /// Prepares every step that needs no earlier result, before any step runs.
+    ///
+    /// It stops at a step that `when` may skip, whose preparing could ask for a PIN or hand one on. The steps after that
+    /// one wait for their turn too, as they may use its PIN.
     private func prepareAhead(from start: Int, _ request: Request?) throws -> Phase {
         for index in start..<steps.count {
             guard case .prepare(let queue, let work) = steps[index].phase else { continue }
+            guard steps[index].condition == nil else { break }
             return .prepare(on: queue) { [self] request in
                 progress.withLock { $0.current = index }
                 steps[index].phase = try work(request)
@@ -85,7 +94,7 @@ final class ChainRun {
                 try conversation.request.endPhase()
                 steps[next].phase = try work(conversation.request)
             // A quick step waits for the card too, so that a chain whose card never comes has not changed the home.
-            case (.finish(.quick, _), nil) where next < lastCardStep, (.tap, nil):
+            case (.finish(.quick, _), nil) where next < lastCertainCardStep, (.tap, nil):
                 return .tap { [self] in try proceed($0.request, $0) }
             case (.prepare(let queue, let work), _), (.finish(let queue, let work), _):
                 return .finish(on: queue) { [self] request in

@@ -20,7 +20,7 @@ package final class Conversation: CardLine {
         case finished(next: Phase)
         case interrupted
         case passedOver(any Error)
-        case needsPerson(PINQuestion)
+        case needsPerson
     }
 
     /// How often one request gets over a failed exchange. Each costs a reset, and the work since its last start.
@@ -98,9 +98,9 @@ package final class Conversation: CardLine {
         } catch Interruption.removal {
             guard mayStartAgain else { throw Self.unknownCard(after: .removal) }
             return .interrupted
-        } catch let need as Request.NeedsPerson {
+        } catch is Request.NeedsPerson {
             hasAskedPerson = true
-            return .needsPerson(need.question)
+            return .needsPerson
         } catch let wrong as WrongCard where isUnknown && !isTiedToCard {
             sessions = []
             return .passedOver(wrong)

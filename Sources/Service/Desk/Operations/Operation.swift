@@ -7,6 +7,8 @@ package struct Operation {
     package enum Needs: Sendable {
         /// A card. `application` is what that must have, if anything, as `WrongCard.foreign` names it.
         case card(application: String?)
+        /// A card for the host's own commands, which cannot tell it from any other.
+        case rawCard
         /// Only a thread of this queue, whose earlier requests it must come after.
         case host(HostQueue)
         /// One of those, as its params decide. They may be unchecked yet, and hold references.
@@ -63,20 +65,29 @@ struct Work {
     let needsCard: Bool
     /// What the card must have, if anything.
     let application: String?
+    /// Whether it sends raw commands to a card that no application has chosen.
+    let isRaw: Bool
     /// The queues whose earlier requests must be done before it gets its card.
     let follows: [HostQueue]
     let annotate: Operation.Annotation
     /// Whether it only takes a look at a card, for which it need not wait while another request waits for a PIN.
     var isGlance = false
 
+    /// Whether all its steps for a card are conditional, so that a missing reader is an error only once one is due.
+    var maySkipCard = false
+
     /// `needs` has those of each step.
     init(_ phase: Phase, needs: [Operation.Needs], annotate: @escaping Operation.Annotation) {
         var applications: [String?] = []
         var queues = Self.quickQueue
+        var hasRawStep = false
         for need in needs {
             switch need {
             case .card(let application): applications.append(application)
             case .varying: applications.append(nil)
+            case .rawCard:
+                applications.append(nil)
+                hasRawStep = true
             case .host(let queue): if !queues.contains(queue) { queues.append(queue) }
             }
         }
@@ -84,6 +95,7 @@ struct Work {
         self.annotate = annotate
         needsCard = !applications.isEmpty
         application = applications.first ?? nil
+        isRaw = hasRawStep && application == nil
         follows = queues
     }
 

@@ -5,14 +5,14 @@ import Store
 
 /// What a request offers to each of its phases. Only the thread that is running one touches it.
 package final class Request: Requester {
-    /// Unwinds a phase that needs a person while it has a card. It runs again once `ask` has the answer.
-    struct NeedsPerson: Pause {
-        let question: PINQuestion
-    }
+    /// Unwinds a phase that needs a person while it has a card. It runs again after `workWithoutCard`.
+    struct NeedsPerson: Pause {}
 
     let call: Call
     let status: Monitor<RequestStatus>
     var hasCard = false
+    var workWithoutCard: (() throws -> Void)?
+    private var states: [AnyObject] = []
     /// The PINs that it has been given or has asked for, by application, so that a chain needs each only once.
     private var cardPINs: [String: String] = [:]
     private let prompt: PINPrompt
@@ -34,17 +34,33 @@ package final class Request: Requester {
     /// Throws `invalidParams` if the worker may not ask this, so that the request should have carried the PIN.
     package func checkMayAsk(_ question: PINQuestion) throws { try prompt.checkMayAsk(question) }
 
-    /// Gets a PIN from the user, if the worker may ask.
+    /// The request's own object of this type, which `make` makes on first use. A chain's steps share it.
+    package func state<State: AnyObject>(_ make: () -> State) -> State {
+        if let existing = states.lazy.compactMap({ $0 as? State }).first { return existing }
+        let state = make()
+        states.append(state)
+        return state
+    }
+
+    /// Runs `work`, which may wait for a person, and must keep its result for the phase's next run.
     ///
-    /// Nobody is waited for with a transaction open: with the card in hand this throws, the card is let go, the user is
-    /// asked, and the phase runs again. So ask in `prepare` wherever the need is known by then.
+    /// Nobody is waited for with a transaction open: with the card in hand this throws, the card is let go, `work` runs,
+    /// and the phase runs again. So call it in `prepare` wherever the need is known by then.
+    package func withoutCard(_ work: @escaping () throws -> Void) throws {
+        guard hasCard else { return try work() }
+        workWithoutCard = work
+        throw NeedsPerson()
+    }
+
+    /// Gets a PIN from the user, if the worker may ask. It does so `withoutCard`.
     package func askForPIN(_ question: PINQuestion) throws -> String {
-        if let known = answers[question.lines] { return known }
-        try checkMayAsk(question)
-        guard !hasCard else { throw NeedsPerson(question: question) }
-        let pin = try prompt.ask(question, for: call, checkCancellation: checkCancellation)
-        answers[question.lines] = pin
-        return pin
+        if answers[question.lines] == nil {
+            try checkMayAsk(question)
+            try withoutCard { [unowned self] in
+                answers[question.lines] = try prompt.ask(question, for: call, checkCancellation: checkCancellation)
+            }
+        }
+        return answers[question.lines, default: ""]
     }
 
     /// The PIN of a card's application: the one that is `given`, or that an earlier step had, or else the user's.

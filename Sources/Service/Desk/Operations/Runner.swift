@@ -86,9 +86,9 @@ final class Runner: Sendable {
             case .finished(let next): progress.phase = next
             case .interrupted: return .interrupted
             case .passedOver(let reason): return .passedOver(reason)
-            case .needsPerson(let question):
+            case .needsPerson:
                 progress.phase = .prepare(on: .questions) { request in
-                    _ = try request.askForPIN(question)
+                    try request.workWithoutCard.take()?()
                     return phase
                 }
             }

@@ -60,7 +60,7 @@ package final class PINPrompt: Sendable {
             read = { try self.askHost($0, triesLeft: question.triesLeft, for: call, keepWaiting) }
         } else {
             if let announcement = question.announcement { call.notify(announcement(call.id)) }
-            read = try Pinentry(checkCancellation: keepWaiting).askForPIN
+            read = try Pinentry(on: Pinentry.workersTerminal, checkCancellation: keepWaiting).askForPIN
         }
         let pin = try read(question.lines + [question.triesLeft.map { "Tries left: \($0)." }].compactMap { $0 })
         // As bytes, since strings that a card tells apart can be equal to Swift.

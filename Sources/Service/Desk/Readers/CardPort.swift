@@ -27,6 +27,8 @@ final class CardPort {
     private var isInTransaction = false
     private var stay: Stay?
     private var limits = ReaderLimits()
+    /// The SELECT that is in force, as far as this transaction has shown.
+    private var selected: [UInt8]?
 
     init(reader: String, system: any ReaderSystem, isTracing: Bool) {
         self.reader = reader
@@ -51,6 +53,7 @@ final class CardPort {
             do { try connect(to: card) } catch .mute { try connect(to: card) }
         }
         isInTransaction = true
+        selected = nil
     }
 
     private func connect(to card: Reader.Card) throws(Obstacle) {
@@ -66,8 +69,9 @@ final class CardPort {
     }
 
     func loosen(to level: Grip.Level) {
+        if level < .transaction { logOut() }
         // If this fails, the card has left, and has forgotten its PIN anyway.
-        if level == .none, stay?.presentation.mayBeVerified == true { try? reset() }
+        if level == .none, stay?.presentation.logins.needsReset == true { try? reset() }
         if level < .transaction, isInTransaction {
             connection?.endTransaction()
             isInTransaction = false
@@ -75,11 +79,21 @@ final class CardPort {
         if level == .none { connection = nil }
     }
 
+    /// A failure is not diagnosed: the request is over, and the reset that follows is all that is left to try.
+    private func logOut() {
+        guard isInTransaction else { return }
+        stay?.presentation.logins.logOut(selected: selected) { command in
+            let bytes = shortenedForT0(command) ?? command.bytes
+            return try? Response(parsing: exchange(bytes, named: command.name)).status
+        }
+    }
+
     func reset() throws(ReaderError) {
         guard let connection else { return }
+        selected = nil
         let start = Instant.now
         try connection.reset()
-        stay?.presentation.mayBeVerified = false
+        stay?.presentation.logins.needsReset = false
         if isTracing { Log.write("reset \((.now - start).microseconds)us") }
     }
 
@@ -92,6 +106,7 @@ final class CardPort {
         } catch {
             return
         }
+        logOut()
         do { try reset() } catch .noAnswer where system.hasLeft(card, reader: reader) {}
     }
 
@@ -114,9 +129,23 @@ final class CardPort {
 
     /// Throws an `Interruption` if no answer comes.
     func transmit(_ command: Transmission) throws -> [UInt8] {
-        guard connection?.isT0 == true, stay?.card.atr.isContactless == false, command.origin != .hostVerbatim,
-            let shortened = stay?.t0Habit.shortened(command.bytes)
-        else { return try send(command.bytes, named: command.name) }
+        let isSelect = command.bytes.dropFirst().starts(with: [0xA4, 0x04])
+        if isSelect || command.origin != .application { selected = nil }
+        let answer = try deliver(command)
+        let sw1 = answer.dropLast().last
+        if isSelect, command.origin == .application, sw1 == 0x90 || sw1 == 0x61 { selected = command.bytes }
+        return answer
+    }
+
+    private func shortenedForT0(_ command: Transmission) -> [UInt8]? {
+        guard connection?.isT0 == true, stay?.card.atr.isContactless == false, command.origin != .hostVerbatim else {
+            return nil
+        }
+        return stay?.t0Habit.shortened(command.bytes)
+    }
+
+    private func deliver(_ command: Transmission) throws -> [UInt8] {
+        guard let shortened = shortenedForT0(command) else { return try send(command.bytes, named: command.name) }
 
         let answer = try send(shortened, named: command.name)
         guard stay?.t0Habit.learn(fromAnswer: answer, to: command) == true else { return answer }
@@ -128,7 +157,12 @@ final class CardPort {
     }
 
     private func send(_ bytes: [UInt8], named name: String) throws -> [UInt8] {
-        guard let connection else { throw Interruption.removal }
+        guard connection != nil else { throw Interruption.removal }
+        do { return try exchange(bytes, named: name) } catch { throw diagnose(error, sending: bytes) }
+    }
+
+    private func exchange(_ bytes: [UInt8], named name: String) throws(ReaderError) -> [UInt8] {
+        guard let connection else { throw .noAnswer("The card is not connected.") }
         let start = isTracing ? Instant.now : nil
         func trace(_ answer: [UInt8]) {
             guard let start else { return }
@@ -143,7 +177,7 @@ final class CardPort {
             return answer
         } catch {
             trace([])
-            throw diagnose(error, sending: bytes)
+            throw error
         }
     }
 

@@ -72,7 +72,7 @@ struct CardWait {
     }
 
     /// The error for a wait that has run out.
-    func expiry(in outlook: Outlook, wanting application: String?) -> RPCError {
+    func expiry(in outlook: Outlook, wanting application: String?, isUnnamedRaw: Bool) -> RPCError {
         if interruptedAt != nil { return Interruption.removal.rpcError }
         if let lastResort {
             return RPCError(.timeout, "No card came in time, and one that was there failed. \(lastResort.message)")
@@ -89,6 +89,9 @@ struct CardWait {
                 .timeout,
                 "No card came in time. A card on \(muteReader.quoted) does not answer: "
                     + "it may be upside down, or that may be an empty SAM slot.")
+        case .noCard where isUnnamedRaw:
+            return RPCError(
+                .timeout, "No card came in time. Tap it sooner or, for a key that is plugged in, name its reader.")
         case .noCard, .served:
             return RPCError(.timeout, "No card came in time. Tap the card sooner, or raise timeoutMs.")
         }

@@ -12,6 +12,7 @@ final class Job {
     let reader: String?
     let application: String?
     let isGlance: Bool
+    let isRaw: Bool
     let call: Call
     /// The queues of its steps that need no card.
     let hostQueues: [HostQueue]
@@ -41,6 +42,7 @@ final class Job {
         self.place = place
         application = work.application
         isGlance = work.isGlance
+        isRaw = work.isRaw
         annotate = work.annotate
         hostQueues = work.follows
         code = .unstarted(work.phase)

@@ -8,6 +8,7 @@ final class JobQueue {
     let reader: String?
     let application: String?
     let isForGlances: Bool
+    let isRaw: Bool
     /// Insertions whose card lacks the application.
     var foreign: Set<Int> = []
     var lineup = Lineup()
@@ -22,6 +23,11 @@ final class JobQueue {
         reader = job.reader
         application = job.application
         isForGlances = job.isGlance
+        isRaw = job.isRaw
+    }
+
+    func isFor(_ job: Job) -> Bool {
+        reader == job.reader && application == job.application && isForGlances == job.isGlance && isRaw == job.isRaw
     }
 
     private var waiting: [Job] { lineup.jobs.filter(\.isReadyForCard) }
@@ -47,7 +53,8 @@ final class JobQueue {
             if outlook == .served { job.wait.stopClock(at: now) } else { job.wait.runClock(since: start) }
             guard let deadline = job.wait.deadline else { continue }
             guard deadline > now else {
-                fail(job, with: job.wait.expiry(in: outlook, wanting: application))
+                fail(
+                    job, with: job.wait.expiry(in: outlook, wanting: application, isUnnamedRaw: isRaw && reader == nil))
                 continue
             }
             earliestDeadline = min(deadline, earliestDeadline ?? deadline)

@@ -50,6 +50,10 @@ struct Offer {
                 latestStranger = .init(reader: lane.name, insertion: insertion)
             }
         }
+        // A raw command that is meant for the card in the user's hand could wipe a security key that is plugged in.
+        if job.isRaw, hasEmptyReader, !job.wait.isForItsOwnCard {
+            candidates.removeAll { $0.card?.mayBeFixed == true && $0.card?.isMute == false && $0.grip.level == .none }
+        }
         if candidates.count > 1 { candidates.sort { $0.precedence > $1.precedence } }
         for lane in candidates {
             consider(lane, now)

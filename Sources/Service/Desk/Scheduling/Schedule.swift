@@ -40,7 +40,7 @@ struct Schedule {
     }
 
     func queue(of job: Job) -> JobQueue? {
-        queues.first { $0.reader == job.reader && $0.application == job.application && $0.isForGlances == job.isGlance }
+        queues.first { $0.isFor(job) }
     }
 
     func job(numbered sequence: Int) -> Job? {

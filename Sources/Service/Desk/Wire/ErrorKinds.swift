@@ -34,7 +34,7 @@ extension ErrorKind {
     package static let alreadyExists = ErrorKind("alreadyExists", 4002, "It exists already.")
     package static let corrupt = ErrorKind("corrupt", 4003, "Data on the card or on disk is damaged.")
     package static let unavailable = ErrorKind(
-        "unavailable", 4004, "The TPM, pinentry or a reader's feature cannot be used.")
+        "unavailable", 4004, "The TPM, the keyring, pinentry or a reader's feature cannot be used.")
     package static let storage = ErrorKind("storage", 4005, "The home cannot be read or written.")
 
     package static let expectationFailed = ErrorKind(

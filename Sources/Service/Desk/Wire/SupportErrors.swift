@@ -1,4 +1,5 @@
 import JSONRPC
+import Keyring
 import Pinentry
 import Store
 
@@ -9,6 +10,10 @@ extension StoreError: WireError {
         case .unreadable: RPCError(.corrupt, message)
         }
     }
+}
+
+extension KeyringError: WireError {
+    package var rpcError: RPCError { RPCError(.unavailable, message) }
 }
 
 extension Pinentry.Failure: WireError {
@@ -23,11 +28,25 @@ extension Pinentry.Failure: WireError {
         case .cannotStart(let cause):
             RPCError(
                 .unavailable, "pinentry cannot be started: \(cause). Install one, or name it in CARDPIPE_PINENTRY.")
-        case .nowhereToAsk:
+        case .nowhereToAsk(.noTerminal):
             RPCError(
                 .unavailable,
-                "pinentry has no terminal or display to ask on. Set GPG_TTY or DISPLAY, "
-                    + "or choose another in CARDPIPE_PINENTRY.")
+                "pinentry has no terminal or display to ask on. Run this in a terminal, or set DISPLAY and install a graphical pinentry."
+            )
+        case .nowhereToAsk(.inBackground):
+            RPCError(
+                .unavailable,
+                "This is a background job, so a PIN typed on its terminal would go to the shell. "
+                    + "Run it in the foreground, or set DISPLAY and install a graphical pinentry.")
+        case .nowhereToAsk(.notInLineMode):
+            RPCError(
+                .unavailable,
+                "Another program, such as an editor, is reading the terminal, and would get the PIN. "
+                    + "Run this from a shell, or set DISPLAY and install a graphical pinentry.")
+        case .failed:
+            RPCError(
+                .unavailable,
+                "pinentry failed. Check TERM and the window's size, or choose another in CARDPIPE_PINENTRY.")
         }
     }
 }

@@ -45,6 +45,9 @@ package struct Shape<Value>: Sendable {
         Self(schema: schema.merging(members), example: example, encode: encode)
     }
 
+    /// Marks the member that says whether something is genuine. Where it is false, the shell and the clients fail.
+    package func withVerdict(at pointer: String) -> Self { marked(["x-verdict": .string(pointer)]) }
+
     package func withExample(_ example: JSON) -> Self { Self(schema: schema, example: example, encode: encode) }
 
     /// Gives the schema a name, which generated clients use for its type.

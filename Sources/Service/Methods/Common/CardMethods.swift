@@ -71,7 +71,7 @@ struct CardMethods {
         let declaration = Declaration(
             "card.transmit", "Sends one APDU and returns any status. It selects nothing and passes by every guard.",
             params: infos(apdu, raw), returns: Shape.response, errors: [.badResponse])
-        return Operation(declaration, needs: .card(application: nil)) { arguments in
+        return Operation(declaration, needs: .rawCard) { arguments in
             let command = try apdu.value(in: arguments)
             let isRaw = try raw.value(in: arguments)
             return .tap { card in
@@ -90,7 +90,7 @@ struct CardMethods {
         let declaration = Declaration(
             "card.hold", "Keeps the card's transaction open across requests, until release, removal or idleness.",
             params: infos(idle), returns: .nothing)
-        return Operation(declaration, needs: .card(application: nil)) { arguments in
+        return Operation(declaration, needs: .rawCard) { arguments in
             let idle = try idle.value(in: arguments)
             return .tap { card in
                 card.hold(whileIdleFor: idle)

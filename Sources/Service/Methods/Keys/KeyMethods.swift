@@ -77,7 +77,12 @@ struct KeyMethods {
     }
 
     private var verify: Operation {
-        let result = Shape<Bool>.object(Field("valid", .boolean(example: true)) { $0 })
+        let result = Shape<(isValid: Bool, why: String?)>.object(
+            Field("valid", .boolean(example: true), nil, \.isValid),
+            .optional(
+                "why", .text(example: ""), "If the options of the key's line refuse a good signature.",
+                inExample: false, \.why)
+        ).withVerdict(at: "/valid")
         let declaration = Declaration(
             "key.verify", "Checks a signature under any key. It needs no card.",
             params: infos(
@@ -85,7 +90,7 @@ struct KeyMethods {
             returns: result)
         return Operation(declaration, needs: .host(.quick)) { arguments in
             try VaultParams.requireOne(of: "signature", "armored", in: arguments)
-            let key = try Params.publicKey.value(in: arguments)
+            let given = try Params.publicKey.value(in: arguments)
             let data = try Params.data.value(in: arguments)
             let hash = try Params.hash.value(in: arguments)
             let signature = try Params.signature.value(in: arguments) ?? []
@@ -95,12 +100,15 @@ struct KeyMethods {
                 throw RPCError.invalidParam(
                     "namespace", #"An sshsig counts only for one purpose. Give its namespace, such as "file"."#)
             }
+            func isGood() throws -> Bool {
+                guard let namespace else { return try given.key.verifies(signature, of: data, rsaHash: hash) }
+                guard let sshsig, let signer = SSHKey(given.key) else { return false }
+                return try sshsig.isValid(for: data, namespace: namespace, key: signer)
+            }
             return .finish(on: .quick) { _ in
-                guard let namespace else {
-                    return .done(result.encode(try key.verifies(signature, of: data, rsaHash: hash)))
-                }
-                guard let sshsig, let signer = SSHKey(key) else { return .done(result.encode(false)) }
-                return .done(result.encode(try sshsig.isValid(for: data, namespace: namespace, key: signer)))
+                guard try isGood() else { return .done(result.encode((false, nil))) }
+                let objection = given.objection(toNamespace: namespace)
+                return .done(result.encode((objection == nil, objection)))
             }
         }
     }

@@ -3,6 +3,7 @@ import Crypto
 import JSON
 import JSONRPC
 import OpenSSH
+import Posix
 
 /// The params of `key.*`.
 enum KeyParams {
@@ -45,7 +46,8 @@ enum KeyParams {
     static let force = Param.force("lastPinTry", "macFailures", "zeroKey")
 
     static let publicKey = Param(
-        "publicKey", .anyPublicKey, "The signer's key, in PEM or as an OpenSSH line.", example: .string(sampleLine))
+        "publicKey", .anyPublicKey, "The signer's key, in PEM or as an OpenSSH line, whose options are obeyed.",
+        example: .string(sampleLine))
     static let signature = Param("signature", .hex(bytes: 0...8192), "In any format of key.sign.").optional
     static let armored = Param(
         "armored", .sshsig, "An sshsig as text, in place of signature.", example: .string(sampleArmor)
@@ -63,7 +65,20 @@ extension ValueType<String> {
     }
 }
 
-extension ValueType<RawPublicKey> {
+/// A public key as a host has given it.
+struct GivenKey {
+    let key: RawPublicKey
+    /// Those of each place in which the text has the key. One of them must let a signature count.
+    let options: [SignerOptions]
+
+    /// Nil if a signature by the key counts.
+    func objection(toNamespace namespace: String?) -> String? {
+        let objections = options.map { $0.objection(toNamespace: namespace, at: unixTime()) }
+        return objections.contains(nil) ? nil : objections.first ?? nil
+    }
+}
+
+extension ValueType<GivenKey> {
     fileprivate static var anyPublicKey: Self {
         Self("one Ed25519, P-256, P-384 or RSA public key, in PEM or as an OpenSSH line", schema: ["type": "string"]) {
             json throws(InvalidValue) in
@@ -72,12 +87,17 @@ extension ValueType<RawPublicKey> {
             guard !blocks.contains(where: { $0.label.hasSuffix("PRIVATE KEY") }) else {
                 throw InvalidValue("it is a private key")
             }
-            let keys = Set(blocks.compactMap { try? RawPublicKey(spki: $0.bytes) } + SSHKey.all(in: text).map(\.key))
+            let lines: [SSHKeyLine]
+            do throws(SSHKeyLine.Flaw) { lines = try SSHKeyLine.all(in: text) } catch {
+                throw InvalidValue(error.problem)
+            }
+            let bare = blocks.compactMap { try? RawPublicKey(spki: $0.bytes) }
+            let keys = Set(bare + lines.map(\.key.key))
             guard keys.count <= 1 else { throw InvalidValue("it holds \(keys.count) keys") }
             guard let key = keys.first, key.algorithm != .x25519 else {
                 throw InvalidValue(unreadableKey: text)
             }
-            return key
+            return GivenKey(key: key, options: bare.map { _ in SignerOptions() } + lines.map(\.options))
         }
     }
 }

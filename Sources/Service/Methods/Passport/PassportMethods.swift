@@ -68,7 +68,8 @@ struct PassportMethods {
                 .files {
                     $0.includesFiles ? $0.document.files : nil
                 }
-            ])
+            ]
+        ).withVerdict(at: "/verification/authentic")
         let declaration = Declaration(
             "passport.verify", "Decodes and verifies a document's files, and its chip's signature of a challenge.",
             params: infos(files, Params.trust, Params.includesFiles, Params.challenge, Params.signature),

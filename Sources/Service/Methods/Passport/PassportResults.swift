@@ -71,7 +71,8 @@ extension Shape<Verification> {
         ).titled("CertificateSummary")
         return .object(
             Field(
-                "authentic", .boolean(example: true), "The data is valid, and the chip has not failed.", \.isAuthentic),
+                "authentic", .boolean(example: true),
+                "The data is valid, and the chip has neither failed nor dodged its proof.", \.isAuthentic),
             Field("passive", .anyCase, "Whether a trusted state signed this data.", \.passive),
             Field("chip", .anyCase, "Whether this is the chip that it was signed for.", \.chip),
             Field("reasons", reasons, nil, \.reasons),

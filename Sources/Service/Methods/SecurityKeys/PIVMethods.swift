@@ -131,7 +131,8 @@ struct PIVMethods {
                 "serialNumber", .text(example: SecurityKey.sampleSerialNumber), "From firmware 5 on.",
                 \.attested?.serialNumber),
             .optional("pinPolicy", Shape.anyCase.withExample("once"), nil, \.attested?.pinPolicy),
-            .optional("touchPolicy", .anyCase, nil, \.attested?.touchPolicy))
+            .optional("touchPolicy", .anyCase, nil, \.attested?.touchPolicy)
+        ).withVerdict(at: "/valid")
         let declaration = Declaration(
             "piv.verifyAttestation", "Checks an attestation. It needs no card.",
             params: infos(Params.chain, Params.trust),
@@ -140,9 +141,11 @@ struct PIVMethods {
             let chain = try Params.chain.value(in: arguments)
             let sources = try Params.trust.value(in: arguments)
             return .finish(on: Self.queue) { request in
-                let anchors = try trust.load(sources, for: request).allCertificates
+                let store = try trust.load(sources, for: request)
                 do throws(Attestation.Flaw) {
-                    return .done(result.encode((try Attestation(verifying: chain, trusting: anchors), nil)))
+                    let attested = try Attestation(
+                        verifying: chain, trusting: store.allCertificates, revocationLists: store.allRevocationLists)
+                    return .done(result.encode((attested, nil)))
                 } catch {
                     return .done(result.encode((nil, error.why)))
                 }

@@ -1,5 +1,6 @@
 import Desk
 import JSONRPC
+import Keyring
 import Posix
 import Simulator
 import SmartCard
@@ -23,25 +24,38 @@ struct TonApplication: Application {
     private let methods: TonMethods
 
     init(_ environment: Environment) {
-        let keyring = Keyring(in: environment.home)
+        let machine = environment.machine
+        let keys = MACKeys(
+            in: environment.home, keyring: machine.isSimulated ? Keyring(unless: .simulating) : machine.keyring)
         methods = TonMethods(
-            keyring: keyring, readers: environment.readers,
-            sampleKey: environment.sample == "ton" ? SampleKey(for: keyring, in: environment.home) : nil)
+            keys: keys, readers: environment.readers,
+            sampleKey: environment.sample == "ton" ? SampleKey(for: keys.files, in: environment.home) : nil)
     }
 
     var operations: [Operation] { methods.operations }
-    var keyHolder: (any KeyHolder)? { TonKeys(keyring: methods.keyring, sampleKey: methods.sampleKey) }
-    var homeProblem: String? { methods.keyring.problem }
+    var keyHolder: (any KeyHolder)? { TonKeys(macKeys: methods.keys, sampleKey: methods.sampleKey) }
+    var homeProblem: String? { methods.keys.files.problem }
+
+    var findings: [Finding] {
+        let cards = methods.keys.files.readableCards
+        let remedy = "ton.createKeyForHmac stores it again, sealed if there is a keyring."
+        let inClear = cards.filter { $0.card.clearKey != nil }.map {
+            Finding(.note, "TON card \($0.serial)", "Its MAC key lies in clear. \(remedy)")
+        }
+        let sealed = cards.compactMap { serial, card in card.sealedKey.map { ("TON card \(serial)", $0.wrappingKeyID) }
+        }
+        return inClear + Finding.ofLostWrappingKeys(sealed, in: methods.keys.keyring, remedy: remedy)
+    }
 }
 
 /// The MAC key of the sample card, which `--simulate ton` promises to know. The first `ton.*` operation stores it.
 final class SampleKey: Sendable {
-    private let keyring: Keyring
+    private let files: MACKeyFiles
     private let needsDisk: Bool
     private let isPending = Monitor(true)
 
-    init(for keyring: Keyring, in home: Home) {
-        self.keyring = keyring
+    init(for files: MACKeyFiles, in home: Home) {
+        self.files = files
         needsDisk = home != .memory
     }
 
@@ -60,7 +74,14 @@ final class SampleKey: Sendable {
         let papers = TonCardPapers.sample
         guard isPending.read({ $0 }), let serial = SerialNumber(papers.serialNumber) else { return }
         do {
-            try keyring.adopt(MACKey(password: papers.password, commonSecret: papers.commonSecret), for: serial)
+            let key = try MACKey(password: papers.password, commonSecret: papers.commonSecret)
+            if try !files.hasKey(for: serial) {
+                try files.update(serial, for: nil) { card in
+                    guard card.secret == nil else { return }
+                    card.record.key = CardRecord.Key(id: try key.id, trust: .accepted)
+                    card.secret = .clear(key)
+                }
+            }
         } catch {
             Log.write(RPCError(mapping: error).message)
         }

@@ -6,7 +6,7 @@ import TonCard
 
 /// `ton:INDEX`.
 struct TonKeys: KeyHolder {
-    let keyring: Keyring
+    let macKeys: MACKeys
     let sampleKey: SampleKey?
 
     var needs: Operation.Needs { .card(application: TonCard.name) }
@@ -20,7 +20,7 @@ struct TonKeys: KeyHolder {
             }
             return serial
         }
-        let call = TonMethods.CardCall(named, forced: Set(use.forced.compactMap(Guard.init)), keyring: keyring)
+        let call = TonMethods.CardCall(named, forced: Set(use.forced.compactMap(Guard.init)), keys: macKeys)
         func tap(_ pin: PIN?) -> Phase { .tap { try work(TonSigner(card: call.card(in: $0), index: index, pin: pin)) } }
 
         switch use.purpose {
@@ -33,19 +33,20 @@ struct TonKeys: KeyHolder {
             guard use.pin == nil || use.pin.flatMap(PIN.init) != nil else {
                 throw RPCError.invalidParam("pin", "A TON card's PIN has four digits.")
             }
-            let phase = use.withCardPIN(of: TonApplication.name) { text in
+            let signing = use.withCardPIN(of: TonApplication.name) { text in
                 guard let pin = PIN(text) else {
                     throw RPCError(.wrongPin, "A TON card's PIN has four digits. No try was spent.")
                 }
                 return tap(pin)
             }
+            let phase = macKeys.preparingToOpen(named, before: signing, on: TonMethods.queue)
             return sampleKey?.storing(before: phase, on: TonMethods.queue) ?? phase
         }
     }
 
     func keys(on conversation: Conversation?) throws -> [(id: String, facts: Result<KeyFacts, any Error>)] {
         guard let conversation else { return [] }
-        let card = TonMethods.CardCall(nil, forced: [], keyring: keyring).card(in: conversation)
+        let card = TonMethods.CardCall(nil, forced: [], keys: macKeys).card(in: conversation)
         return [("0", .success(try TonSigner(card: card, index: 0, pin: nil).describe()))]
     }
 

@@ -20,7 +20,7 @@ extension TonMethods {
                 "turnOnWallet",
                 "Activates a new card: checks the data, stores the MAC key, makes a new seed, sets the PIN.",
                 params: newPIN, Params.password(), Params.commonSecret, Params.initialVector, returns: .state,
-                errors: Self.macErrors + [.wrongSecret]
+                errors: Self.macErrors + [.wrongSecret], storesKey: true
             ) { card, pin, password, secret, iv in
                 try card.activate(ActivationPassword(password, initialVector: iv), commonSecret: secret, pin: pin)
                 return .active

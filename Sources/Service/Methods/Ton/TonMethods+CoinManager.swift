@@ -4,7 +4,7 @@ import TonCard
 
 extension TonMethods {
     var coinManager: [Operation] {
-        let pinErrors = Self.pinErrors.filter { $0 != .missingKey && $0 != .corrupt }
+        let pinErrors = Self.pinErrors.filter { ![.missingKey, .corrupt, .unavailable].contains($0) }
         return [
             card(
                 "generateSeed", "Makes a seed on a card that has none.", params: Params.pin(), returns: .done,

@@ -20,31 +20,31 @@ extension TonMethods {
             host(
                 "createKeyForHmac", "Derives and stores the MAC key of a card that was activated elsewhere.",
                 params: Params.password(), Params.commonSecret, Params.serialNumber, returns: .done,
-                errors: [.refused, .corrupt, .storage]
+                errors: [.refused, .corrupt, .storage, .unavailable], storesKey: true
             ) { caller, password, secret, serial in
                 let key = try MACKey(password: password, commonSecret: secret)
-                try keyring.create(key, for: serial, forcing: caller.forced, requester: caller.request)
+                try keys.create(key, for: serial, forcing: caller.forced, request: caller.request)
             },
             host(
                 "selectKeyForHmac", "Makes a serial number current. Keys are still chosen by the card that is tapped.",
                 params: Params.serialNumber, returns: .done, errors: [.missingKey, .corrupt, .storage]
-            ) { _, serial in try keyring.select(serial) },
+            ) { _, serial in try keys.files.select(serial) },
             host(
                 "isKeyForHmacExist", "Tells whether a MAC key is stored for a card.", params: Params.serialNumber,
                 returns: .flag("Whether one is.")
-            ) { _, serial in try keyring.hasKey(for: serial) },
+            ) { _, serial in try keys.files.hasKey(for: serial) },
             host(
                 "deleteKeyForHmac", "Deletes a card's MAC key from the home.", params: Params.serialNumber,
                 returns: .done, errors: [.missingKey, .corrupt, .storage]
-            ) { caller, serial in try keyring.deleteKey(for: serial, requester: caller.request) },
+            ) { caller, serial in try keys.files.deleteKey(for: serial, requester: caller.request) },
             host(
                 "getCurrentSerialNumber", "Tells whose MAC key this worker used or selected last.", returns: current,
                 errors: []
-            ) { _ in keyring.currentSerialNumber },
+            ) { _ in keys.files.currentSerialNumber },
             host(
                 "getAllSerialNumbers", "Lists the cards whose MAC keys are stored.",
                 returns: .spelled(serialsOrNone, value: serials, "Their serial numbers.")
-            ) { _ in try keyring.serialNumbers() },
+            ) { _ in try keys.files.serialNumbers() },
         ]
     }
 }

@@ -54,8 +54,8 @@ extension TonMethods {
         return phased(
             "readRecoveryRecord", "Reads the recovery record back, on any machine.",
             params: infos(VaultParams.password, restoresKey), returns: result,
-            errors: [.notFound, .wrongSecret, .corrupt, .refused, .storage]
-        ) { [keyring] arguments, call in
+            errors: [.notFound, .wrongSecret, .corrupt, .refused, .storage, .unavailable]
+        ) { [keys] arguments, call in
             let password = try VaultParams.password.value(in: arguments)
             let restoresKey = try restoresKey.value(in: arguments)
             return .tap { conversation in
@@ -65,7 +65,7 @@ extension TonMethods {
                 return .finish(on: Self.queue) { request in
                     let record = try RecoveryRecord(sealed: sealed, password: password)
                     if let owner {
-                        try keyring.create(record.macKey, for: owner, forcing: call.forced, requester: request)
+                        try keys.create(record.macKey, for: owner, forcing: call.forced, request: request)
                     }
                     return .done(result.encode(record))
                 }

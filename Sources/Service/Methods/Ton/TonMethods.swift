@@ -7,13 +7,13 @@ struct TonMethods {
     typealias Params = TonParams
 
     /// What a method that sends a MAC can end with, and one that sends a PIN as well.
-    static let macErrors: [ErrorKind] = [.missingKey, .refused, .corrupt, .storage]
+    static let macErrors: [ErrorKind] = [.missingKey, .refused, .corrupt, .storage, .unavailable]
     static let pinErrors = macErrors + [.wrongPin, .pinBlocked]
 
     /// Where its card operations prepare and finish.
     static let queue = HostQueue("ton")
 
-    let keyring: Keyring
+    let keys: MACKeys
     let readers: Readers
     let sampleKey: SampleKey?
 
@@ -28,17 +28,20 @@ struct TonMethods {
     /// A method that needs no card.
     func host<each Value, Result>(
         _ name: String, _ summary: String, params: repeat Param<each Value>, returns result: Shape<Result>,
-        errors: [ErrorKind] = [.corrupt, .storage], _ body: @escaping (Caller, repeat each Value) throws -> Result
+        errors: [ErrorKind] = [.corrupt, .storage], storesKey: Bool = false,
+        _ body: @escaping (Caller, repeat each Value) throws -> Result
     ) -> Operation {
         let declaration = Declaration(
             "ton.\(name)", summary, params: infos(repeat each params) + infos(Params.force), returns: result,
             errors: errors)
-        return Operation(declaration, needs: .host(.quick), annotate: RPCError.inTonEnvelope) { [sampleKey] arguments in
+        return Operation(declaration, needs: .host(.quick), annotate: RPCError.inTonEnvelope) {
+            [keys, sampleKey] arguments in
             let values = Values(repeat try (each params).value(in: arguments))
             let forced = try Params.force.value(in: arguments)
-            let work = Phase.finish(on: .quick) { request in
+            var work = Phase.finish(on: .quick) { request in
                 .done(result.encode(try body(Caller(request: request, forced: forced), repeat each values.all)))
             }
+            if storesKey { work = keys.preparingToSeal(before: work, on: .quick) }
             return sampleKey?.storing(before: work, on: .quick) ?? work
         }
     }
@@ -54,19 +57,21 @@ struct TonMethods {
 
     /// One call's way to its card.
     struct CardCall {
+        let named: SerialNumber?
         let forced: Set<Guard>
         private let operation: TonCard.Operation
-        private let keyring: Keyring
+        private let keys: MACKeys
 
-        init(_ named: SerialNumber?, forced: Set<Guard>, keyring: Keyring) {
+        init(_ named: SerialNumber?, forced: Set<Guard>, keys: MACKeys) {
+            self.named = named
             self.forced = forced
-            self.keyring = keyring
+            self.keys = keys
             operation = TonCard.Operation(serialNumber: named, forced: forced)
         }
 
         func card(in conversation: Conversation) -> TonCard {
             let card = conversation.session {
-                TonCard(line: conversation, keyring: keyring, requester: conversation.request)
+                TonCard(line: conversation, keys: keys.keyGuard(for: conversation.request))
             }
             card.begin(operation)
             return card
@@ -76,15 +81,18 @@ struct TonMethods {
     /// A method that is all APDUs.
     func card<each Value, Result>(
         _ name: String, _ summary: String, naming: Naming = .optional, params: repeat Param<each Value>,
-        returns result: Shape<Result>, errors: [ErrorKind] = [],
+        returns result: Shape<Result>, errors: [ErrorKind] = [], storesKey: Bool = false,
         _ body: @escaping (TonCard, repeat each Value) throws -> Result
     ) -> Operation {
         phased(name, summary, naming: naming, params: infos(repeat each params), returns: result, errors: errors) {
             arguments, call in
             let values = Values(repeat try (each params).value(in: arguments))
-            return .tap { [encode = result.encode] in
+            let tap = Phase.tap { [encode = result.encode] in
                 .done(encode(try body(call.card(in: $0), repeat each values.all)))
             }
+            if storesKey { return keys.preparingToSeal(before: tap, on: Self.queue) }
+            let sendsMAC = errors.contains(.missingKey)
+            return sendsMAC ? keys.preparingToOpen(call.named, before: tap, on: Self.queue) : tap
         }
     }
 
@@ -100,10 +108,10 @@ struct TonMethods {
             errors: [.cardError, .wrongCard, .wrongState, .badResponse] + (naming == .guarded ? [.refused] : [])
                 + errors)
         return Operation(declaration, needs: .card(application: TonCard.name), annotate: RPCError.inTonEnvelope) {
-            [keyring, sampleKey] arguments in
+            [keys, sampleKey] arguments in
             let named = try naming == .required ? Params.serialNumber.value(in: arguments) : serial.value(in: arguments)
             let forced = try Params.force.value(in: arguments)
-            let call = CardCall(named, forced: forced, keyring: keyring)
+            let call = CardCall(named, forced: forced, keys: keys)
             let phase = try check(arguments, call)
             if naming == .guarded, named == nil { try Guard.unnamedCard.refuse(unlessIn: forced) }
             return sampleKey?.storing(before: phase, on: Self.queue) ?? phase

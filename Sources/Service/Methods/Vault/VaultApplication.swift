@@ -1,6 +1,7 @@
 import Desk
 import JSON
 import JSONRPC
+import Keyring
 import Pinentry
 import Vault
 
@@ -12,22 +13,48 @@ struct VaultApplication: Application {
     private let keys: DeviceKeys
 
     init(_ environment: Environment) {
-        keys = DeviceKeys(in: environment.home, tpmAddress: environment.machine.tpmAddress)
+        let machine = environment.machine
+        keys = DeviceKeys(
+            in: environment.home, tpmAddress: machine.tpmAddress, keyring: machine.keyring,
+            isSimulated: machine.isSimulated)
     }
 
     var operations: [Operation] { VaultMethods(keys: keys).operations }
     var keyHolder: (any KeyHolder)? { VaultKeys(keys: keys) }
-    var findings: [Finding] { [tpm, pinentry] }
+    var findings: [Finding] { [tpm, keyring, pinentry] + storedKeys }
     var homeProblem: String? { keys.shelf.problem }
 
-    private var tpm: Finding {
-        guard let reason = keys.status.reason else { return Finding(.ok, "TPM", "usable") }
-        return Finding(.note, "TPM", "\(reason) New vault keys go into software.")
+    private var tpm: Finding { keys.whyNoTPM.map { Finding(.note, "TPM", $0) } ?? Finding(.ok, "TPM", "usable") }
+
+    private var keyring: Finding {
+        guard !keys.isSimulated else { return Finding(.ok, "keyring", "not used in a simulation") }
+        do {
+            try keys.keyring.checkUsable {}
+            return Finding(.ok, "keyring", "usable")
+        } catch KeyringError.absent(let absence) {
+            let remedy =
+                keys.whyNoTPM == nil
+                ? "" : " A new vault key needs a PIN: cardpipe call vault.createKey name=NAME asks for one."
+            return Finding(.note, "keyring", KeyringError.absent(absence).message + remedy)
+        } catch {
+            return Finding(.note, "keyring", RPCError(mapping: error).message)
+        }
+    }
+
+    private var storedKeys: [Finding] {
+        let stored = (try? keys.shelf.list().keys) ?? []
+        let inClear = stored.filter(\.liesInClear).map {
+            Finding(
+                .note, "vault:\($0.name)", "It lies in clear. Make another key without a backend, and delete this one.")
+        }
+        guard !keys.isSimulated else { return inClear }
+        let sealed = stored.compactMap { key in key.wrappingKeyID.map { ("vault:\(key.name)", $0) } }
+        return inClear + Finding.ofLostWrappingKeys(sealed, in: keys.keyring, remedy: "Nothing else opens this key.")
     }
 
     private var pinentry: Finding {
         do {
-            _ = try Pinentry {}
+            _ = try Pinentry(on: Pinentry.workersTerminal) {}
             return Finding(.ok, "pinentry", "usable")
         } catch {
             let problem = RPCError(mapping: error).message

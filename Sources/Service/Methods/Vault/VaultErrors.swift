@@ -15,6 +15,9 @@ extension VaultError: WireError {
         case .alreadyExists: wireKind = .alreadyExists
         case .corrupt: wireKind = .corrupt
         case .unavailable: wireKind = .unavailable
+        case .unprotected:
+            wireKind = .unavailable
+            data["param"] = "pin"
         case .tooCostly:
             wireKind = .refused
             data["guard"] = "workFactor"

@@ -27,13 +27,17 @@ struct VaultMethods {
     }
 
     private var status: Operation {
-        let result = Shape<(backend: StoredKey.Backend, reason: String?)>.object(
+        let result = Shape<DeviceKeys.Status>.object(
             Field("backend", .anyCase, "Where new keys go by default.", \.backend),
             .optional(
-                "reason", .text(example: "This machine has no TPM 2.0: /dev/tpmrm0 is absent."), "Why not into a TPM.",
-                \.reason))
-        return operation("status", "Tells whether keys can live in a TPM.", returns: result) { _ in
-            { _ in keys.status }
+                "reason", .text(example: "This machine has no TPM 2.0: /dev/tpmrm0 is absent."),
+                "Why not into a better one.", \.reason),
+            .optional(
+                "needsPin", .boolean(example: true), "True if only a key with a PIN or presence goes there.",
+                inExample: false
+            ) { $0.needsPIN ? true : nil })
+        return operation("status", "Tells where a new key would go.", returns: result) { _ in
+            { try keys.status(for: $0) }
         }
     }
 
@@ -54,7 +58,7 @@ struct VaultMethods {
     private var createKey: Operation {
         operation(
             "createKey", "Makes a P-256 key that stays on this machine. A software key's PIN can be guessed offline.",
-            infos(Params.name, Params.backend, Params.pin, Params.presence), returns: .key,
+            infos(Params.name, Params.backend, Params.pin.newSecret, Params.presence), returns: .key,
             errors: Self.shelfErrors + Self.unlockingErrors + [.alreadyExists]
         ) { arguments in
             let name = try Params.name.value(in: arguments)
@@ -69,10 +73,9 @@ struct VaultMethods {
                 }
             return { request in
                 try keys.shelf.checkUnused(name)
-                let backend = wanted ?? keys.status.backend
-                try keys.checkCanCreateKeys(in: backend)
+                let destination = try keys.destination(wanted: wanted, protection: protection, for: request)
                 let pin = protection == .presence ? try VaultPINs.choose(forKeyNamed: name, request) : given
-                return try keys.create(name, in: backend, protection: protection, pin: pin, for: request)
+                return try keys.create(name, in: destination, protection: protection, pin: pin, for: request)
             }
         }
     }
@@ -119,7 +122,7 @@ struct VaultMethods {
         operation(
             "verify", "Checks a signature under any P-256 key.",
             infos(Params.publicKey, Params.message, Params.digest, Params.signature),
-            returns: .object(Field("valid", .boolean(example: true)) { $0 })
+            returns: Shape.object(Field("valid", .boolean(example: true)) { $0 }).withVerdict(at: "/valid")
         ) { arguments in
             let key = try Params.publicKey.value(in: arguments)
             let digest = try Params.digest(in: arguments)

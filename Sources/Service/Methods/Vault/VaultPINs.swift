@@ -33,7 +33,7 @@ struct VaultPINs {
                 ["Enter the PIN to \(purpose) with the key \(key.name)."] + [prompt].compactMap { $0 })
             if key.protection == .presence { question = Self.ofPresence(question) }
             try request.checkMayAsk(question)
-            try keys.checkAvailable(key.backend)
+            try keys.checkAvailable(key, for: request)
             question.triesLeft = keys.triesLeft(for: key)
             return try request.askForPIN(question)
         }

@@ -17,7 +17,8 @@ enum VaultParams {
 
     static let name = Param("name", .keyName, "The key's name.", example: "login")
     static let backend = Param<StoredKey.Backend>(
-        "backend", .anyCase, "The TPM if there is one, by default. A choice never falls back."
+        "backend", .anyCase,
+        "By default the TPM, else the keyring, else software if the key has a PIN. A choice never falls back."
     )
     .optional.namedOnly
     static let pin = Param("pin", .pin, "The key's PIN, if it has one. With --ask-pin, a missing one is asked for.")

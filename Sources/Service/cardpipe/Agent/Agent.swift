@@ -17,7 +17,7 @@ struct Agent: Sendable {
     let pins: RememberedPINs
 
     /// The protocol has no room for a reason, so the user is told of a failure directly.
-    func answer(_ request: AgentRequest, while isWanted: @escaping () -> Bool) -> AgentAnswer {
+    func answer(_ request: AgentRequest, from client: AgentClient) -> AgentAnswer {
         switch request {
         case .other:
             return .failure
@@ -26,15 +26,15 @@ struct Agent: Sendable {
         case .sign(let blob, let data, let rsaHash):
             do {
                 guard let key = keys.key(withBlob: blob) else { return .failure }
-                return .signature(try sign(data, with: key, rsaHash: rsaHash, while: isWanted))
+                return .signature(try sign(data, with: key, rsaHash: rsaHash, from: client))
             } catch {
-                if isWanted() { tellUser("Nothing was signed. \(error)") }
+                if client.isWaiting { client.tell("Nothing was signed. \(error)") }
                 return .failure
             }
         }
     }
 
-    private func sign(_ data: [UInt8], with key: OfferedKey, rsaHash: Hash?, while isWanted: @escaping () -> Bool)
+    private func sign(_ data: [UInt8], with key: OfferedKey, rsaHash: Hash?, from client: AgentClient)
         throws -> [UInt8]
     {
         guard let purpose = SigningPurpose(of: data, keyBlob: key.sshKey.blob) else {
@@ -50,10 +50,10 @@ struct Agent: Sendable {
             "rsaHash": rsaHash == .sha512 ? "SHA-512" : nil,
         ]
         let remembered = pins.pin(of: key)
-        var answer = try request(params, of: key, pin: remembered, for: purpose, while: isWanted)
+        var answer = try request(params, of: key, pin: remembered, for: purpose, from: client)
         // A presence key takes its PIN from the user alone.
         if remembered != nil, answer["error"]?["data"]?["param"] == "pin" {
-            answer = try request(params, of: key, pin: nil, for: purpose, while: isWanted)
+            answer = try request(params, of: key, pin: nil, for: purpose, from: client)
         }
         guard let raw = answer["result"]?["results"]?["sign"]?["signature"]?.string.flatMap(Hex.decode) else {
             throw CommandError(description: Self.explain(answer["error"], key, purpose))
@@ -64,7 +64,7 @@ struct Agent: Sendable {
     /// Returns the worker's answer. The first step makes sure that no PIN goes to a card with another key.
     private func request(
         _ params: JSONObject, of key: OfferedKey, pin: String?, for purpose: SigningPurpose,
-        while isWanted: @escaping () -> Bool
+        from client: AgentClient
     ) throws -> JSON {
         let steps: JSON = [
             [
@@ -80,15 +80,16 @@ struct Agent: Sendable {
         func follow(_ notification: JSON) {
             guard let params = notification["params"], let message = params["message"]?.string else { return }
             guard notification["method"] == "pin.requested" else {
-                return tellUser("\(message) \(purpose.sentence) The key is \(key.name).")
+                return client.tell("\(message) \(purpose.sentence) The key is \(key.name).")
             }
-            entered = Result { try Self.askForPIN(message, while: isWanted) }
+            entered = Result { try Self.askForPIN(message, from: client) }
             let pin = try? entered?.get()
             host.notify(
                 pin == nil ? "$/cancelRequest" : "pin.provide", ["id": params["id"], "pin": pin.map(JSON.string)])
         }
         let answer = host.call(
-            "chain.run", ["steps": steps, "timeoutMs": Self.tapTimeout], onNotification: follow, while: isWanted)
+            "chain.run", ["steps": steps, "timeoutMs": Self.tapTimeout], onNotification: follow,
+            while: { client.isWaiting })
         guard answer["error"] == nil else {
             pins.forget(key)
             if case .failure(let cause) = entered { throw CommandError(description: RPCError(mapping: cause).message) }
@@ -98,10 +99,12 @@ struct Agent: Sendable {
         return answer
     }
 
-    private static func askForPIN(_ message: String, while isWanted: @escaping () -> Bool) throws
+    private static func askForPIN(_ message: String, from client: AgentClient) throws
         -> String
     {
-        let pinentry = try Pinentry { if !isWanted() { throw Pinentry.Failure.declined } }
+        let pinentry = try Pinentry(on: Pinentry.agentsTerminal(forClient: client.terminal)) {
+            if !client.isWaiting { throw Pinentry.Failure.declined }
+        }
         let pin = try pinentry.askForPIN(description: message.split(separator: "\n").map(String.init))
         guard pin.utf8.count <= 256 else { throw RPCError(.invalidParams, "No PIN is that long. No try was spent.") }
         return pin

@@ -73,26 +73,26 @@ struct AgentCommand: NamedCommand {
         while true {
             // Further clients wait in the socket's backlog.
             clients.wait { $0 < Self.mostClients }
-            let client = try socket.accept()
+            let (connection, processID) = try socket.accept()
             clients.withLock { $0 += 1 }
             spawnThread {
-                Self.serve(client, by: agent)
-                client.close()
+                Self.serve(AgentClient(connection: connection, processID: processID), by: agent)
+                connection.close()
                 clients.withLock { $0 -= 1 }
             }
         }
     }
 
-    private static func serve(_ client: Descriptor, by agent: Agent) {
+    private static func serve(_ client: AgentClient, by agent: Agent) {
         do {
-            while let header = try client.read(exactly: 4) {
+            while let header = try client.connection.read(exactly: 4) {
                 let size = header.reduce(0) { $0 << 8 | Int($1) }
                 guard size <= AgentRequest.sizeLimit else {
                     return Log.write(
                         "a client's message is over \(AgentRequest.sizeLimit >> 10) KiB, so it was cut off")
                 }
-                guard let message = try client.read(exactly: size) else { throw MalformedBytes() }
-                try client.write(agent.answer(AgentRequest(parsing: message)) { !client.hasHungUp }.encoded)
+                guard let message = try client.connection.read(exactly: size) else { throw MalformedBytes() }
+                try client.connection.write(agent.answer(AgentRequest(parsing: message), from: client).encoded)
             }
         } catch let error as SystemError {
             if !error.isClosedPipe { Log.write("a client's connection failed: \(error)") }

@@ -10,7 +10,9 @@ struct OfferedKey: Hashable, Sendable {
 
     /// From an entry of `key.list`. Nil unless SSH can use it.
     init?(entry: JSON) {
-        guard let name = entry["key"]?.string, let sshKey = SSHKey.all(in: entry["openssh"]?.string ?? "").first else {
+        guard let name = entry["key"]?.string,
+            let sshKey = try? SSHKeyLine.all(in: entry["openssh"]?.string ?? "").first?.key
+        else {
             return nil
         }
         self.name = name

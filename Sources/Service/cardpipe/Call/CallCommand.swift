@@ -15,6 +15,7 @@ struct CallCommand: NamedCommand {
     private let declaration: Declaration
     private let words: [[UInt8]]
     private let printer: ResultPrinter
+    private let verdict: Verdict
     private let asksBeforeErasing: Bool
     private let host: LocalHost
     private let isTracing: Bool
@@ -31,10 +32,12 @@ struct CallCommand: NamedCommand {
         isTracing = configuration.desk.isTracing
         do { declaration = try host.declaration(of: method) } catch { throw UsageError(error.message) }
         printer = try ResultPrinter(invocation, for: declaration)
+        verdict = try Verdict(of: declaration, isChecked: invocation.switches.contains(.check))
     }
 
     func run() throws -> Int32 {
         var params = try CallArguments(words, for: declaration).params
+        Process.hideArguments(words)
         try Process.onTermination(orHangUpOf: .standardOutput) { [shutdown = host.shutdown] in
             Terminal.restore()
             Terminal.dropUnreadSecrets()
@@ -63,15 +66,17 @@ struct CallCommand: NamedCommand {
                     if notification["method"] == "pin.requested" { providePIN(to: notification["params"]?["id"]) }
                 })
             statusLine.clear()
-            guard let error = answer["error"] else { return try printer.print(answer["result"] ?? .null) }
+            guard let error = answer["error"] else { return try report(result: answer["result"] ?? .null, of: params) }
             if error["data"]?["kind"] == "wrongPin" || error["data"]?["kind"] == "wrongSecret" {
                 pointOutStraySpace(in: params)
             }
             // Only the worker knows which secrets this call needs, and it says so before it touches a card.
             guard let param = declaration.params.first(where: { error["data"]?["param"] == .string($0.name) }),
-                !given.contains(param.name), error["data"]?["kind"] == "invalidParams"
+                !given.contains(param.name), ["invalidParams", "unavailable"].contains(error["data"]?["kind"])
             else { return try report(error) }
-            if params[param.name] != nil {
+            // A secret that is simply missing needs no explanation.
+            let isExplained = params[param.name] != nil || error["data"]?["kind"] == "unavailable"
+            if isExplained, Terminal.exists {
                 Log.write(error["message"]?.string ?? "")
                 Terminal.dropUnreadSecrets()
             }
@@ -116,9 +121,18 @@ struct CallCommand: NamedCommand {
             String(decoding: line[..<count], as: UTF8.self).lowercased().filter { !$0.isWhitespace })
     }
 
+    private func report(result: JSON, of params: JSONObject) throws -> Int32 {
+        let isPrinted = try printer.print(result)
+        var verdict = verdict
+        verdict.add(steps: params["steps"]?.array ?? []) { try? host.declaration(of: $0) }
+        guard verdict.isFalse(in: result) else { return isPrinted ? 0 : 1 }
+        Log.write("The verdict is false." + (result["why"]?.string.map { " " + $0 } ?? ""))
+        return Verdict.failureStatus
+    }
+
     private func report(_ error: JSON) throws -> Int32 {
         if let results = error["data"]?["results"] {
-            try ResultPrinter.print(whole: ["results": results, "result": error["data"]?["result"]])
+            _ = try printer.print(["results": results, "result": error["data"]?["result"]])
         }
         let details = ["kind", "step", "outcome"].compactMap { name in
             error["data"]?[name]?.string.map { name == "kind" ? $0 : "\(name) \($0)" }

@@ -6,13 +6,10 @@ import Posix
 /// Prints a call's result as its options ask. They are checked before the call, so that a slip cannot lose the result
 /// of something that is done only once.
 struct ResultPrinter {
-    /// Where results have their yes or no.
-    private static let verdicts = ["/verification/authentic", "/valid", "/value"].compactMap(JSONPointer.init)
     /// Enough for a signature, a key or a certificate.
     private static let longestShownText = 4096
 
     private var field: JSONPointer?
-    private var verdict: JSONPointer?
     private let isRaw: Bool
     private let schema: JSON
 
@@ -23,26 +20,41 @@ struct ResultPrinter {
         guard !isRaw || (field != nil && !Descriptor.standardOutput.isTerminal) else {
             throw UsageError("--raw needs --field, and a file or a pipe for its output.")
         }
-        guard invocation.switches.contains(.check) else { return }
-        verdict = Self.verdicts.first { schema(at: $0)?["type"] == "boolean" }
-        if verdict == nil { throw UsageError("\(declaration.name) gives no verdict for --check.") }
     }
 
-    /// Returns the exit status.
-    func print(_ result: JSON) throws -> Int32 {
-        if let field {
-            guard let value = field.value(in: result), try print(field: value, at: field) else {
-                try writeLine(result.text)
-                Log.write("The call succeeded, but its result has no such field\(isRaw ? " that holds bytes" : "").")
-                return 1
-            }
-        } else {
+    /// Returns false if the result lacks the field. Nothing else is printed in its place: the rest may be secret.
+    func print(_ result: JSON) throws -> Bool {
+        guard let field else {
             try Self.print(whole: result)
+            return true
         }
-        return verdict?.value(in: result) == false ? 7 : 0
+        guard let value = field.value(in: result) else {
+            Log.write("The result has no such field. \(Self.describeMembers(of: result, towards: field))")
+            return false
+        }
+        guard try print(field: value, at: field) else {
+            Log.write("The result's field holds no bytes, which --raw needs.")
+            return false
+        }
+        return true
     }
 
-    static func print(whole value: JSON) throws {
+    /// Names what the result has at the deepest place that `field` reaches.
+    private static func describeMembers(of result: JSON, towards field: JSONPointer) -> String {
+        var place = result
+        var path: [String] = []
+        for token in field.tokens {
+            guard let next = JSONPointer(tokens: [token]).value(in: place) else { break }
+            place = next
+            path.append(token)
+        }
+        let subject = path.isEmpty ? "It" : path.joined(separator: ".").quoted
+        if let items = place.array { return "\(subject) has \(items.count) items, counted from 0." }
+        guard let names = place.object?.keys, !names.isEmpty else { return "\(subject) has no members." }
+        return "\(subject) has: \(names.joined(separator: ", "))."
+    }
+
+    private static func print(whole value: JSON) throws {
         try writeLine(Descriptor.standardOutput.isTerminal ? abridged(value).indentedText : value.text)
     }
 
@@ -77,16 +89,24 @@ struct ResultPrinter {
                 }))
     }
 
-    private func schema(at pointer: JSONPointer) -> JSON? { pointer.tokens.reduce(schema) { $0?["properties"]?[$1] } }
+    private func schema(at pointer: JSONPointer) -> JSON? { pointer.tokens.reduce(schema, Self.schema) }
+
+    private static func schema(in parent: JSON?, of token: String) -> JSON? {
+        parent?["properties"]?[token] ?? parent?["items"]
+    }
 
     private func pointer(to field: String) throws(UsageError) -> JSONPointer {
-        let names = schema["properties"]?.object?.keys
         let dotted = "/" + field.split(separator: ".", omittingEmptySubsequences: false).joined(separator: "/")
-        guard let pointer = JSONPointer(field.hasPrefix("/") ? field : dotted),
-            names?.contains(pointer.tokens[0]) ?? true
-        else {
-            throw UsageError(
-                "The result has no field \(field.quoted). It may have: \((names ?? []).joined(separator: ", ")).")
+        guard let pointer = JSONPointer(field.hasPrefix("/") ? field : dotted) else {
+            throw UsageError("--field takes names joined by dots, or a JSON Pointer.")
+        }
+        var place: JSON? = schema
+        for token in pointer.tokens {
+            if let names = place?["properties"]?.object?.keys, !names.contains(token) {
+                throw UsageError(
+                    "The result has no field \(field.quoted). It may have: \(names.joined(separator: ", ")).")
+            }
+            place = Self.schema(in: place, of: token)
         }
         return pointer
     }

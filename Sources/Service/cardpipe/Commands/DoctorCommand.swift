@@ -7,8 +7,9 @@ struct DoctorCommand: NamedCommand {
     static let help = """
         Usage: cardpipe doctor [OPTIONS]
 
-        Checks the libraries, pcscd, each reader and its card, the TPM, pinentry and the home, and gives a
-        remedy for what fails. It changes nothing, spends no try, and exits with 1 after any "fail".
+        Checks the libraries, pcscd, each reader and its card, the TPM, the keyring, pinentry and the home, and
+        gives a remedy for what fails. It names each key that lies in clear.
+        It changes nothing, spends no try, and exits with 1 after any "fail".
         """
 
     private let configuration: Configuration

@@ -40,7 +40,7 @@ struct HelpCommand: Command {
           cardpipe watch [--read uid|ndef]        print readers and cards as they come and go
           cardpipe ssh-agent --socket PATH        offer the keys to ssh and git
           cardpipe completion bash|zsh|fish       print a script that completes these words
-          cardpipe doctor                         check pcscd, readers, cards, TPM and home
+          cardpipe doctor                         check pcscd, readers, cards, TPM, keyring and home
           cardpipe schema                         print the OpenRPC document
           cardpipe virtual-card KIND [--port N]   present a virtual card to pcscd, through vpcd
                                                   on 127.0.0.1; KIND is as for --simulate. Params of sim.create make a new card
@@ -57,7 +57,7 @@ struct HelpCommand: Command {
           --ignore-sigint   serve on after Ctrl-C, for a host that handles it itself
           --field NAME      with call: print only this member of the result
           --raw             with --field: write its bytes, not their hex or base64
-          --check           with call: exit with 7 if the result's verdict is false
+          --check           with call: exit with 7 if a yes or no is false, as verifying always does
           --yes             with call: do not ask before erasing
           -h, --help        print this text
           --version         print the version
@@ -65,7 +65,7 @@ struct HelpCommand: Command {
         With call, name=@FILE reads a value's text from a file, and name@=FILE its bytes as they are;
         the file - is stdin. One JSON object, or @FILE, gives all params. A missing secret is asked for.
         It exits with 0, or for a failure with 2 usage, 3 reader or wait, 4 card, 5 PIN, secret or
-        guard, 6 data or storage, 7 expectation, 130 cancelled, and 1 for anything else.
+        guard, 6 data or storage, 7 false verdict or expectation, 130 cancelled, and 1 for anything else.
 
         Try:
           cardpipe call --simulate ton ton.verifyPinAndSign data=A456 hdIndex=65 pin=5555

@@ -13,7 +13,7 @@ class CardMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("CardWaitResult", self._caller._invoke("card.wait", {"for": for_, "reader": reader, "timeoutMs": timeout_ms}, [None, {'atr': True}, False], on_tap, on_progress))
+        return cast("CardWaitResult", self._caller._invoke("card.wait", {"for": for_, "reader": reader, "timeoutMs": timeout_ms}, [None, {'atr': True}, False, None], on_tap, on_progress))
 
     def identify(self, *, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> CardIdentifyResult:
         """Tells what kind of card this is, with harmless commands only.
@@ -21,7 +21,7 @@ class CardMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("CardIdentifyResult", self._caller._invoke("card.identify", {"reader": reader, "timeoutMs": timeout_ms}, [None, {'atr': True, 'uid': True}, False], on_tap, on_progress))
+        return cast("CardIdentifyResult", self._caller._invoke("card.identify", {"reader": reader, "timeoutMs": timeout_ms}, [None, {'atr': True, 'uid': True}, False, None], on_tap, on_progress))
 
     def transmit(self, *, apdu: bytes, raw: bool | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> CardTransmitResult:
         """Sends one APDU and returns any status. It selects nothing and passes by every guard.
@@ -31,7 +31,7 @@ class CardMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("CardTransmitResult", self._caller._invoke("card.transmit", {"apdu": not_text("apdu", apdu), "raw": raw, "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True, 'sw': True}, False], on_tap, on_progress))
+        return cast("CardTransmitResult", self._caller._invoke("card.transmit", {"apdu": not_text("apdu", apdu), "raw": raw, "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True, 'sw': True}, False, None], on_tap, on_progress))
 
     def hold(self, *, hold_ms: int | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Keeps the card's transaction open across requests, until release, removal or idleness.
@@ -60,7 +60,7 @@ class AsyncCardMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("CardWaitResult", await self._caller._invoke("card.wait", {"for": for_, "reader": reader, "timeoutMs": timeout_ms}, [None, {'atr': True}, False], on_tap, on_progress))
+        return cast("CardWaitResult", await self._caller._invoke("card.wait", {"for": for_, "reader": reader, "timeoutMs": timeout_ms}, [None, {'atr': True}, False, None], on_tap, on_progress))
 
     async def identify(self, *, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> CardIdentifyResult:
         """Tells what kind of card this is, with harmless commands only.
@@ -68,7 +68,7 @@ class AsyncCardMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("CardIdentifyResult", await self._caller._invoke("card.identify", {"reader": reader, "timeoutMs": timeout_ms}, [None, {'atr': True, 'uid': True}, False], on_tap, on_progress))
+        return cast("CardIdentifyResult", await self._caller._invoke("card.identify", {"reader": reader, "timeoutMs": timeout_ms}, [None, {'atr': True, 'uid': True}, False, None], on_tap, on_progress))
 
     async def transmit(self, *, apdu: bytes, raw: bool | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> CardTransmitResult:
         """Sends one APDU and returns any status. It selects nothing and passes by every guard.
@@ -78,7 +78,7 @@ class AsyncCardMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("CardTransmitResult", await self._caller._invoke("card.transmit", {"apdu": not_text("apdu", apdu), "raw": raw, "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True, 'sw': True}, False], on_tap, on_progress))
+        return cast("CardTransmitResult", await self._caller._invoke("card.transmit", {"apdu": not_text("apdu", apdu), "raw": raw, "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True, 'sw': True}, False, None], on_tap, on_progress))
 
     async def hold(self, *, hold_ms: int | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Keeps the card's transaction open across requests, until release, removal or idleness.
@@ -103,7 +103,7 @@ class ChainCardMethods(Namespace):
     def identify(self) -> Step[CardIdentifyResult]:
         """Tells what kind of card this is, with harmless commands only.
         """
-        return cast("Step[CardIdentifyResult]", self._caller._invoke("card.identify", {}, [None, {'atr': True, 'uid': True}, False]))
+        return cast("Step[CardIdentifyResult]", self._caller._invoke("card.identify", {}, [None, {'atr': True, 'uid': True}, False, None]))
 
     def transmit(self, *, apdu: bytes | Step[bytes], raw: bool | Step[bool] | None = None) -> Step[CardTransmitResult]:
         """Sends one APDU and returns any status. It selects nothing and passes by every guard.
@@ -111,4 +111,4 @@ class ChainCardMethods(Namespace):
         apdu: The command, sent as given.
         raw: Return 61xx and 6Cxx instead of following them.
         """
-        return cast("Step[CardTransmitResult]", self._caller._invoke("card.transmit", {"apdu": not_text("apdu", apdu), "raw": raw}, [None, {'data': True, 'sw': True}, False]))
+        return cast("Step[CardTransmitResult]", self._caller._invoke("card.transmit", {"apdu": not_text("apdu", apdu), "raw": raw}, [None, {'data': True, 'sw': True}, False, None]))

@@ -10,7 +10,7 @@ class KeyMethods(Namespace):
     def list(self) -> KeyListResult:
         """Lists the vault's keys, and those of the cards that are there. It waits for no card, and sends no PIN.
         """
-        return cast("KeyListResult", self._caller._invoke("key.list", {}, [None, None, False]))
+        return cast("KeyListResult", self._caller._invoke("key.list", {}, [None, None, False, None]))
 
     def get_public_key(self, *, key: str, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeyEntry:
         """Tells a key's public half, and what using it takes. It needs no PIN.
@@ -20,7 +20,7 @@ class KeyMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("KeyEntry", self._caller._invoke("key.getPublicKey", {"key": key, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False], on_tap, on_progress))
+        return cast("KeyEntry", self._caller._invoke("key.getPublicKey", {"key": key, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
     def sign(self, *, key: str, data: bytes, format: Literal["der", "raw", "sshsig"] | None = None, namespace: str | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | None = None, pin: str | None = None, prompt: str | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeySignResult:
         """Signs: Ed25519; ECDSA with SHA-256, or SHA-384 on P-384; RSA with PKCS #1 v1.5.
@@ -37,19 +37,19 @@ class KeyMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("KeySignResult", self._caller._invoke("key.sign", {"key": key, "data": not_text("data", data), "format": format, "namespace": namespace, "rsaHash": rsa_hash, "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'signature': True}, False], on_tap, on_progress))
+        return cast("KeySignResult", self._caller._invoke("key.sign", {"key": key, "data": not_text("data", data), "format": format, "namespace": namespace, "rsaHash": rsa_hash, "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'signature': True}, False, None], on_tap, on_progress))
 
     def verify(self, *, public_key: str, data: bytes, signature: bytes | None = None, armored: str | None = None, namespace: str | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | None = None) -> KeyVerifyResult:
         """Checks a signature under any key. It needs no card.
 
-        public_key: The signer's key, in PEM or as an OpenSSH line.
+        public_key: The signer's key, in PEM or as an OpenSSH line, whose options are obeyed.
         data: The message itself, not its digest.
         signature: In any format of key.sign.
         armored: An sshsig as text, in place of signature.
         namespace: What an sshsig is for, such as file or git.
         rsa_hash: For an RSA key, outside sshsig.
         """
-        return cast("KeyVerifyResult", self._caller._invoke("key.verify", {"publicKey": public_key, "data": not_text("data", data), "signature": not_text("signature", signature), "armored": armored, "namespace": namespace, "rsaHash": rsa_hash}, [None, None, False]))
+        return cast("KeyVerifyResult", self._caller._invoke("key.verify", {"publicKey": public_key, "data": not_text("data", data), "signature": not_text("signature", signature), "armored": armored, "namespace": namespace, "rsaHash": rsa_hash}, [None, None, False, ['valid']]))
 
     def decrypt(self, *, key: str, ciphertext: bytes, pin: str | None = None, prompt: str | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeyDecryptResult:
         """Decrypts what vault.encrypt made for a P-256 key, wherever that lives.
@@ -63,14 +63,14 @@ class KeyMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("KeyDecryptResult", self._caller._invoke("key.decrypt", {"key": key, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True}, False], on_tap, on_progress))
+        return cast("KeyDecryptResult", self._caller._invoke("key.decrypt", {"key": key, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True}, False, None], on_tap, on_progress))
 
 
 class AsyncKeyMethods(Namespace):
     async def list(self) -> KeyListResult:
         """Lists the vault's keys, and those of the cards that are there. It waits for no card, and sends no PIN.
         """
-        return cast("KeyListResult", await self._caller._invoke("key.list", {}, [None, None, False]))
+        return cast("KeyListResult", await self._caller._invoke("key.list", {}, [None, None, False, None]))
 
     async def get_public_key(self, *, key: str, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeyEntry:
         """Tells a key's public half, and what using it takes. It needs no PIN.
@@ -80,7 +80,7 @@ class AsyncKeyMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("KeyEntry", await self._caller._invoke("key.getPublicKey", {"key": key, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False], on_tap, on_progress))
+        return cast("KeyEntry", await self._caller._invoke("key.getPublicKey", {"key": key, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
     async def sign(self, *, key: str, data: bytes, format: Literal["der", "raw", "sshsig"] | None = None, namespace: str | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | None = None, pin: str | None = None, prompt: str | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeySignResult:
         """Signs: Ed25519; ECDSA with SHA-256, or SHA-384 on P-384; RSA with PKCS #1 v1.5.
@@ -97,19 +97,19 @@ class AsyncKeyMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("KeySignResult", await self._caller._invoke("key.sign", {"key": key, "data": not_text("data", data), "format": format, "namespace": namespace, "rsaHash": rsa_hash, "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'signature': True}, False], on_tap, on_progress))
+        return cast("KeySignResult", await self._caller._invoke("key.sign", {"key": key, "data": not_text("data", data), "format": format, "namespace": namespace, "rsaHash": rsa_hash, "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'signature': True}, False, None], on_tap, on_progress))
 
     async def verify(self, *, public_key: str, data: bytes, signature: bytes | None = None, armored: str | None = None, namespace: str | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | None = None) -> KeyVerifyResult:
         """Checks a signature under any key. It needs no card.
 
-        public_key: The signer's key, in PEM or as an OpenSSH line.
+        public_key: The signer's key, in PEM or as an OpenSSH line, whose options are obeyed.
         data: The message itself, not its digest.
         signature: In any format of key.sign.
         armored: An sshsig as text, in place of signature.
         namespace: What an sshsig is for, such as file or git.
         rsa_hash: For an RSA key, outside sshsig.
         """
-        return cast("KeyVerifyResult", await self._caller._invoke("key.verify", {"publicKey": public_key, "data": not_text("data", data), "signature": not_text("signature", signature), "armored": armored, "namespace": namespace, "rsaHash": rsa_hash}, [None, None, False]))
+        return cast("KeyVerifyResult", await self._caller._invoke("key.verify", {"publicKey": public_key, "data": not_text("data", data), "signature": not_text("signature", signature), "armored": armored, "namespace": namespace, "rsaHash": rsa_hash}, [None, None, False, ['valid']]))
 
     async def decrypt(self, *, key: str, ciphertext: bytes, pin: str | None = None, prompt: str | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeyDecryptResult:
         """Decrypts what vault.encrypt made for a P-256 key, wherever that lives.
@@ -123,7 +123,7 @@ class AsyncKeyMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("KeyDecryptResult", await self._caller._invoke("key.decrypt", {"key": key, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True}, False], on_tap, on_progress))
+        return cast("KeyDecryptResult", await self._caller._invoke("key.decrypt", {"key": key, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True}, False, None], on_tap, on_progress))
 
 
 class ChainKeyMethods(Namespace):
@@ -133,7 +133,7 @@ class ChainKeyMethods(Namespace):
         key: vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate.
         serial_number: Fail on any card but this one.
         """
-        return cast("Step[KeyEntry]", self._caller._invoke("key.getPublicKey", {"key": key, "serialNumber": serial_number}, [None, None, False]))
+        return cast("Step[KeyEntry]", self._caller._invoke("key.getPublicKey", {"key": key, "serialNumber": serial_number}, [None, None, False, None]))
 
     def sign(self, *, key: str | Step[str], data: bytes | Step[bytes], format: Literal["der", "raw", "sshsig"] | Step[Literal["der", "raw", "sshsig"]] | None = None, namespace: str | Step[str] | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | Step[Literal["SHA-256", "SHA-512"]] | None = None, pin: str | Step[str] | None = None, prompt: str | Step[str] | None = None, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]]] | None = None) -> Step[KeySignResult]:
         """Signs: Ed25519; ECDSA with SHA-256, or SHA-384 on P-384; RSA with PKCS #1 v1.5.
@@ -148,19 +148,19 @@ class ChainKeyMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[KeySignResult]", self._caller._invoke("key.sign", {"key": key, "data": not_text("data", data), "format": format, "namespace": namespace, "rsaHash": rsa_hash, "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force}, [None, {'signature': True}, False]))
+        return cast("Step[KeySignResult]", self._caller._invoke("key.sign", {"key": key, "data": not_text("data", data), "format": format, "namespace": namespace, "rsaHash": rsa_hash, "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force}, [None, {'signature': True}, False, None]))
 
     def verify(self, *, public_key: str | Step[str], data: bytes | Step[bytes], signature: bytes | Step[bytes] | None = None, armored: str | Step[str] | None = None, namespace: str | Step[str] | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | Step[Literal["SHA-256", "SHA-512"]] | None = None) -> Step[KeyVerifyResult]:
         """Checks a signature under any key. It needs no card.
 
-        public_key: The signer's key, in PEM or as an OpenSSH line.
+        public_key: The signer's key, in PEM or as an OpenSSH line, whose options are obeyed.
         data: The message itself, not its digest.
         signature: In any format of key.sign.
         armored: An sshsig as text, in place of signature.
         namespace: What an sshsig is for, such as file or git.
         rsa_hash: For an RSA key, outside sshsig.
         """
-        return cast("Step[KeyVerifyResult]", self._caller._invoke("key.verify", {"publicKey": public_key, "data": not_text("data", data), "signature": not_text("signature", signature), "armored": armored, "namespace": namespace, "rsaHash": rsa_hash}, [None, None, False]))
+        return cast("Step[KeyVerifyResult]", self._caller._invoke("key.verify", {"publicKey": public_key, "data": not_text("data", data), "signature": not_text("signature", signature), "armored": armored, "namespace": namespace, "rsaHash": rsa_hash}, [None, None, False, ['valid']]))
 
     def decrypt(self, *, key: str | Step[str], ciphertext: bytes | Step[bytes], pin: str | Step[str] | None = None, prompt: str | Step[str] | None = None, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]]] | None = None) -> Step[KeyDecryptResult]:
         """Decrypts what vault.encrypt made for a P-256 key, wherever that lives.
@@ -172,4 +172,4 @@ class ChainKeyMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[KeyDecryptResult]", self._caller._invoke("key.decrypt", {"key": key, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force}, [None, {'data': True}, False]))
+        return cast("Step[KeyDecryptResult]", self._caller._invoke("key.decrypt", {"key": key, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force}, [None, {'data': True}, False, None]))

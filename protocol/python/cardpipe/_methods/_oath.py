@@ -14,7 +14,7 @@ class OathMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("OathListResult", self._caller._invoke("oath.list", {"password": password, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False], on_tap, on_progress))
+        return cast("OathListResult", self._caller._invoke("oath.list", {"password": password, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
     def get_codes(self, *, names: Sequence[str] | None = None, time: int | None = None, password: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> OathGetCodesResult:
         """Computes codes. An HOTP code is never computed twice.
@@ -25,7 +25,7 @@ class OathMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("OathGetCodesResult", self._caller._invoke("oath.getCodes", {"names": names, "time": time, "password": password, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False], on_tap, on_progress))
+        return cast("OathGetCodesResult", self._caller._invoke("oath.getCodes", {"names": names, "time": time, "password": password, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
     def add(self, *, uri: str, touch: bool | None = None, password: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> OathAddResult:
         """Stores an account. It never replaces one.
@@ -36,7 +36,7 @@ class OathMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("OathAddResult", self._caller._invoke("oath.add", {"uri": uri, "touch": touch, "password": password, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False], on_tap, on_progress))
+        return cast("OathAddResult", self._caller._invoke("oath.add", {"uri": uri, "touch": touch, "password": password, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
     def delete(self, *, name: str, password: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Erases an account, whose secret is then gone.
@@ -57,7 +57,7 @@ class AsyncOathMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("OathListResult", await self._caller._invoke("oath.list", {"password": password, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False], on_tap, on_progress))
+        return cast("OathListResult", await self._caller._invoke("oath.list", {"password": password, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
     async def get_codes(self, *, names: Sequence[str] | None = None, time: int | None = None, password: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> OathGetCodesResult:
         """Computes codes. An HOTP code is never computed twice.
@@ -68,7 +68,7 @@ class AsyncOathMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("OathGetCodesResult", await self._caller._invoke("oath.getCodes", {"names": names, "time": time, "password": password, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False], on_tap, on_progress))
+        return cast("OathGetCodesResult", await self._caller._invoke("oath.getCodes", {"names": names, "time": time, "password": password, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
     async def add(self, *, uri: str, touch: bool | None = None, password: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> OathAddResult:
         """Stores an account. It never replaces one.
@@ -79,7 +79,7 @@ class AsyncOathMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("OathAddResult", await self._caller._invoke("oath.add", {"uri": uri, "touch": touch, "password": password, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False], on_tap, on_progress))
+        return cast("OathAddResult", await self._caller._invoke("oath.add", {"uri": uri, "touch": touch, "password": password, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
     async def delete(self, *, name: str, password: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Erases an account, whose secret is then gone.
@@ -98,7 +98,7 @@ class ChainOathMethods(Namespace):
 
         password: If the key's accounts have one.
         """
-        return cast("Step[OathListResult]", self._caller._invoke("oath.list", {"password": password}, [None, None, False]))
+        return cast("Step[OathListResult]", self._caller._invoke("oath.list", {"password": password}, [None, None, False, None]))
 
     def get_codes(self, *, names: Sequence[str] | Step[Sequence[str]] | None = None, time: int | Step[int] | None = None, password: str | Step[str] | None = None) -> Step[OathGetCodesResult]:
         """Computes codes. An HOTP code is never computed twice.
@@ -107,7 +107,7 @@ class ChainOathMethods(Namespace):
         time: In Unix seconds. By default, now.
         password: If the key's accounts have one.
         """
-        return cast("Step[OathGetCodesResult]", self._caller._invoke("oath.getCodes", {"names": names, "time": time, "password": password}, [None, None, False]))
+        return cast("Step[OathGetCodesResult]", self._caller._invoke("oath.getCodes", {"names": names, "time": time, "password": password}, [None, None, False, None]))
 
     def add(self, *, uri: str | Step[str], touch: bool | Step[bool] | None = None, password: str | Step[str] | None = None) -> Step[OathAddResult]:
         """Stores an account. It never replaces one.
@@ -116,7 +116,7 @@ class ChainOathMethods(Namespace):
         touch: Whether each code needs a touch.
         password: If the key's accounts have one.
         """
-        return cast("Step[OathAddResult]", self._caller._invoke("oath.add", {"uri": uri, "touch": touch, "password": password}, [None, None, False]))
+        return cast("Step[OathAddResult]", self._caller._invoke("oath.add", {"uri": uri, "touch": touch, "password": password}, [None, None, False, None]))
 
     def delete(self, *, name: str | Step[str], password: str | Step[str] | None = None) -> Step[None]:
         """Erases an account, whose secret is then gone.

@@ -13,7 +13,7 @@ class OpenpgpMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("OpenpgpGetInfoResult", self._caller._invoke("openpgp.getInfo", {"serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, {'keys': [{'fingerprint': True}]}, False], on_tap, on_progress))
+        return cast("OpenpgpGetInfoResult", self._caller._invoke("openpgp.getInfo", {"serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, {'keys': [{'fingerprint': True}]}, False, None], on_tap, on_progress))
 
 
 class AsyncOpenpgpMethods(Namespace):
@@ -24,7 +24,7 @@ class AsyncOpenpgpMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("OpenpgpGetInfoResult", await self._caller._invoke("openpgp.getInfo", {"serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, {'keys': [{'fingerprint': True}]}, False], on_tap, on_progress))
+        return cast("OpenpgpGetInfoResult", await self._caller._invoke("openpgp.getInfo", {"serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, {'keys': [{'fingerprint': True}]}, False, None], on_tap, on_progress))
 
 
 class ChainOpenpgpMethods(Namespace):
@@ -33,4 +33,4 @@ class ChainOpenpgpMethods(Namespace):
 
         serial_number: Fail on any card but this one.
         """
-        return cast("Step[OpenpgpGetInfoResult]", self._caller._invoke("openpgp.getInfo", {"serialNumber": serial_number}, [None, {'keys': [{'fingerprint': True}]}, False]))
+        return cast("Step[OpenpgpGetInfoResult]", self._caller._invoke("openpgp.getInfo", {"serialNumber": serial_number}, [None, {'keys': [{'fingerprint': True}]}, False, None]))

@@ -22,7 +22,7 @@ class PassportMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("PassportReadResult", self._caller._invoke("passport.read", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "dataGroups": data_groups, "trust": trust, "includeFiles": include_files, "challenge": not_text("challenge", challenge), "reader": reader, "timeoutMs": timeout_ms}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'verification': {'signer': {'serialNumber': True, 'sha256': True}, 'csca': {'serialNumber': True, 'sha256': True}}, 'files': {'*': True}, 'signature': True}, False], on_tap, on_progress))
+        return cast("PassportReadResult", self._caller._invoke("passport.read", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "dataGroups": data_groups, "trust": trust, "includeFiles": include_files, "challenge": not_text("challenge", challenge), "reader": reader, "timeoutMs": timeout_ms}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'verification': {'signer': {'serialNumber': True, 'sha256': True}, 'csca': {'serialNumber': True, 'sha256': True}}, 'files': {'*': True}, 'signature': True}, False, None], on_tap, on_progress))
 
     def verify(self, *, files: Mapping[str, bytes], trust: Sequence[str] | None = None, include_files: bool | None = None, challenge: bytes | None = None, signature: bytes | None = None) -> PassportVerifyResult:
         """Decodes and verifies a document's files, and its chip's signature of a challenge.
@@ -33,21 +33,21 @@ class PassportMethods(Namespace):
         challenge: What a server has chosen at random for the chip to sign.
         signature: The chip's signature of the challenge, as passport.read gives it.
         """
-        return cast("PassportVerifyResult", self._caller._invoke("passport.verify", {"files": files, "trust": trust, "includeFiles": include_files, "challenge": not_text("challenge", challenge), "signature": not_text("signature", signature)}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'verification': {'signer': {'serialNumber': True, 'sha256': True}, 'csca': {'serialNumber': True, 'sha256': True}}, 'files': {'*': True}}, False]))
+        return cast("PassportVerifyResult", self._caller._invoke("passport.verify", {"files": files, "trust": trust, "includeFiles": include_files, "challenge": not_text("challenge", challenge), "signature": not_text("signature", signature)}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'verification': {'signer': {'serialNumber': True, 'sha256': True}, 'csca': {'serialNumber': True, 'sha256': True}}, 'files': {'*': True}}, False, ['verification', 'authentic']]))
 
     def check_trust(self, *, trust: Sequence[str] | None = None) -> PassportCheckTrustResult:
         """Loads trust, checks every CRL in it, and tells what counts and what does not.
 
         trust: PEM texts, or paths of files or folders, with certificates, master lists and CRLs.
         """
-        return cast("PassportCheckTrustResult", self._caller._invoke("passport.checkTrust", {"trust": trust}, [None, None, False]))
+        return cast("PassportCheckTrustResult", self._caller._invoke("passport.checkTrust", {"trust": trust}, [None, None, False, None]))
 
     def parse_mrz(self, *, mrz: str | Sequence[str]) -> PassportParseMrzResult:
         """Checks and decodes an MRZ.
 
         mrz: Its two or three lines, as typed or scanned.
         """
-        return cast("PassportParseMrzResult", self._caller._invoke("passport.parseMrz", {"mrz": mrz}, [None, None, False]))
+        return cast("PassportParseMrzResult", self._caller._invoke("passport.parseMrz", {"mrz": mrz}, [None, None, False, None]))
 
     def transmit(self, *, mrz: str | Sequence[str] | None = None, document_number: str | None = None, date_of_birth: str | None = None, date_of_expiry: str | None = None, can: str | None = None, apdus: Sequence[bytes], reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> PassportTransmitResult:
         """Opens the chip, selects its application, and sends APDUs under secure messaging.
@@ -61,7 +61,7 @@ class PassportMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("PassportTransmitResult", self._caller._invoke("passport.transmit", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "apdus": not_text("apdus", apdus, [True]), "reader": reader, "timeoutMs": timeout_ms}, [None, {'responses': [{'data': True, 'sw': True}]}, False], on_tap, on_progress))
+        return cast("PassportTransmitResult", self._caller._invoke("passport.transmit", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "apdus": not_text("apdus", apdus, [True]), "reader": reader, "timeoutMs": timeout_ms}, [None, {'responses': [{'data': True, 'sw': True}]}, False, None], on_tap, on_progress))
 
 
 class AsyncPassportMethods(Namespace):
@@ -80,7 +80,7 @@ class AsyncPassportMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("PassportReadResult", await self._caller._invoke("passport.read", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "dataGroups": data_groups, "trust": trust, "includeFiles": include_files, "challenge": not_text("challenge", challenge), "reader": reader, "timeoutMs": timeout_ms}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'verification': {'signer': {'serialNumber': True, 'sha256': True}, 'csca': {'serialNumber': True, 'sha256': True}}, 'files': {'*': True}, 'signature': True}, False], on_tap, on_progress))
+        return cast("PassportReadResult", await self._caller._invoke("passport.read", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "dataGroups": data_groups, "trust": trust, "includeFiles": include_files, "challenge": not_text("challenge", challenge), "reader": reader, "timeoutMs": timeout_ms}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'verification': {'signer': {'serialNumber': True, 'sha256': True}, 'csca': {'serialNumber': True, 'sha256': True}}, 'files': {'*': True}, 'signature': True}, False, None], on_tap, on_progress))
 
     async def verify(self, *, files: Mapping[str, bytes], trust: Sequence[str] | None = None, include_files: bool | None = None, challenge: bytes | None = None, signature: bytes | None = None) -> PassportVerifyResult:
         """Decodes and verifies a document's files, and its chip's signature of a challenge.
@@ -91,21 +91,21 @@ class AsyncPassportMethods(Namespace):
         challenge: What a server has chosen at random for the chip to sign.
         signature: The chip's signature of the challenge, as passport.read gives it.
         """
-        return cast("PassportVerifyResult", await self._caller._invoke("passport.verify", {"files": files, "trust": trust, "includeFiles": include_files, "challenge": not_text("challenge", challenge), "signature": not_text("signature", signature)}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'verification': {'signer': {'serialNumber': True, 'sha256': True}, 'csca': {'serialNumber': True, 'sha256': True}}, 'files': {'*': True}}, False]))
+        return cast("PassportVerifyResult", await self._caller._invoke("passport.verify", {"files": files, "trust": trust, "includeFiles": include_files, "challenge": not_text("challenge", challenge), "signature": not_text("signature", signature)}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'verification': {'signer': {'serialNumber': True, 'sha256': True}, 'csca': {'serialNumber': True, 'sha256': True}}, 'files': {'*': True}}, False, ['verification', 'authentic']]))
 
     async def check_trust(self, *, trust: Sequence[str] | None = None) -> PassportCheckTrustResult:
         """Loads trust, checks every CRL in it, and tells what counts and what does not.
 
         trust: PEM texts, or paths of files or folders, with certificates, master lists and CRLs.
         """
-        return cast("PassportCheckTrustResult", await self._caller._invoke("passport.checkTrust", {"trust": trust}, [None, None, False]))
+        return cast("PassportCheckTrustResult", await self._caller._invoke("passport.checkTrust", {"trust": trust}, [None, None, False, None]))
 
     async def parse_mrz(self, *, mrz: str | Sequence[str]) -> PassportParseMrzResult:
         """Checks and decodes an MRZ.
 
         mrz: Its two or three lines, as typed or scanned.
         """
-        return cast("PassportParseMrzResult", await self._caller._invoke("passport.parseMrz", {"mrz": mrz}, [None, None, False]))
+        return cast("PassportParseMrzResult", await self._caller._invoke("passport.parseMrz", {"mrz": mrz}, [None, None, False, None]))
 
     async def transmit(self, *, mrz: str | Sequence[str] | None = None, document_number: str | None = None, date_of_birth: str | None = None, date_of_expiry: str | None = None, can: str | None = None, apdus: Sequence[bytes], reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> PassportTransmitResult:
         """Opens the chip, selects its application, and sends APDUs under secure messaging.
@@ -119,7 +119,7 @@ class AsyncPassportMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("PassportTransmitResult", await self._caller._invoke("passport.transmit", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "apdus": not_text("apdus", apdus, [True]), "reader": reader, "timeoutMs": timeout_ms}, [None, {'responses': [{'data': True, 'sw': True}]}, False], on_tap, on_progress))
+        return cast("PassportTransmitResult", await self._caller._invoke("passport.transmit", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "apdus": not_text("apdus", apdus, [True]), "reader": reader, "timeoutMs": timeout_ms}, [None, {'responses': [{'data': True, 'sw': True}]}, False, None], on_tap, on_progress))
 
 
 class ChainPassportMethods(Namespace):
@@ -136,7 +136,7 @@ class ChainPassportMethods(Namespace):
         include_files: Add the files' bytes to the result.
         challenge: What a server has chosen at random for the chip to sign.
         """
-        return cast("Step[PassportReadResult]", self._caller._invoke("passport.read", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "dataGroups": data_groups, "trust": trust, "includeFiles": include_files, "challenge": not_text("challenge", challenge)}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'verification': {'signer': {'serialNumber': True, 'sha256': True}, 'csca': {'serialNumber': True, 'sha256': True}}, 'files': {'*': True}, 'signature': True}, False]))
+        return cast("Step[PassportReadResult]", self._caller._invoke("passport.read", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "dataGroups": data_groups, "trust": trust, "includeFiles": include_files, "challenge": not_text("challenge", challenge)}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'verification': {'signer': {'serialNumber': True, 'sha256': True}, 'csca': {'serialNumber': True, 'sha256': True}}, 'files': {'*': True}, 'signature': True}, False, None]))
 
     def verify(self, *, files: Mapping[str, bytes] | Step[Mapping[str, bytes]], trust: Sequence[str] | Step[Sequence[str]] | None = None, include_files: bool | Step[bool] | None = None, challenge: bytes | Step[bytes] | None = None, signature: bytes | Step[bytes] | None = None) -> Step[PassportVerifyResult]:
         """Decodes and verifies a document's files, and its chip's signature of a challenge.
@@ -147,21 +147,21 @@ class ChainPassportMethods(Namespace):
         challenge: What a server has chosen at random for the chip to sign.
         signature: The chip's signature of the challenge, as passport.read gives it.
         """
-        return cast("Step[PassportVerifyResult]", self._caller._invoke("passport.verify", {"files": files, "trust": trust, "includeFiles": include_files, "challenge": not_text("challenge", challenge), "signature": not_text("signature", signature)}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'verification': {'signer': {'serialNumber': True, 'sha256': True}, 'csca': {'serialNumber': True, 'sha256': True}}, 'files': {'*': True}}, False]))
+        return cast("Step[PassportVerifyResult]", self._caller._invoke("passport.verify", {"files": files, "trust": trust, "includeFiles": include_files, "challenge": not_text("challenge", challenge), "signature": not_text("signature", signature)}, [None, {'portrait': {'sha256': True}, 'details': {'signature': {'sha256': True}, 'proofOfCitizenship': {'sha256': True}, 'frontImage': {'sha256': True}, 'rearImage': {'sha256': True}}, 'verification': {'signer': {'serialNumber': True, 'sha256': True}, 'csca': {'serialNumber': True, 'sha256': True}}, 'files': {'*': True}}, False, ['verification', 'authentic']]))
 
     def check_trust(self, *, trust: Sequence[str] | Step[Sequence[str]] | None = None) -> Step[PassportCheckTrustResult]:
         """Loads trust, checks every CRL in it, and tells what counts and what does not.
 
         trust: PEM texts, or paths of files or folders, with certificates, master lists and CRLs.
         """
-        return cast("Step[PassportCheckTrustResult]", self._caller._invoke("passport.checkTrust", {"trust": trust}, [None, None, False]))
+        return cast("Step[PassportCheckTrustResult]", self._caller._invoke("passport.checkTrust", {"trust": trust}, [None, None, False, None]))
 
     def parse_mrz(self, *, mrz: str | Sequence[str] | Step[str | Sequence[str]]) -> Step[PassportParseMrzResult]:
         """Checks and decodes an MRZ.
 
         mrz: Its two or three lines, as typed or scanned.
         """
-        return cast("Step[PassportParseMrzResult]", self._caller._invoke("passport.parseMrz", {"mrz": mrz}, [None, None, False]))
+        return cast("Step[PassportParseMrzResult]", self._caller._invoke("passport.parseMrz", {"mrz": mrz}, [None, None, False, None]))
 
     def transmit(self, *, mrz: str | Sequence[str] | Step[str | Sequence[str]] | None = None, document_number: str | Step[str] | None = None, date_of_birth: str | Step[str] | None = None, date_of_expiry: str | Step[str] | None = None, can: str | Step[str] | None = None, apdus: Sequence[bytes] | Step[Sequence[bytes]]) -> Step[PassportTransmitResult]:
         """Opens the chip, selects its application, and sends APDUs under secure messaging.
@@ -173,4 +173,4 @@ class ChainPassportMethods(Namespace):
         can: The card access number, in place of the MRZ.
         apdus: Plain commands, to be sent in order.
         """
-        return cast("Step[PassportTransmitResult]", self._caller._invoke("passport.transmit", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "apdus": not_text("apdus", apdus, [True])}, [None, {'responses': [{'data': True, 'sw': True}]}, False]))
+        return cast("Step[PassportTransmitResult]", self._caller._invoke("passport.transmit", {"mrz": mrz, "documentNumber": document_number, "dateOfBirth": date_of_birth, "dateOfExpiry": date_of_expiry, "can": can, "apdus": not_text("apdus", apdus, [True])}, [None, {'responses': [{'data': True, 'sw': True}]}, False, None]))

@@ -14,7 +14,7 @@ class PivMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("PivGetInfoResult", self._caller._invoke("piv.getInfo", {"serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False], on_tap, on_progress))
+        return cast("PivGetInfoResult", self._caller._invoke("piv.getInfo", {"serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
     def generate_key(self, *, slot: str, algorithm: Literal["P-256", "P-384", "Ed25519", "RSA-2048", "RSA-3072", "RSA-4096"] | None = None, pin_policy: Literal["never", "once", "always"] | None = None, touch_policy: Literal["never", "always", "cached"] | None = None, management_key: bytes | None = None, pin: str | None = None, force: Sequence[Literal["replaceKey", "lastPinTry"]] | None = None, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeyEntry:
         """Makes a key on the card, in a slot that is proved to be empty.
@@ -30,7 +30,7 @@ class PivMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("KeyEntry", self._caller._invoke("piv.generateKey", {"slot": slot, "algorithm": algorithm, "pinPolicy": pin_policy, "touchPolicy": touch_policy, "managementKey": not_text("management_key", management_key), "pin": pin, "force": force, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False], on_tap, on_progress))
+        return cast("KeyEntry", self._caller._invoke("piv.generateKey", {"slot": slot, "algorithm": algorithm, "pinPolicy": pin_policy, "touchPolicy": touch_policy, "managementKey": not_text("management_key", management_key), "pin": pin, "force": force, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
     def get_certificate(self, *, slot: str, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> PivGetCertificateResult:
         """Reads a slot's certificate.
@@ -40,7 +40,7 @@ class PivMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("PivGetCertificateResult", self._caller._invoke("piv.getCertificate", {"slot": slot, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, {'gzip': True}, False], on_tap, on_progress))
+        return cast("PivGetCertificateResult", self._caller._invoke("piv.getCertificate", {"slot": slot, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, {'gzip': True}, False, None], on_tap, on_progress))
 
     def put_certificate(self, *, slot: str, certificate: str, management_key: bytes | None = None, pin: str | None = None, force: Sequence[Literal["lastPinTry"]] | None = None, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Stores a certificate, in place of the slot's last one.
@@ -64,7 +64,7 @@ class PivMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("PivAttestResult", self._caller._invoke("piv.attest", {"slot": slot, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False], on_tap, on_progress))
+        return cast("PivAttestResult", self._caller._invoke("piv.attest", {"slot": slot, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
     def verify_attestation(self, *, certificates: Sequence[str], trust: Sequence[str]) -> PivVerifyAttestationResult:
         """Checks an attestation. It needs no card.
@@ -72,7 +72,7 @@ class PivMethods(Namespace):
         certificates: As piv.attest gives them. Intermediates may follow.
         trust: The maker's roots and intermediates: PEM texts, or paths of files or folders.
         """
-        return cast("PivVerifyAttestationResult", self._caller._invoke("piv.verifyAttestation", {"certificates": certificates, "trust": trust}, [None, None, False]))
+        return cast("PivVerifyAttestationResult", self._caller._invoke("piv.verifyAttestation", {"certificates": certificates, "trust": trust}, [None, None, False, ['valid']]))
 
 
 class AsyncPivMethods(Namespace):
@@ -83,7 +83,7 @@ class AsyncPivMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("PivGetInfoResult", await self._caller._invoke("piv.getInfo", {"serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False], on_tap, on_progress))
+        return cast("PivGetInfoResult", await self._caller._invoke("piv.getInfo", {"serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
     async def generate_key(self, *, slot: str, algorithm: Literal["P-256", "P-384", "Ed25519", "RSA-2048", "RSA-3072", "RSA-4096"] | None = None, pin_policy: Literal["never", "once", "always"] | None = None, touch_policy: Literal["never", "always", "cached"] | None = None, management_key: bytes | None = None, pin: str | None = None, force: Sequence[Literal["replaceKey", "lastPinTry"]] | None = None, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeyEntry:
         """Makes a key on the card, in a slot that is proved to be empty.
@@ -99,7 +99,7 @@ class AsyncPivMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("KeyEntry", await self._caller._invoke("piv.generateKey", {"slot": slot, "algorithm": algorithm, "pinPolicy": pin_policy, "touchPolicy": touch_policy, "managementKey": not_text("management_key", management_key), "pin": pin, "force": force, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False], on_tap, on_progress))
+        return cast("KeyEntry", await self._caller._invoke("piv.generateKey", {"slot": slot, "algorithm": algorithm, "pinPolicy": pin_policy, "touchPolicy": touch_policy, "managementKey": not_text("management_key", management_key), "pin": pin, "force": force, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
     async def get_certificate(self, *, slot: str, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> PivGetCertificateResult:
         """Reads a slot's certificate.
@@ -109,7 +109,7 @@ class AsyncPivMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("PivGetCertificateResult", await self._caller._invoke("piv.getCertificate", {"slot": slot, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, {'gzip': True}, False], on_tap, on_progress))
+        return cast("PivGetCertificateResult", await self._caller._invoke("piv.getCertificate", {"slot": slot, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, {'gzip': True}, False, None], on_tap, on_progress))
 
     async def put_certificate(self, *, slot: str, certificate: str, management_key: bytes | None = None, pin: str | None = None, force: Sequence[Literal["lastPinTry"]] | None = None, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Stores a certificate, in place of the slot's last one.
@@ -133,7 +133,7 @@ class AsyncPivMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("PivAttestResult", await self._caller._invoke("piv.attest", {"slot": slot, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False], on_tap, on_progress))
+        return cast("PivAttestResult", await self._caller._invoke("piv.attest", {"slot": slot, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
     async def verify_attestation(self, *, certificates: Sequence[str], trust: Sequence[str]) -> PivVerifyAttestationResult:
         """Checks an attestation. It needs no card.
@@ -141,7 +141,7 @@ class AsyncPivMethods(Namespace):
         certificates: As piv.attest gives them. Intermediates may follow.
         trust: The maker's roots and intermediates: PEM texts, or paths of files or folders.
         """
-        return cast("PivVerifyAttestationResult", await self._caller._invoke("piv.verifyAttestation", {"certificates": certificates, "trust": trust}, [None, None, False]))
+        return cast("PivVerifyAttestationResult", await self._caller._invoke("piv.verifyAttestation", {"certificates": certificates, "trust": trust}, [None, None, False, ['valid']]))
 
 
 class ChainPivMethods(Namespace):
@@ -150,7 +150,7 @@ class ChainPivMethods(Namespace):
 
         serial_number: Fail on any card but this one.
         """
-        return cast("Step[PivGetInfoResult]", self._caller._invoke("piv.getInfo", {"serialNumber": serial_number}, [None, None, False]))
+        return cast("Step[PivGetInfoResult]", self._caller._invoke("piv.getInfo", {"serialNumber": serial_number}, [None, None, False, None]))
 
     def generate_key(self, *, slot: str | Step[str], algorithm: Literal["P-256", "P-384", "Ed25519", "RSA-2048", "RSA-3072", "RSA-4096"] | Step[Literal["P-256", "P-384", "Ed25519", "RSA-2048", "RSA-3072", "RSA-4096"]] | None = None, pin_policy: Literal["never", "once", "always"] | Step[Literal["never", "once", "always"]] | None = None, touch_policy: Literal["never", "always", "cached"] | Step[Literal["never", "always", "cached"]] | None = None, management_key: bytes | Step[bytes] | None = None, pin: str | Step[str] | None = None, force: Sequence[Literal["replaceKey", "lastPinTry"]] | Step[Sequence[Literal["replaceKey", "lastPinTry"]]] | None = None, serial_number: str | Step[str] | None = None) -> Step[KeyEntry]:
         """Makes a key on the card, in a slot that is proved to be empty.
@@ -164,7 +164,7 @@ class ChainPivMethods(Namespace):
         force: Guards to override.
         serial_number: Fail on any card but this one.
         """
-        return cast("Step[KeyEntry]", self._caller._invoke("piv.generateKey", {"slot": slot, "algorithm": algorithm, "pinPolicy": pin_policy, "touchPolicy": touch_policy, "managementKey": not_text("management_key", management_key), "pin": pin, "force": force, "serialNumber": serial_number}, [None, None, False]))
+        return cast("Step[KeyEntry]", self._caller._invoke("piv.generateKey", {"slot": slot, "algorithm": algorithm, "pinPolicy": pin_policy, "touchPolicy": touch_policy, "managementKey": not_text("management_key", management_key), "pin": pin, "force": force, "serialNumber": serial_number}, [None, None, False, None]))
 
     def get_certificate(self, *, slot: str | Step[str], serial_number: str | Step[str] | None = None) -> Step[PivGetCertificateResult]:
         """Reads a slot's certificate.
@@ -172,7 +172,7 @@ class ChainPivMethods(Namespace):
         slot: 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95.
         serial_number: Fail on any card but this one.
         """
-        return cast("Step[PivGetCertificateResult]", self._caller._invoke("piv.getCertificate", {"slot": slot, "serialNumber": serial_number}, [None, {'gzip': True}, False]))
+        return cast("Step[PivGetCertificateResult]", self._caller._invoke("piv.getCertificate", {"slot": slot, "serialNumber": serial_number}, [None, {'gzip': True}, False, None]))
 
     def put_certificate(self, *, slot: str | Step[str], certificate: str | Step[str], management_key: bytes | Step[bytes] | None = None, pin: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry"]] | Step[Sequence[Literal["lastPinTry"]]] | None = None, serial_number: str | Step[str] | None = None) -> Step[None]:
         """Stores a certificate, in place of the slot's last one.
@@ -192,7 +192,7 @@ class ChainPivMethods(Namespace):
         slot: 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95.
         serial_number: Fail on any card but this one.
         """
-        return cast("Step[PivAttestResult]", self._caller._invoke("piv.attest", {"slot": slot, "serialNumber": serial_number}, [None, None, False]))
+        return cast("Step[PivAttestResult]", self._caller._invoke("piv.attest", {"slot": slot, "serialNumber": serial_number}, [None, None, False, None]))
 
     def verify_attestation(self, *, certificates: Sequence[str] | Step[Sequence[str]], trust: Sequence[str] | Step[Sequence[str]]) -> Step[PivVerifyAttestationResult]:
         """Checks an attestation. It needs no card.
@@ -200,4 +200,4 @@ class ChainPivMethods(Namespace):
         certificates: As piv.attest gives them. Intermediates may follow.
         trust: The maker's roots and intermediates: PEM texts, or paths of files or folders.
         """
-        return cast("Step[PivVerifyAttestationResult]", self._caller._invoke("piv.verifyAttestation", {"certificates": certificates, "trust": trust}, [None, None, False]))
+        return cast("Step[PivVerifyAttestationResult]", self._caller._invoke("piv.verifyAttestation", {"certificates": certificates, "trust": trust}, [None, None, False, ['valid']]))

@@ -9,7 +9,7 @@ class ReaderMethods(Namespace):
     def list(self) -> ReaderListResult:
         """Lists the readers, and the card on each. It sends nothing to a card.
         """
-        return cast("ReaderListResult", self._caller._invoke("reader.list", {}, [None, {'readers': [{'atr': True}]}, False]))
+        return cast("ReaderListResult", self._caller._invoke("reader.list", {}, [None, {'readers': [{'atr': True}]}, False, None]))
 
     def subscribe(self, *, read: Literal["uid", "ndef"] | None = None) -> None:
         """Starts reader and card notifications, with the present state. Needs no pcscd.
@@ -29,7 +29,7 @@ class ReaderMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("ReaderInfoResult", self._caller._invoke("reader.info", {"reader": reader, "timeoutMs": timeout_ms}, [None, None, False], on_tap, on_progress))
+        return cast("ReaderInfoResult", self._caller._invoke("reader.info", {"reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
     def control(self, *, code: int | Literal["escape"], data: bytes | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> ReaderControlResult:
         """Sends a control code to a reader. It passes by every guard.
@@ -39,7 +39,7 @@ class ReaderMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("ReaderControlResult", self._caller._invoke("reader.control", {"code": code, "data": not_text("data", data), "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True}, False], on_tap, on_progress))
+        return cast("ReaderControlResult", self._caller._invoke("reader.control", {"code": code, "data": not_text("data", data), "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True}, False, None], on_tap, on_progress))
 
     def signal(self, *, beep: bool | None = None, led: Literal["green", "red", "both", "off"] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Has an ACS reader beep, or sets its LEDs.
@@ -56,7 +56,7 @@ class AsyncReaderMethods(Namespace):
     async def list(self) -> ReaderListResult:
         """Lists the readers, and the card on each. It sends nothing to a card.
         """
-        return cast("ReaderListResult", await self._caller._invoke("reader.list", {}, [None, {'readers': [{'atr': True}]}, False]))
+        return cast("ReaderListResult", await self._caller._invoke("reader.list", {}, [None, {'readers': [{'atr': True}]}, False, None]))
 
     async def subscribe(self, *, read: Literal["uid", "ndef"] | None = None) -> None:
         """Starts reader and card notifications, with the present state. Needs no pcscd.
@@ -76,7 +76,7 @@ class AsyncReaderMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("ReaderInfoResult", await self._caller._invoke("reader.info", {"reader": reader, "timeoutMs": timeout_ms}, [None, None, False], on_tap, on_progress))
+        return cast("ReaderInfoResult", await self._caller._invoke("reader.info", {"reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
     async def control(self, *, code: int | Literal["escape"], data: bytes | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> ReaderControlResult:
         """Sends a control code to a reader. It passes by every guard.
@@ -86,7 +86,7 @@ class AsyncReaderMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("ReaderControlResult", await self._caller._invoke("reader.control", {"code": code, "data": not_text("data", data), "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True}, False], on_tap, on_progress))
+        return cast("ReaderControlResult", await self._caller._invoke("reader.control", {"code": code, "data": not_text("data", data), "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True}, False, None], on_tap, on_progress))
 
     async def signal(self, *, beep: bool | None = None, led: Literal["green", "red", "both", "off"] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Has an ACS reader beep, or sets its LEDs.

@@ -8,11 +8,11 @@ class RpcMethods(Namespace):
     def discover(self) -> dict[str, Any]:
         """Returns the OpenRPC document of all methods.
         """
-        return cast("dict[str, Any]", self._caller._invoke("rpc.discover", {}, [None, None, False]))
+        return cast("dict[str, Any]", self._caller._invoke("rpc.discover", {}, [None, None, False, None]))
 
 
 class AsyncRpcMethods(Namespace):
     async def discover(self) -> dict[str, Any]:
         """Returns the OpenRPC document of all methods.
         """
-        return cast("dict[str, Any]", await self._caller._invoke("rpc.discover", {}, [None, None, False]))
+        return cast("dict[str, Any]", await self._caller._invoke("rpc.discover", {}, [None, None, False, None]))

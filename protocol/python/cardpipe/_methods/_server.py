@@ -14,7 +14,7 @@ class ServerMethods(Namespace):
     def info(self) -> ServerInfoResult:
         """Tells the version, and the limits of a message.
         """
-        return cast("ServerInfoResult", self._caller._invoke("server.info", {}, [None, None, False]))
+        return cast("ServerInfoResult", self._caller._invoke("server.info", {}, [None, None, False, None]))
 
 
 class AsyncServerMethods(Namespace):
@@ -26,4 +26,4 @@ class AsyncServerMethods(Namespace):
     async def info(self) -> ServerInfoResult:
         """Tells the version, and the limits of a message.
         """
-        return cast("ServerInfoResult", await self._caller._invoke("server.info", {}, [None, None, False]))
+        return cast("ServerInfoResult", await self._caller._invoke("server.info", {}, [None, None, False, None]))

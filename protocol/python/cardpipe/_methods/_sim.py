@@ -33,7 +33,7 @@ class SimMethods(Namespace):
         memory: Tag: its memory from block 0 on, or a Type 4 tag's NDEF file. The rest is as the factory leaves it.
         cc: Tag: a Type 4 tag's capability container.
         """
-        return cast("SimCreateResult", self._caller._invoke("sim.create", {"kind": kind, "state": state, "seed": seed, "pinTries": pin_tries, "access": access, "mapping": mapping, "cipher": cipher, "group": group, "chipAuthentication": chip_authentication, "activeAuthentication": active_authentication, "extendedLength": extended_length, "dg2Bytes": dg2_bytes, "portrait": portrait, "expired": expired, "quirks": quirks, "files": files, "firmware": firmware, "empty": empty, "touch": touch, "chip": chip, "memory": not_text("memory", memory), "cc": not_text("cc", cc)}, [None, {'authenticationPassword': True, 'commonSecret': True, 'initialVector': True}, False]))
+        return cast("SimCreateResult", self._caller._invoke("sim.create", {"kind": kind, "state": state, "seed": seed, "pinTries": pin_tries, "access": access, "mapping": mapping, "cipher": cipher, "group": group, "chipAuthentication": chip_authentication, "activeAuthentication": active_authentication, "extendedLength": extended_length, "dg2Bytes": dg2_bytes, "portrait": portrait, "expired": expired, "quirks": quirks, "files": files, "firmware": firmware, "empty": empty, "touch": touch, "chip": chip, "memory": not_text("memory", memory), "cc": not_text("cc", cc)}, [None, {'authenticationPassword': True, 'commonSecret': True, 'initialVector': True}, False, None]))
 
     def insert(self, *, card: str, reader: str | None = None) -> None:
         """Puts a card on a reader, in place of the one that is there.
@@ -93,7 +93,7 @@ class SimMethods(Namespace):
     def stats(self) -> SimStatsResult:
         """Counts the APDUs that have reached any card.
         """
-        return cast("SimStatsResult", self._caller._invoke("sim.stats", {}, [None, None, False]))
+        return cast("SimStatsResult", self._caller._invoke("sim.stats", {}, [None, None, False, None]))
 
 
 class AsyncSimMethods(Namespace):
@@ -123,7 +123,7 @@ class AsyncSimMethods(Namespace):
         memory: Tag: its memory from block 0 on, or a Type 4 tag's NDEF file. The rest is as the factory leaves it.
         cc: Tag: a Type 4 tag's capability container.
         """
-        return cast("SimCreateResult", await self._caller._invoke("sim.create", {"kind": kind, "state": state, "seed": seed, "pinTries": pin_tries, "access": access, "mapping": mapping, "cipher": cipher, "group": group, "chipAuthentication": chip_authentication, "activeAuthentication": active_authentication, "extendedLength": extended_length, "dg2Bytes": dg2_bytes, "portrait": portrait, "expired": expired, "quirks": quirks, "files": files, "firmware": firmware, "empty": empty, "touch": touch, "chip": chip, "memory": not_text("memory", memory), "cc": not_text("cc", cc)}, [None, {'authenticationPassword': True, 'commonSecret': True, 'initialVector': True}, False]))
+        return cast("SimCreateResult", await self._caller._invoke("sim.create", {"kind": kind, "state": state, "seed": seed, "pinTries": pin_tries, "access": access, "mapping": mapping, "cipher": cipher, "group": group, "chipAuthentication": chip_authentication, "activeAuthentication": active_authentication, "extendedLength": extended_length, "dg2Bytes": dg2_bytes, "portrait": portrait, "expired": expired, "quirks": quirks, "files": files, "firmware": firmware, "empty": empty, "touch": touch, "chip": chip, "memory": not_text("memory", memory), "cc": not_text("cc", cc)}, [None, {'authenticationPassword': True, 'commonSecret': True, 'initialVector': True}, False, None]))
 
     async def insert(self, *, card: str, reader: str | None = None) -> None:
         """Puts a card on a reader, in place of the one that is there.
@@ -183,4 +183,4 @@ class AsyncSimMethods(Namespace):
     async def stats(self) -> SimStatsResult:
         """Counts the APDUs that have reached any card.
         """
-        return cast("SimStatsResult", await self._caller._invoke("sim.stats", {}, [None, None, False]))
+        return cast("SimStatsResult", await self._caller._invoke("sim.stats", {}, [None, None, False, None]))

@@ -12,7 +12,7 @@ class TonMethods(Namespace):
 
         force: Guards to override.
         """
-        return cast("bool", self._caller._invoke("ton.checkIfNfcSupported", {"force": force}, ['value', None, True]))
+        return cast("bool", self._caller._invoke("ton.checkIfNfcSupported", {"force": force}, ['value', None, True, None]))
 
     def create_key_for_hmac(self, *, authentication_password: bytes, common_secret: bytes, serial_number: str, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None) -> None:
         """Derives and stores the MAC key of a card that was activated elsewhere.
@@ -38,7 +38,7 @@ class TonMethods(Namespace):
         serial_number: The card's serial number.
         force: Guards to override.
         """
-        return cast("bool", self._caller._invoke("ton.isKeyForHmacExist", {"serialNumber": serial_number, "force": force}, ['value', None, True]))
+        return cast("bool", self._caller._invoke("ton.isKeyForHmacExist", {"serialNumber": serial_number, "force": force}, ['value', None, True, None]))
 
     def delete_key_for_hmac(self, *, serial_number: str, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None) -> None:
         """Deletes a card's MAC key from the home.
@@ -53,14 +53,14 @@ class TonMethods(Namespace):
 
         force: Guards to override.
         """
-        return cast("str", self._caller._invoke("ton.getCurrentSerialNumber", {"force": force}, ['message', None, True]))
+        return cast("str", self._caller._invoke("ton.getCurrentSerialNumber", {"force": force}, ['message', None, True, None]))
 
     def get_all_serial_numbers(self, *, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None) -> list[str]:
         """Lists the cards whose MAC keys are stored.
 
         force: Guards to override.
         """
-        return cast("list[str]", self._caller._invoke("ton.getAllSerialNumbers", {"force": force}, ['value', None, True]))
+        return cast("list[str]", self._caller._invoke("ton.getAllSerialNumbers", {"force": force}, ['value', None, True, None]))
 
     def get_ton_applet_state(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> Literal["active", "new", "installed", "deleting", "blocked"]:
         """Tells the wallet's state.
@@ -70,7 +70,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("Literal['active', 'new', 'installed', 'deleting', 'blocked']", self._caller._invoke("ton.getTonAppletState", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("Literal['active', 'new', 'installed', 'deleting', 'blocked']", self._caller._invoke("ton.getTonAppletState", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     def get_serial_number(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> str:
         """Reads the serial number.
@@ -80,7 +80,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("str", self._caller._invoke("ton.getSerialNumber", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', None, True], on_tap, on_progress))
+        return cast("str", self._caller._invoke("ton.getSerialNumber", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', None, True, None], on_tap, on_progress))
 
     def get_sault(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the challenge that the next MAC must cover.
@@ -90,7 +90,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.getSault", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.getSault", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def turn_on_wallet(self, *, new_pin: str | None = None, authentication_password: bytes, common_secret: bytes, initial_vector: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> Literal["active", "new", "installed", "deleting", "blocked"]:
         """Activates a new card: checks the data, stores the MAC key, makes a new seed, sets the PIN.
@@ -104,7 +104,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("Literal['active', 'new', 'installed', 'deleting', 'blocked']", self._caller._invoke("ton.turnOnWallet", {"newPin": new_pin, "authenticationPassword": not_text("authentication_password", authentication_password), "commonSecret": not_text("common_secret", common_secret), "initialVector": not_text("initial_vector", initial_vector), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("Literal['active', 'new', 'installed', 'deleting', 'blocked']", self._caller._invoke("ton.turnOnWallet", {"newPin": new_pin, "authenticationPassword": not_text("authentication_password", authentication_password), "commonSecret": not_text("common_secret", common_secret), "initialVector": not_text("initial_vector", initial_vector), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     def verify_password(self, *, password: bytes, initial_vector: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Activates a new card as it is: same seed, same PIN, and no MAC key stored.
@@ -126,7 +126,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("TonGenerateSeedAndGetHashesResult", self._caller._invoke("ton.generateSeedAndGetHashes", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'ecsHash': True, 'epHash': True}, True], on_tap, on_progress))
+        return cast("TonGenerateSeedAndGetHashesResult", self._caller._invoke("ton.generateSeedAndGetHashes", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'ecsHash': True, 'epHash': True}, True, None], on_tap, on_progress))
 
     def get_hashes(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> TonGetHashesResult:
         """Reads a new card's serial number and the hashes of its encrypted secrets.
@@ -136,7 +136,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("TonGetHashesResult", self._caller._invoke("ton.getHashes", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'ecsHash': True, 'epHash': True}, True], on_tap, on_progress))
+        return cast("TonGetHashesResult", self._caller._invoke("ton.getHashes", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'ecsHash': True, 'epHash': True}, True, None], on_tap, on_progress))
 
     def get_hash_of_encrypted_common_secret(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads a new card's hash of its encrypted common secret.
@@ -146,7 +146,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.getHashOfEncryptedCommonSecret", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.getHashOfEncryptedCommonSecret", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def get_hash_of_encrypted_password(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads a new card's hash of its encrypted password.
@@ -156,7 +156,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.getHashOfEncryptedPassword", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.getHashOfEncryptedPassword", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def generate_seed(self, *, pin: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Makes a seed on a card that has none.
@@ -210,7 +210,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.getDeviceLabel", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.getDeviceLabel", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def get_remaining_pin_tries(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Tells how many PIN tries are left.
@@ -220,7 +220,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", self._caller._invoke("ton.getRemainingPinTries", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", self._caller._invoke("ton.getRemainingPinTries", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     def get_max_pin_tries(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Tells how many PIN tries a card starts with.
@@ -230,7 +230,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", self._caller._invoke("ton.getMaxPinTries", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", self._caller._invoke("ton.getMaxPinTries", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     def get_root_key_status(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bool:
         """Tells whether the card has a seed.
@@ -240,7 +240,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bool", self._caller._invoke("ton.getRootKeyStatus", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("bool", self._caller._invoke("ton.getRootKeyStatus", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     def get_csn(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the chip's id.
@@ -250,7 +250,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.getCsn", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.getCsn", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def get_se_version(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the chip's version.
@@ -260,7 +260,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.getSeVersion", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.getSeVersion", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def get_available_memory(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the chip's report of its free memory.
@@ -270,7 +270,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.getAvailableMemory", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.getAvailableMemory", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def get_apps_list(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the chip's list of applications.
@@ -280,7 +280,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.getAppsList", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.getAppsList", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def verify_pin(self, *, pin: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Verifies the PIN for one signature, and keeps the card powered for 30 s so that it can follow.
@@ -301,7 +301,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.getPublicKeyForDefaultPath", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.getPublicKeyForDefaultPath", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def get_public_key(self, *, hd_index: int, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the public key of an index.
@@ -312,7 +312,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.getPublicKey", {"hdIndex": hd_index, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.getPublicKey", {"hdIndex": hd_index, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def sign_for_default_hd_path(self, *, data: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Signs with the key of index 0, right after verifyPin.
@@ -323,7 +323,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.signForDefaultHdPath", {"data": not_text("data", data), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.signForDefaultHdPath", {"data": not_text("data", data), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def sign(self, *, data: bytes, hd_index: int, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Signs with the key of an index, right after verifyPin.
@@ -335,7 +335,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.sign", {"data": not_text("data", data), "hdIndex": hd_index, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.sign", {"data": not_text("data", data), "hdIndex": hd_index, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def verify_pin_and_sign_for_default_hd_path(self, *, data: bytes, pin: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Verifies the PIN and signs with the key of index 0.
@@ -347,7 +347,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.verifyPinAndSignForDefaultHdPath", {"data": not_text("data", data), "pin": pin, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.verifyPinAndSignForDefaultHdPath", {"data": not_text("data", data), "pin": pin, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def verify_pin_and_sign(self, *, data: bytes, hd_index: int, pin: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Verifies the PIN and signs with the key of an index.
@@ -360,7 +360,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.verifyPinAndSign", {"data": not_text("data", data), "hdIndex": hd_index, "pin": pin, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.verifyPinAndSign", {"data": not_text("data", data), "hdIndex": hd_index, "pin": pin, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def check_serial_number_and_get_public_key_for_default_path(self, *, serial_number: str, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the public key of index 0.
@@ -370,7 +370,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndGetPublicKeyForDefaultPath", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndGetPublicKeyForDefaultPath", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def check_serial_number_and_get_public_key(self, *, serial_number: str, hd_index: int, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the public key of an index.
@@ -381,7 +381,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndGetPublicKey", {"serialNumber": serial_number, "hdIndex": hd_index, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndGetPublicKey", {"serialNumber": serial_number, "hdIndex": hd_index, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def check_serial_number_and_sign_for_default_hd_path(self, *, serial_number: str, data: bytes, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Signs with the key of index 0, right after verifyPin.
@@ -392,7 +392,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": not_text("data", data), "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": not_text("data", data), "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def check_serial_number_and_sign(self, *, serial_number: str, data: bytes, hd_index: int, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Signs with the key of an index, right after verifyPin.
@@ -404,7 +404,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndSign", {"serialNumber": serial_number, "data": not_text("data", data), "hdIndex": hd_index, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndSign", {"serialNumber": serial_number, "data": not_text("data", data), "hdIndex": hd_index, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def check_serial_number_and_verify_pin_and_sign_for_default_hd_path(self, *, serial_number: str, data: bytes, pin: str, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Verifies the PIN and signs with the key of index 0.
@@ -416,7 +416,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": not_text("data", data), "pin": pin, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": not_text("data", data), "pin": pin, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def check_serial_number_and_verify_pin_and_sign(self, *, serial_number: str, data: bytes, hd_index: int, pin: str, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Verifies the PIN and signs with the key of an index.
@@ -429,7 +429,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSign", {"serialNumber": serial_number, "data": not_text("data", data), "hdIndex": hd_index, "pin": pin, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSign", {"serialNumber": serial_number, "data": not_text("data", data), "hdIndex": hd_index, "pin": pin, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def get_number_of_keys(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Counts the keys.
@@ -439,7 +439,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", self._caller._invoke("ton.getNumberOfKeys", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", self._caller._invoke("ton.getNumberOfKeys", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     def get_occupied_storage_size(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Tells how many bytes the keys take.
@@ -449,7 +449,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", self._caller._invoke("ton.getOccupiedStorageSize", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", self._caller._invoke("ton.getOccupiedStorageSize", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     def get_free_storage_size(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Tells how many bytes are left for keys.
@@ -459,7 +459,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", self._caller._invoke("ton.getFreeStorageSize", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", self._caller._invoke("ton.getFreeStorageSize", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     def get_key_chain_info(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> TonGetKeyChainInfoResult:
         """Tells the number of keys, and the bytes used and free.
@@ -469,7 +469,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("TonGetKeyChainInfoResult", self._caller._invoke("ton.getKeyChainInfo", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, None, True], on_tap, on_progress))
+        return cast("TonGetKeyChainInfoResult", self._caller._invoke("ton.getKeyChainInfo", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, None, True, None], on_tap, on_progress))
 
     def get_key_chain_data_about_all_keys(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> list[TonGetKeyChainDataAboutAllKeysResultItem]:
         """Lists each key's id and length.
@@ -479,7 +479,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("list[TonGetKeyChainDataAboutAllKeysResultItem]", self._caller._invoke("ton.getKeyChainDataAboutAllKeys", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', [{'hmac': True}], True], on_tap, on_progress))
+        return cast("list[TonGetKeyChainDataAboutAllKeysResultItem]", self._caller._invoke("ton.getKeyChainDataAboutAllKeys", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', [{'hmac': True}], True, None], on_tap, on_progress))
 
     def get_key_from_key_chain(self, *, key_hmac: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads a key, and checks it against its id.
@@ -490,7 +490,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.getKeyFromKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.getKeyFromKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def check_key_hmac_consistency(self, *, key_hmac: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Has the card check a key against its id.
@@ -512,7 +512,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("TonGetIndexAndLenOfKeyInKeyChainResult", self._caller._invoke("ton.getIndexAndLenOfKeyInKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("TonGetIndexAndLenOfKeyInKeyChainResult", self._caller._invoke("ton.getIndexAndLenOfKeyInKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     def get_hmac(self, *, index: int, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> TonGetHmacResult:
         """Tells the id and length of the key at a place.
@@ -523,7 +523,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("TonGetHmacResult", self._caller._invoke("ton.getHmac", {"index": index, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'message': True}, True], on_tap, on_progress))
+        return cast("TonGetHmacResult", self._caller._invoke("ton.getHmac", {"index": index, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'message': True}, True, None], on_tap, on_progress))
 
     def check_available_vol_for_new_key(self, *, key_size: int, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Fails unless a key of this size would fit.
@@ -545,7 +545,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.addKeyIntoKeyChain", {"newKey": not_text("new_key", new_key), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.addKeyIntoKeyChain", {"newKey": not_text("new_key", new_key), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def change_key_in_key_chain(self, *, new_key: bytes, old_key_hmac: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Overwrites a key with one of the same length. Adding, then deleting, is safer.
@@ -557,7 +557,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.changeKeyInKeyChain", {"newKey": not_text("new_key", new_key), "oldKeyHmac": not_text("old_key_hmac", old_key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.changeKeyInKeyChain", {"newKey": not_text("new_key", new_key), "oldKeyHmac": not_text("old_key_hmac", old_key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def delete_key_from_key_chain(self, *, key_hmac: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Deletes a key.
@@ -568,7 +568,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", self._caller._invoke("ton.deleteKeyFromKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", self._caller._invoke("ton.deleteKeyFromKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     def finish_delete_key_from_key_chain_after_interruption(self, *, key_hmac: bytes | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Finishes an interrupted delete, which other keychain methods do by themselves.
@@ -579,7 +579,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", self._caller._invoke("ton.finishDeleteKeyFromKeyChainAfterInterruption", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", self._caller._invoke("ton.finishDeleteKeyFromKeyChainAfterInterruption", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     def get_delete_key_chunk_num_of_packets(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """During a delete: the bytes that move, divided by 128.
@@ -589,7 +589,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", self._caller._invoke("ton.getDeleteKeyChunkNumOfPackets", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", self._caller._invoke("ton.getDeleteKeyChunkNumOfPackets", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     def get_delete_key_record_num_of_packets(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """During a delete: the keys that move, divided by 12.
@@ -599,7 +599,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", self._caller._invoke("ton.getDeleteKeyRecordNumOfPackets", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", self._caller._invoke("ton.getDeleteKeyRecordNumOfPackets", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     def reset_key_chain(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Erases all keys for good.
@@ -630,7 +630,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.getRecoveryData", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.getRecoveryData", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def is_recovery_data_set(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bool:
         """Tells whether the card holds recovery data.
@@ -640,7 +640,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bool", self._caller._invoke("ton.isRecoveryDataSet", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("bool", self._caller._invoke("ton.isRecoveryDataSet", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     def get_recovery_data_hash(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the hash of the recovery data.
@@ -650,7 +650,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", self._caller._invoke("ton.getRecoveryDataHash", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", self._caller._invoke("ton.getRecoveryDataHash", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     def get_recovery_data_len(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Tells the length of the recovery data.
@@ -660,7 +660,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", self._caller._invoke("ton.getRecoveryDataLen", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", self._caller._invoke("ton.getRecoveryDataLen", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     def reset_recovery_data(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Erases the recovery data for good.
@@ -697,7 +697,7 @@ class TonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("TonReadRecoveryRecordResult", self._caller._invoke("ton.readRecoveryRecord", {"password": password, "restoreKey": restore_key, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'multisigAddress': True, 'surfPublicKey': True, 'authenticationPassword': True, 'commonSecret': True}, True], on_tap, on_progress))
+        return cast("TonReadRecoveryRecordResult", self._caller._invoke("ton.readRecoveryRecord", {"password": password, "restoreKey": restore_key, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'multisigAddress': True, 'surfPublicKey': True, 'authenticationPassword': True, 'commonSecret': True}, True, None], on_tap, on_progress))
 
 
 class AsyncTonMethods(Namespace):
@@ -706,7 +706,7 @@ class AsyncTonMethods(Namespace):
 
         force: Guards to override.
         """
-        return cast("bool", await self._caller._invoke("ton.checkIfNfcSupported", {"force": force}, ['value', None, True]))
+        return cast("bool", await self._caller._invoke("ton.checkIfNfcSupported", {"force": force}, ['value', None, True, None]))
 
     async def create_key_for_hmac(self, *, authentication_password: bytes, common_secret: bytes, serial_number: str, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None) -> None:
         """Derives and stores the MAC key of a card that was activated elsewhere.
@@ -732,7 +732,7 @@ class AsyncTonMethods(Namespace):
         serial_number: The card's serial number.
         force: Guards to override.
         """
-        return cast("bool", await self._caller._invoke("ton.isKeyForHmacExist", {"serialNumber": serial_number, "force": force}, ['value', None, True]))
+        return cast("bool", await self._caller._invoke("ton.isKeyForHmacExist", {"serialNumber": serial_number, "force": force}, ['value', None, True, None]))
 
     async def delete_key_for_hmac(self, *, serial_number: str, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None) -> None:
         """Deletes a card's MAC key from the home.
@@ -747,14 +747,14 @@ class AsyncTonMethods(Namespace):
 
         force: Guards to override.
         """
-        return cast("str", await self._caller._invoke("ton.getCurrentSerialNumber", {"force": force}, ['message', None, True]))
+        return cast("str", await self._caller._invoke("ton.getCurrentSerialNumber", {"force": force}, ['message', None, True, None]))
 
     async def get_all_serial_numbers(self, *, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None) -> list[str]:
         """Lists the cards whose MAC keys are stored.
 
         force: Guards to override.
         """
-        return cast("list[str]", await self._caller._invoke("ton.getAllSerialNumbers", {"force": force}, ['value', None, True]))
+        return cast("list[str]", await self._caller._invoke("ton.getAllSerialNumbers", {"force": force}, ['value', None, True, None]))
 
     async def get_ton_applet_state(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> Literal["active", "new", "installed", "deleting", "blocked"]:
         """Tells the wallet's state.
@@ -764,7 +764,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("Literal['active', 'new', 'installed', 'deleting', 'blocked']", await self._caller._invoke("ton.getTonAppletState", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("Literal['active', 'new', 'installed', 'deleting', 'blocked']", await self._caller._invoke("ton.getTonAppletState", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     async def get_serial_number(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> str:
         """Reads the serial number.
@@ -774,7 +774,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("str", await self._caller._invoke("ton.getSerialNumber", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', None, True], on_tap, on_progress))
+        return cast("str", await self._caller._invoke("ton.getSerialNumber", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', None, True, None], on_tap, on_progress))
 
     async def get_sault(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the challenge that the next MAC must cover.
@@ -784,7 +784,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.getSault", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.getSault", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def turn_on_wallet(self, *, new_pin: str | None = None, authentication_password: bytes, common_secret: bytes, initial_vector: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> Literal["active", "new", "installed", "deleting", "blocked"]:
         """Activates a new card: checks the data, stores the MAC key, makes a new seed, sets the PIN.
@@ -798,7 +798,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("Literal['active', 'new', 'installed', 'deleting', 'blocked']", await self._caller._invoke("ton.turnOnWallet", {"newPin": new_pin, "authenticationPassword": not_text("authentication_password", authentication_password), "commonSecret": not_text("common_secret", common_secret), "initialVector": not_text("initial_vector", initial_vector), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("Literal['active', 'new', 'installed', 'deleting', 'blocked']", await self._caller._invoke("ton.turnOnWallet", {"newPin": new_pin, "authenticationPassword": not_text("authentication_password", authentication_password), "commonSecret": not_text("common_secret", common_secret), "initialVector": not_text("initial_vector", initial_vector), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     async def verify_password(self, *, password: bytes, initial_vector: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Activates a new card as it is: same seed, same PIN, and no MAC key stored.
@@ -820,7 +820,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("TonGenerateSeedAndGetHashesResult", await self._caller._invoke("ton.generateSeedAndGetHashes", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'ecsHash': True, 'epHash': True}, True], on_tap, on_progress))
+        return cast("TonGenerateSeedAndGetHashesResult", await self._caller._invoke("ton.generateSeedAndGetHashes", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'ecsHash': True, 'epHash': True}, True, None], on_tap, on_progress))
 
     async def get_hashes(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> TonGetHashesResult:
         """Reads a new card's serial number and the hashes of its encrypted secrets.
@@ -830,7 +830,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("TonGetHashesResult", await self._caller._invoke("ton.getHashes", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'ecsHash': True, 'epHash': True}, True], on_tap, on_progress))
+        return cast("TonGetHashesResult", await self._caller._invoke("ton.getHashes", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'ecsHash': True, 'epHash': True}, True, None], on_tap, on_progress))
 
     async def get_hash_of_encrypted_common_secret(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads a new card's hash of its encrypted common secret.
@@ -840,7 +840,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.getHashOfEncryptedCommonSecret", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.getHashOfEncryptedCommonSecret", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def get_hash_of_encrypted_password(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads a new card's hash of its encrypted password.
@@ -850,7 +850,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.getHashOfEncryptedPassword", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.getHashOfEncryptedPassword", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def generate_seed(self, *, pin: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Makes a seed on a card that has none.
@@ -904,7 +904,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.getDeviceLabel", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.getDeviceLabel", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def get_remaining_pin_tries(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Tells how many PIN tries are left.
@@ -914,7 +914,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", await self._caller._invoke("ton.getRemainingPinTries", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", await self._caller._invoke("ton.getRemainingPinTries", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     async def get_max_pin_tries(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Tells how many PIN tries a card starts with.
@@ -924,7 +924,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", await self._caller._invoke("ton.getMaxPinTries", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", await self._caller._invoke("ton.getMaxPinTries", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     async def get_root_key_status(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bool:
         """Tells whether the card has a seed.
@@ -934,7 +934,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bool", await self._caller._invoke("ton.getRootKeyStatus", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("bool", await self._caller._invoke("ton.getRootKeyStatus", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     async def get_csn(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the chip's id.
@@ -944,7 +944,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.getCsn", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.getCsn", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def get_se_version(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the chip's version.
@@ -954,7 +954,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.getSeVersion", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.getSeVersion", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def get_available_memory(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the chip's report of its free memory.
@@ -964,7 +964,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.getAvailableMemory", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.getAvailableMemory", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def get_apps_list(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the chip's list of applications.
@@ -974,7 +974,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.getAppsList", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.getAppsList", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def verify_pin(self, *, pin: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Verifies the PIN for one signature, and keeps the card powered for 30 s so that it can follow.
@@ -995,7 +995,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.getPublicKeyForDefaultPath", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.getPublicKeyForDefaultPath", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def get_public_key(self, *, hd_index: int, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the public key of an index.
@@ -1006,7 +1006,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.getPublicKey", {"hdIndex": hd_index, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.getPublicKey", {"hdIndex": hd_index, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def sign_for_default_hd_path(self, *, data: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Signs with the key of index 0, right after verifyPin.
@@ -1017,7 +1017,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.signForDefaultHdPath", {"data": not_text("data", data), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.signForDefaultHdPath", {"data": not_text("data", data), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def sign(self, *, data: bytes, hd_index: int, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Signs with the key of an index, right after verifyPin.
@@ -1029,7 +1029,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.sign", {"data": not_text("data", data), "hdIndex": hd_index, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.sign", {"data": not_text("data", data), "hdIndex": hd_index, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def verify_pin_and_sign_for_default_hd_path(self, *, data: bytes, pin: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Verifies the PIN and signs with the key of index 0.
@@ -1041,7 +1041,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.verifyPinAndSignForDefaultHdPath", {"data": not_text("data", data), "pin": pin, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.verifyPinAndSignForDefaultHdPath", {"data": not_text("data", data), "pin": pin, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def verify_pin_and_sign(self, *, data: bytes, hd_index: int, pin: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Verifies the PIN and signs with the key of an index.
@@ -1054,7 +1054,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.verifyPinAndSign", {"data": not_text("data", data), "hdIndex": hd_index, "pin": pin, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.verifyPinAndSign", {"data": not_text("data", data), "hdIndex": hd_index, "pin": pin, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def check_serial_number_and_get_public_key_for_default_path(self, *, serial_number: str, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the public key of index 0.
@@ -1064,7 +1064,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndGetPublicKeyForDefaultPath", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndGetPublicKeyForDefaultPath", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def check_serial_number_and_get_public_key(self, *, serial_number: str, hd_index: int, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the public key of an index.
@@ -1075,7 +1075,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndGetPublicKey", {"serialNumber": serial_number, "hdIndex": hd_index, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndGetPublicKey", {"serialNumber": serial_number, "hdIndex": hd_index, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def check_serial_number_and_sign_for_default_hd_path(self, *, serial_number: str, data: bytes, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Signs with the key of index 0, right after verifyPin.
@@ -1086,7 +1086,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": not_text("data", data), "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": not_text("data", data), "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def check_serial_number_and_sign(self, *, serial_number: str, data: bytes, hd_index: int, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Signs with the key of an index, right after verifyPin.
@@ -1098,7 +1098,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndSign", {"serialNumber": serial_number, "data": not_text("data", data), "hdIndex": hd_index, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndSign", {"serialNumber": serial_number, "data": not_text("data", data), "hdIndex": hd_index, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def check_serial_number_and_verify_pin_and_sign_for_default_hd_path(self, *, serial_number: str, data: bytes, pin: str, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Verifies the PIN and signs with the key of index 0.
@@ -1110,7 +1110,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": not_text("data", data), "pin": pin, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": not_text("data", data), "pin": pin, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def check_serial_number_and_verify_pin_and_sign(self, *, serial_number: str, data: bytes, hd_index: int, pin: str, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Verifies the PIN and signs with the key of an index.
@@ -1123,7 +1123,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSign", {"serialNumber": serial_number, "data": not_text("data", data), "hdIndex": hd_index, "pin": pin, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSign", {"serialNumber": serial_number, "data": not_text("data", data), "hdIndex": hd_index, "pin": pin, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def get_number_of_keys(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Counts the keys.
@@ -1133,7 +1133,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", await self._caller._invoke("ton.getNumberOfKeys", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", await self._caller._invoke("ton.getNumberOfKeys", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     async def get_occupied_storage_size(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Tells how many bytes the keys take.
@@ -1143,7 +1143,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", await self._caller._invoke("ton.getOccupiedStorageSize", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", await self._caller._invoke("ton.getOccupiedStorageSize", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     async def get_free_storage_size(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Tells how many bytes are left for keys.
@@ -1153,7 +1153,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", await self._caller._invoke("ton.getFreeStorageSize", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", await self._caller._invoke("ton.getFreeStorageSize", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     async def get_key_chain_info(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> TonGetKeyChainInfoResult:
         """Tells the number of keys, and the bytes used and free.
@@ -1163,7 +1163,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("TonGetKeyChainInfoResult", await self._caller._invoke("ton.getKeyChainInfo", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, None, True], on_tap, on_progress))
+        return cast("TonGetKeyChainInfoResult", await self._caller._invoke("ton.getKeyChainInfo", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, None, True, None], on_tap, on_progress))
 
     async def get_key_chain_data_about_all_keys(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> list[TonGetKeyChainDataAboutAllKeysResultItem]:
         """Lists each key's id and length.
@@ -1173,7 +1173,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("list[TonGetKeyChainDataAboutAllKeysResultItem]", await self._caller._invoke("ton.getKeyChainDataAboutAllKeys", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', [{'hmac': True}], True], on_tap, on_progress))
+        return cast("list[TonGetKeyChainDataAboutAllKeysResultItem]", await self._caller._invoke("ton.getKeyChainDataAboutAllKeys", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', [{'hmac': True}], True, None], on_tap, on_progress))
 
     async def get_key_from_key_chain(self, *, key_hmac: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads a key, and checks it against its id.
@@ -1184,7 +1184,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.getKeyFromKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.getKeyFromKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def check_key_hmac_consistency(self, *, key_hmac: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Has the card check a key against its id.
@@ -1206,7 +1206,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("TonGetIndexAndLenOfKeyInKeyChainResult", await self._caller._invoke("ton.getIndexAndLenOfKeyInKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("TonGetIndexAndLenOfKeyInKeyChainResult", await self._caller._invoke("ton.getIndexAndLenOfKeyInKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     async def get_hmac(self, *, index: int, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> TonGetHmacResult:
         """Tells the id and length of the key at a place.
@@ -1217,7 +1217,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("TonGetHmacResult", await self._caller._invoke("ton.getHmac", {"index": index, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'message': True}, True], on_tap, on_progress))
+        return cast("TonGetHmacResult", await self._caller._invoke("ton.getHmac", {"index": index, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'message': True}, True, None], on_tap, on_progress))
 
     async def check_available_vol_for_new_key(self, *, key_size: int, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Fails unless a key of this size would fit.
@@ -1239,7 +1239,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.addKeyIntoKeyChain", {"newKey": not_text("new_key", new_key), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.addKeyIntoKeyChain", {"newKey": not_text("new_key", new_key), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def change_key_in_key_chain(self, *, new_key: bytes, old_key_hmac: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Overwrites a key with one of the same length. Adding, then deleting, is safer.
@@ -1251,7 +1251,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.changeKeyInKeyChain", {"newKey": not_text("new_key", new_key), "oldKeyHmac": not_text("old_key_hmac", old_key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.changeKeyInKeyChain", {"newKey": not_text("new_key", new_key), "oldKeyHmac": not_text("old_key_hmac", old_key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def delete_key_from_key_chain(self, *, key_hmac: bytes, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Deletes a key.
@@ -1262,7 +1262,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", await self._caller._invoke("ton.deleteKeyFromKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", await self._caller._invoke("ton.deleteKeyFromKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     async def finish_delete_key_from_key_chain_after_interruption(self, *, key_hmac: bytes | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Finishes an interrupted delete, which other keychain methods do by themselves.
@@ -1273,7 +1273,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", await self._caller._invoke("ton.finishDeleteKeyFromKeyChainAfterInterruption", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", await self._caller._invoke("ton.finishDeleteKeyFromKeyChainAfterInterruption", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     async def get_delete_key_chunk_num_of_packets(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """During a delete: the bytes that move, divided by 128.
@@ -1283,7 +1283,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", await self._caller._invoke("ton.getDeleteKeyChunkNumOfPackets", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", await self._caller._invoke("ton.getDeleteKeyChunkNumOfPackets", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     async def get_delete_key_record_num_of_packets(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """During a delete: the keys that move, divided by 12.
@@ -1293,7 +1293,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", await self._caller._invoke("ton.getDeleteKeyRecordNumOfPackets", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", await self._caller._invoke("ton.getDeleteKeyRecordNumOfPackets", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     async def reset_key_chain(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Erases all keys for good.
@@ -1324,7 +1324,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.getRecoveryData", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.getRecoveryData", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def is_recovery_data_set(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bool:
         """Tells whether the card holds recovery data.
@@ -1334,7 +1334,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bool", await self._caller._invoke("ton.isRecoveryDataSet", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("bool", await self._caller._invoke("ton.isRecoveryDataSet", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     async def get_recovery_data_hash(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> bytes:
         """Reads the hash of the recovery data.
@@ -1344,7 +1344,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("bytes", await self._caller._invoke("ton.getRecoveryDataHash", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True], on_tap, on_progress))
+        return cast("bytes", await self._caller._invoke("ton.getRecoveryDataHash", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['message', True, True, None], on_tap, on_progress))
 
     async def get_recovery_data_len(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> int:
         """Tells the length of the recovery data.
@@ -1354,7 +1354,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("int", await self._caller._invoke("ton.getRecoveryDataLen", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True], on_tap, on_progress))
+        return cast("int", await self._caller._invoke("ton.getRecoveryDataLen", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, ['value', None, True, None], on_tap, on_progress))
 
     async def reset_recovery_data(self, *, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Erases the recovery data for good.
@@ -1391,7 +1391,7 @@ class AsyncTonMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("TonReadRecoveryRecordResult", await self._caller._invoke("ton.readRecoveryRecord", {"password": password, "restoreKey": restore_key, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'multisigAddress': True, 'surfPublicKey': True, 'authenticationPassword': True, 'commonSecret': True}, True], on_tap, on_progress))
+        return cast("TonReadRecoveryRecordResult", await self._caller._invoke("ton.readRecoveryRecord", {"password": password, "restoreKey": restore_key, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'multisigAddress': True, 'surfPublicKey': True, 'authenticationPassword': True, 'commonSecret': True}, True, None], on_tap, on_progress))
 
 
 class ChainTonMethods(Namespace):
@@ -1400,7 +1400,7 @@ class ChainTonMethods(Namespace):
 
         force: Guards to override.
         """
-        return cast("Step[bool]", self._caller._invoke("ton.checkIfNfcSupported", {"force": force}, ['value', None, True]))
+        return cast("Step[bool]", self._caller._invoke("ton.checkIfNfcSupported", {"force": force}, ['value', None, True, None]))
 
     def create_key_for_hmac(self, *, authentication_password: bytes | Step[bytes], common_secret: bytes | Step[bytes], serial_number: str | Step[str], force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[None]:
         """Derives and stores the MAC key of a card that was activated elsewhere.
@@ -1426,7 +1426,7 @@ class ChainTonMethods(Namespace):
         serial_number: The card's serial number.
         force: Guards to override.
         """
-        return cast("Step[bool]", self._caller._invoke("ton.isKeyForHmacExist", {"serialNumber": serial_number, "force": force}, ['value', None, True]))
+        return cast("Step[bool]", self._caller._invoke("ton.isKeyForHmacExist", {"serialNumber": serial_number, "force": force}, ['value', None, True, None]))
 
     def delete_key_for_hmac(self, *, serial_number: str | Step[str], force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[None]:
         """Deletes a card's MAC key from the home.
@@ -1441,14 +1441,14 @@ class ChainTonMethods(Namespace):
 
         force: Guards to override.
         """
-        return cast("Step[str]", self._caller._invoke("ton.getCurrentSerialNumber", {"force": force}, ['message', None, True]))
+        return cast("Step[str]", self._caller._invoke("ton.getCurrentSerialNumber", {"force": force}, ['message', None, True, None]))
 
     def get_all_serial_numbers(self, *, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[list[str]]:
         """Lists the cards whose MAC keys are stored.
 
         force: Guards to override.
         """
-        return cast("Step[list[str]]", self._caller._invoke("ton.getAllSerialNumbers", {"force": force}, ['value', None, True]))
+        return cast("Step[list[str]]", self._caller._invoke("ton.getAllSerialNumbers", {"force": force}, ['value', None, True, None]))
 
     def get_ton_applet_state(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[Literal["active", "new", "installed", "deleting", "blocked"]]:
         """Tells the wallet's state.
@@ -1456,7 +1456,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[Literal['active', 'new', 'installed', 'deleting', 'blocked']]", self._caller._invoke("ton.getTonAppletState", {"serialNumber": serial_number, "force": force}, ['value', None, True]))
+        return cast("Step[Literal['active', 'new', 'installed', 'deleting', 'blocked']]", self._caller._invoke("ton.getTonAppletState", {"serialNumber": serial_number, "force": force}, ['value', None, True, None]))
 
     def get_serial_number(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[str]:
         """Reads the serial number.
@@ -1464,7 +1464,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[str]", self._caller._invoke("ton.getSerialNumber", {"serialNumber": serial_number, "force": force}, ['message', None, True]))
+        return cast("Step[str]", self._caller._invoke("ton.getSerialNumber", {"serialNumber": serial_number, "force": force}, ['message', None, True, None]))
 
     def get_sault(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Reads the challenge that the next MAC must cover.
@@ -1472,7 +1472,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.getSault", {"serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.getSault", {"serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def turn_on_wallet(self, *, new_pin: str | Step[str] | None = None, authentication_password: bytes | Step[bytes], common_secret: bytes | Step[bytes], initial_vector: bytes | Step[bytes], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[Literal["active", "new", "installed", "deleting", "blocked"]]:
         """Activates a new card: checks the data, stores the MAC key, makes a new seed, sets the PIN.
@@ -1484,7 +1484,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[Literal['active', 'new', 'installed', 'deleting', 'blocked']]", self._caller._invoke("ton.turnOnWallet", {"newPin": new_pin, "authenticationPassword": not_text("authentication_password", authentication_password), "commonSecret": not_text("common_secret", common_secret), "initialVector": not_text("initial_vector", initial_vector), "serialNumber": serial_number, "force": force}, ['value', None, True]))
+        return cast("Step[Literal['active', 'new', 'installed', 'deleting', 'blocked']]", self._caller._invoke("ton.turnOnWallet", {"newPin": new_pin, "authenticationPassword": not_text("authentication_password", authentication_password), "commonSecret": not_text("common_secret", common_secret), "initialVector": not_text("initial_vector", initial_vector), "serialNumber": serial_number, "force": force}, ['value', None, True, None]))
 
     def verify_password(self, *, password: bytes | Step[bytes], initial_vector: bytes | Step[bytes], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[None]:
         """Activates a new card as it is: same seed, same PIN, and no MAC key stored.
@@ -1502,7 +1502,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[TonGenerateSeedAndGetHashesResult]", self._caller._invoke("ton.generateSeedAndGetHashes", {"serialNumber": serial_number, "force": force}, [None, {'ecsHash': True, 'epHash': True}, True]))
+        return cast("Step[TonGenerateSeedAndGetHashesResult]", self._caller._invoke("ton.generateSeedAndGetHashes", {"serialNumber": serial_number, "force": force}, [None, {'ecsHash': True, 'epHash': True}, True, None]))
 
     def get_hashes(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[TonGetHashesResult]:
         """Reads a new card's serial number and the hashes of its encrypted secrets.
@@ -1510,7 +1510,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[TonGetHashesResult]", self._caller._invoke("ton.getHashes", {"serialNumber": serial_number, "force": force}, [None, {'ecsHash': True, 'epHash': True}, True]))
+        return cast("Step[TonGetHashesResult]", self._caller._invoke("ton.getHashes", {"serialNumber": serial_number, "force": force}, [None, {'ecsHash': True, 'epHash': True}, True, None]))
 
     def get_hash_of_encrypted_common_secret(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Reads a new card's hash of its encrypted common secret.
@@ -1518,7 +1518,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.getHashOfEncryptedCommonSecret", {"serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.getHashOfEncryptedCommonSecret", {"serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def get_hash_of_encrypted_password(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Reads a new card's hash of its encrypted password.
@@ -1526,7 +1526,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.getHashOfEncryptedPassword", {"serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.getHashOfEncryptedPassword", {"serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def generate_seed(self, *, pin: str | Step[str], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[None]:
         """Makes a seed on a card that has none.
@@ -1570,7 +1570,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.getDeviceLabel", {"serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.getDeviceLabel", {"serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def get_remaining_pin_tries(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[int]:
         """Tells how many PIN tries are left.
@@ -1578,7 +1578,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[int]", self._caller._invoke("ton.getRemainingPinTries", {"serialNumber": serial_number, "force": force}, ['value', None, True]))
+        return cast("Step[int]", self._caller._invoke("ton.getRemainingPinTries", {"serialNumber": serial_number, "force": force}, ['value', None, True, None]))
 
     def get_max_pin_tries(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[int]:
         """Tells how many PIN tries a card starts with.
@@ -1586,7 +1586,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[int]", self._caller._invoke("ton.getMaxPinTries", {"serialNumber": serial_number, "force": force}, ['value', None, True]))
+        return cast("Step[int]", self._caller._invoke("ton.getMaxPinTries", {"serialNumber": serial_number, "force": force}, ['value', None, True, None]))
 
     def get_root_key_status(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bool]:
         """Tells whether the card has a seed.
@@ -1594,7 +1594,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bool]", self._caller._invoke("ton.getRootKeyStatus", {"serialNumber": serial_number, "force": force}, ['value', None, True]))
+        return cast("Step[bool]", self._caller._invoke("ton.getRootKeyStatus", {"serialNumber": serial_number, "force": force}, ['value', None, True, None]))
 
     def get_csn(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Reads the chip's id.
@@ -1602,7 +1602,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.getCsn", {"serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.getCsn", {"serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def get_se_version(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Reads the chip's version.
@@ -1610,7 +1610,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.getSeVersion", {"serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.getSeVersion", {"serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def get_available_memory(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Reads the chip's report of its free memory.
@@ -1618,7 +1618,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.getAvailableMemory", {"serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.getAvailableMemory", {"serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def get_apps_list(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Reads the chip's list of applications.
@@ -1626,7 +1626,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.getAppsList", {"serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.getAppsList", {"serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def verify_pin(self, *, pin: str | Step[str], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[None]:
         """Verifies the PIN for one signature, and keeps the card powered for 30 s so that it can follow.
@@ -1643,7 +1643,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.getPublicKeyForDefaultPath", {"serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.getPublicKeyForDefaultPath", {"serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def get_public_key(self, *, hd_index: int | Step[int], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Reads the public key of an index.
@@ -1652,7 +1652,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.getPublicKey", {"hdIndex": hd_index, "serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.getPublicKey", {"hdIndex": hd_index, "serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def sign_for_default_hd_path(self, *, data: bytes | Step[bytes], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Signs with the key of index 0, right after verifyPin.
@@ -1661,7 +1661,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.signForDefaultHdPath", {"data": not_text("data", data), "serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.signForDefaultHdPath", {"data": not_text("data", data), "serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def sign(self, *, data: bytes | Step[bytes], hd_index: int | Step[int], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Signs with the key of an index, right after verifyPin.
@@ -1671,7 +1671,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.sign", {"data": not_text("data", data), "hdIndex": hd_index, "serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.sign", {"data": not_text("data", data), "hdIndex": hd_index, "serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def verify_pin_and_sign_for_default_hd_path(self, *, data: bytes | Step[bytes], pin: str | Step[str], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Verifies the PIN and signs with the key of index 0.
@@ -1681,7 +1681,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.verifyPinAndSignForDefaultHdPath", {"data": not_text("data", data), "pin": pin, "serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.verifyPinAndSignForDefaultHdPath", {"data": not_text("data", data), "pin": pin, "serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def verify_pin_and_sign(self, *, data: bytes | Step[bytes], hd_index: int | Step[int], pin: str | Step[str], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Verifies the PIN and signs with the key of an index.
@@ -1692,7 +1692,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.verifyPinAndSign", {"data": not_text("data", data), "hdIndex": hd_index, "pin": pin, "serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.verifyPinAndSign", {"data": not_text("data", data), "hdIndex": hd_index, "pin": pin, "serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def check_serial_number_and_get_public_key_for_default_path(self, *, serial_number: str | Step[str], force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Reads the public key of index 0.
@@ -1700,7 +1700,7 @@ class ChainTonMethods(Namespace):
         serial_number: The card's serial number.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndGetPublicKeyForDefaultPath", {"serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndGetPublicKeyForDefaultPath", {"serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def check_serial_number_and_get_public_key(self, *, serial_number: str | Step[str], hd_index: int | Step[int], force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Reads the public key of an index.
@@ -1709,7 +1709,7 @@ class ChainTonMethods(Namespace):
         hd_index: The key's index in m/44'/396'/0'/0'/index'.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndGetPublicKey", {"serialNumber": serial_number, "hdIndex": hd_index, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndGetPublicKey", {"serialNumber": serial_number, "hdIndex": hd_index, "force": force}, ['message', True, True, None]))
 
     def check_serial_number_and_sign_for_default_hd_path(self, *, serial_number: str | Step[str], data: bytes | Step[bytes], force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Signs with the key of index 0, right after verifyPin.
@@ -1718,7 +1718,7 @@ class ChainTonMethods(Namespace):
         data: The bytes to sign, exactly as given.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": not_text("data", data), "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": not_text("data", data), "force": force}, ['message', True, True, None]))
 
     def check_serial_number_and_sign(self, *, serial_number: str | Step[str], data: bytes | Step[bytes], hd_index: int | Step[int], force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Signs with the key of an index, right after verifyPin.
@@ -1728,7 +1728,7 @@ class ChainTonMethods(Namespace):
         hd_index: The key's index in m/44'/396'/0'/0'/index'.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndSign", {"serialNumber": serial_number, "data": not_text("data", data), "hdIndex": hd_index, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndSign", {"serialNumber": serial_number, "data": not_text("data", data), "hdIndex": hd_index, "force": force}, ['message', True, True, None]))
 
     def check_serial_number_and_verify_pin_and_sign_for_default_hd_path(self, *, serial_number: str | Step[str], data: bytes | Step[bytes], pin: str | Step[str], force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Verifies the PIN and signs with the key of index 0.
@@ -1738,7 +1738,7 @@ class ChainTonMethods(Namespace):
         pin: The card's PIN, of four digits.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": not_text("data", data), "pin": pin, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSignForDefaultHdPath", {"serialNumber": serial_number, "data": not_text("data", data), "pin": pin, "force": force}, ['message', True, True, None]))
 
     def check_serial_number_and_verify_pin_and_sign(self, *, serial_number: str | Step[str], data: bytes | Step[bytes], hd_index: int | Step[int], pin: str | Step[str], force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Verifies the PIN and signs with the key of an index.
@@ -1749,7 +1749,7 @@ class ChainTonMethods(Namespace):
         pin: The card's PIN, of four digits.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSign", {"serialNumber": serial_number, "data": not_text("data", data), "hdIndex": hd_index, "pin": pin, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.checkSerialNumberAndVerifyPinAndSign", {"serialNumber": serial_number, "data": not_text("data", data), "hdIndex": hd_index, "pin": pin, "force": force}, ['message', True, True, None]))
 
     def get_number_of_keys(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[int]:
         """Counts the keys.
@@ -1757,7 +1757,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[int]", self._caller._invoke("ton.getNumberOfKeys", {"serialNumber": serial_number, "force": force}, ['value', None, True]))
+        return cast("Step[int]", self._caller._invoke("ton.getNumberOfKeys", {"serialNumber": serial_number, "force": force}, ['value', None, True, None]))
 
     def get_occupied_storage_size(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[int]:
         """Tells how many bytes the keys take.
@@ -1765,7 +1765,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[int]", self._caller._invoke("ton.getOccupiedStorageSize", {"serialNumber": serial_number, "force": force}, ['value', None, True]))
+        return cast("Step[int]", self._caller._invoke("ton.getOccupiedStorageSize", {"serialNumber": serial_number, "force": force}, ['value', None, True, None]))
 
     def get_free_storage_size(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[int]:
         """Tells how many bytes are left for keys.
@@ -1773,7 +1773,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[int]", self._caller._invoke("ton.getFreeStorageSize", {"serialNumber": serial_number, "force": force}, ['value', None, True]))
+        return cast("Step[int]", self._caller._invoke("ton.getFreeStorageSize", {"serialNumber": serial_number, "force": force}, ['value', None, True, None]))
 
     def get_key_chain_info(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[TonGetKeyChainInfoResult]:
         """Tells the number of keys, and the bytes used and free.
@@ -1781,7 +1781,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[TonGetKeyChainInfoResult]", self._caller._invoke("ton.getKeyChainInfo", {"serialNumber": serial_number, "force": force}, [None, None, True]))
+        return cast("Step[TonGetKeyChainInfoResult]", self._caller._invoke("ton.getKeyChainInfo", {"serialNumber": serial_number, "force": force}, [None, None, True, None]))
 
     def get_key_chain_data_about_all_keys(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[list[TonGetKeyChainDataAboutAllKeysResultItem]]:
         """Lists each key's id and length.
@@ -1789,7 +1789,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[list[TonGetKeyChainDataAboutAllKeysResultItem]]", self._caller._invoke("ton.getKeyChainDataAboutAllKeys", {"serialNumber": serial_number, "force": force}, ['value', [{'hmac': True}], True]))
+        return cast("Step[list[TonGetKeyChainDataAboutAllKeysResultItem]]", self._caller._invoke("ton.getKeyChainDataAboutAllKeys", {"serialNumber": serial_number, "force": force}, ['value', [{'hmac': True}], True, None]))
 
     def get_key_from_key_chain(self, *, key_hmac: bytes | Step[bytes], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Reads a key, and checks it against its id.
@@ -1798,7 +1798,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.getKeyFromKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.getKeyFromKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def check_key_hmac_consistency(self, *, key_hmac: bytes | Step[bytes], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[None]:
         """Has the card check a key against its id.
@@ -1816,7 +1816,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[TonGetIndexAndLenOfKeyInKeyChainResult]", self._caller._invoke("ton.getIndexAndLenOfKeyInKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force}, ['value', None, True]))
+        return cast("Step[TonGetIndexAndLenOfKeyInKeyChainResult]", self._caller._invoke("ton.getIndexAndLenOfKeyInKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force}, ['value', None, True, None]))
 
     def get_hmac(self, *, index: int | Step[int], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[TonGetHmacResult]:
         """Tells the id and length of the key at a place.
@@ -1825,7 +1825,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[TonGetHmacResult]", self._caller._invoke("ton.getHmac", {"index": index, "serialNumber": serial_number, "force": force}, [None, {'message': True}, True]))
+        return cast("Step[TonGetHmacResult]", self._caller._invoke("ton.getHmac", {"index": index, "serialNumber": serial_number, "force": force}, [None, {'message': True}, True, None]))
 
     def check_available_vol_for_new_key(self, *, key_size: int | Step[int], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[None]:
         """Fails unless a key of this size would fit.
@@ -1843,7 +1843,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.addKeyIntoKeyChain", {"newKey": not_text("new_key", new_key), "serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.addKeyIntoKeyChain", {"newKey": not_text("new_key", new_key), "serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def change_key_in_key_chain(self, *, new_key: bytes | Step[bytes], old_key_hmac: bytes | Step[bytes], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Overwrites a key with one of the same length. Adding, then deleting, is safer.
@@ -1853,7 +1853,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.changeKeyInKeyChain", {"newKey": not_text("new_key", new_key), "oldKeyHmac": not_text("old_key_hmac", old_key_hmac), "serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.changeKeyInKeyChain", {"newKey": not_text("new_key", new_key), "oldKeyHmac": not_text("old_key_hmac", old_key_hmac), "serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def delete_key_from_key_chain(self, *, key_hmac: bytes | Step[bytes], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[int]:
         """Deletes a key.
@@ -1862,7 +1862,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[int]", self._caller._invoke("ton.deleteKeyFromKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force}, ['value', None, True]))
+        return cast("Step[int]", self._caller._invoke("ton.deleteKeyFromKeyChain", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force}, ['value', None, True, None]))
 
     def finish_delete_key_from_key_chain_after_interruption(self, *, key_hmac: bytes | Step[bytes] | None = None, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[int]:
         """Finishes an interrupted delete, which other keychain methods do by themselves.
@@ -1871,7 +1871,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[int]", self._caller._invoke("ton.finishDeleteKeyFromKeyChainAfterInterruption", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force}, ['value', None, True]))
+        return cast("Step[int]", self._caller._invoke("ton.finishDeleteKeyFromKeyChainAfterInterruption", {"keyHmac": not_text("key_hmac", key_hmac), "serialNumber": serial_number, "force": force}, ['value', None, True, None]))
 
     def get_delete_key_chunk_num_of_packets(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[int]:
         """During a delete: the bytes that move, divided by 128.
@@ -1879,7 +1879,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[int]", self._caller._invoke("ton.getDeleteKeyChunkNumOfPackets", {"serialNumber": serial_number, "force": force}, ['value', None, True]))
+        return cast("Step[int]", self._caller._invoke("ton.getDeleteKeyChunkNumOfPackets", {"serialNumber": serial_number, "force": force}, ['value', None, True, None]))
 
     def get_delete_key_record_num_of_packets(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[int]:
         """During a delete: the keys that move, divided by 12.
@@ -1887,7 +1887,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[int]", self._caller._invoke("ton.getDeleteKeyRecordNumOfPackets", {"serialNumber": serial_number, "force": force}, ['value', None, True]))
+        return cast("Step[int]", self._caller._invoke("ton.getDeleteKeyRecordNumOfPackets", {"serialNumber": serial_number, "force": force}, ['value', None, True, None]))
 
     def reset_key_chain(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[None]:
         """Erases all keys for good.
@@ -1912,7 +1912,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.getRecoveryData", {"serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.getRecoveryData", {"serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def is_recovery_data_set(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bool]:
         """Tells whether the card holds recovery data.
@@ -1920,7 +1920,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bool]", self._caller._invoke("ton.isRecoveryDataSet", {"serialNumber": serial_number, "force": force}, ['value', None, True]))
+        return cast("Step[bool]", self._caller._invoke("ton.isRecoveryDataSet", {"serialNumber": serial_number, "force": force}, ['value', None, True, None]))
 
     def get_recovery_data_hash(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[bytes]:
         """Reads the hash of the recovery data.
@@ -1928,7 +1928,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[bytes]", self._caller._invoke("ton.getRecoveryDataHash", {"serialNumber": serial_number, "force": force}, ['message', True, True]))
+        return cast("Step[bytes]", self._caller._invoke("ton.getRecoveryDataHash", {"serialNumber": serial_number, "force": force}, ['message', True, True, None]))
 
     def get_recovery_data_len(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[int]:
         """Tells the length of the recovery data.
@@ -1936,7 +1936,7 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[int]", self._caller._invoke("ton.getRecoveryDataLen", {"serialNumber": serial_number, "force": force}, ['value', None, True]))
+        return cast("Step[int]", self._caller._invoke("ton.getRecoveryDataLen", {"serialNumber": serial_number, "force": force}, ['value', None, True, None]))
 
     def reset_recovery_data(self, *, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[None]:
         """Erases the recovery data for good.
@@ -1967,4 +1967,4 @@ class ChainTonMethods(Namespace):
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[TonReadRecoveryRecordResult]", self._caller._invoke("ton.readRecoveryRecord", {"password": password, "restoreKey": restore_key, "serialNumber": serial_number, "force": force}, [None, {'multisigAddress': True, 'surfPublicKey': True, 'authenticationPassword': True, 'commonSecret': True}, True]))
+        return cast("Step[TonReadRecoveryRecordResult]", self._caller._invoke("ton.readRecoveryRecord", {"password": password, "restoreKey": restore_key, "serialNumber": serial_number, "force": force}, [None, {'multisigAddress': True, 'surfPublicKey': True, 'authenticationPassword': True, 'commonSecret': True}, True, None]))

@@ -7,31 +7,31 @@ from ..results import Key, VaultBackupResult, VaultDecryptResult, VaultEncryptRe
 
 class VaultMethods(Namespace):
     def status(self) -> VaultStatusResult:
-        """Tells whether keys can live in a TPM.
+        """Tells where a new key would go.
         """
-        return cast("VaultStatusResult", self._caller._invoke("vault.status", {}, [None, None, False]))
+        return cast("VaultStatusResult", self._caller._invoke("vault.status", {}, [None, None, False, None]))
 
     def list_keys(self) -> VaultListKeysResult:
         """Lists the keys.
         """
-        return cast("VaultListKeysResult", self._caller._invoke("vault.listKeys", {}, [None, None, False]))
+        return cast("VaultListKeysResult", self._caller._invoke("vault.listKeys", {}, [None, None, False, None]))
 
-    def create_key(self, *, name: str, backend: Literal["software", "tpm"] | None = None, pin: str | None = None, presence: bool | None = None) -> Key:
+    def create_key(self, *, name: str, backend: Literal["software", "tpm", "keyring"] | None = None, pin: str | None = None, presence: bool | None = None) -> Key:
         """Makes a P-256 key that stays on this machine. A software key's PIN can be guessed offline.
 
         name: The key's name.
-        backend: The TPM if there is one, by default. A choice never falls back.
+        backend: By default the TPM, else the keyring, else software if the key has a PIN. A choice never falls back.
         pin: The key's PIN, if it has one. With --ask-pin, a missing one is asked for.
         presence: Have the worker ask the user for the key's PIN, at each use.
         """
-        return cast("Key", self._caller._invoke("vault.createKey", {"name": name, "backend": backend, "pin": pin, "presence": presence}, [None, None, False]))
+        return cast("Key", self._caller._invoke("vault.createKey", {"name": name, "backend": backend, "pin": pin, "presence": presence}, [None, None, False, None]))
 
     def get_public_key(self, *, name: str) -> Key:
         """Tells a key's public half.
 
         name: The key's name.
         """
-        return cast("Key", self._caller._invoke("vault.getPublicKey", {"name": name}, [None, None, False]))
+        return cast("Key", self._caller._invoke("vault.getPublicKey", {"name": name}, [None, None, False, None]))
 
     def delete_key(self, *, name: str) -> None:
         """Deletes a key for good.
@@ -50,7 +50,7 @@ class VaultMethods(Namespace):
         pin: The key's PIN, if it has one. With --ask-pin, a missing one is asked for.
         prompt: Shown as plain text when the user is asked for the PIN.
         """
-        return cast("VaultSignResult", self._caller._invoke("vault.sign", {"name": name, "data": not_text("data", data), "digest": not_text("digest", digest), "format": format, "pin": pin, "prompt": prompt}, [None, {'signature': True}, False]))
+        return cast("VaultSignResult", self._caller._invoke("vault.sign", {"name": name, "data": not_text("data", data), "digest": not_text("digest", digest), "format": format, "pin": pin, "prompt": prompt}, [None, {'signature': True}, False, None]))
 
     def verify(self, *, public_key: str, data: bytes | None = None, digest: bytes | None = None, signature: bytes) -> VaultVerifyResult:
         """Checks a signature under any P-256 key.
@@ -60,7 +60,7 @@ class VaultMethods(Namespace):
         digest: Its SHA-256, in place of data.
         signature: In either format.
         """
-        return cast("VaultVerifyResult", self._caller._invoke("vault.verify", {"publicKey": public_key, "data": not_text("data", data), "digest": not_text("digest", digest), "signature": not_text("signature", signature)}, [None, None, False]))
+        return cast("VaultVerifyResult", self._caller._invoke("vault.verify", {"publicKey": public_key, "data": not_text("data", data), "digest": not_text("digest", digest), "signature": not_text("signature", signature)}, [None, None, False, ['valid']]))
 
     def encrypt(self, *, name: str | None = None, public_key: str | None = None, data: bytes, iv: Literal["variable", "zero"] | None = None) -> VaultEncryptResult:
         """Encrypts to a key, with Apple's ECIES. It needs no PIN.
@@ -70,7 +70,7 @@ class VaultMethods(Namespace):
         data: The bytes to protect.
         iv: Which of Apple's two algorithms to match.
         """
-        return cast("VaultEncryptResult", self._caller._invoke("vault.encrypt", {"name": name, "publicKey": public_key, "data": not_text("data", data), "iv": iv}, [None, {'ciphertext': True}, False]))
+        return cast("VaultEncryptResult", self._caller._invoke("vault.encrypt", {"name": name, "publicKey": public_key, "data": not_text("data", data), "iv": iv}, [None, {'ciphertext': True}, False, None]))
 
     def decrypt(self, *, name: str, ciphertext: bytes, pin: str | None = None, prompt: str | None = None) -> VaultDecryptResult:
         """Decrypts what was encrypted to a key, with either IV.
@@ -80,7 +80,7 @@ class VaultMethods(Namespace):
         pin: The key's PIN, if it has one. With --ask-pin, a missing one is asked for.
         prompt: Shown as plain text when the user is asked for the PIN.
         """
-        return cast("VaultDecryptResult", self._caller._invoke("vault.decrypt", {"name": name, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt}, [None, {'data': True}, False]))
+        return cast("VaultDecryptResult", self._caller._invoke("vault.decrypt", {"name": name, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt}, [None, {'data': True}, False, None]))
 
     def backup(self, *, data: bytes, password: str, format: Literal["age", "vivopay"] | None = None) -> VaultBackupResult:
         """Encrypts data under a password, as an armored age file that opens on any machine.
@@ -89,7 +89,7 @@ class VaultMethods(Namespace):
         password: Used exactly as given.
         format: VivoPay's is weak: use it only for that wallet.
         """
-        return cast("VaultBackupResult", self._caller._invoke("vault.backup", {"data": not_text("data", data), "password": password, "format": format}, [None, None, False]))
+        return cast("VaultBackupResult", self._caller._invoke("vault.backup", {"data": not_text("data", data), "password": password, "format": format}, [None, None, False, None]))
 
     def restore(self, *, backup: str, password: str, format: Literal["age", "vivopay"] | None = None) -> VaultRestoreResult:
         """Opens a backup.
@@ -98,36 +98,36 @@ class VaultMethods(Namespace):
         password: Used exactly as given.
         format: VivoPay's is weak: use it only for that wallet.
         """
-        return cast("VaultRestoreResult", self._caller._invoke("vault.restore", {"backup": backup, "password": password, "format": format}, [None, {'data': True}, False]))
+        return cast("VaultRestoreResult", self._caller._invoke("vault.restore", {"backup": backup, "password": password, "format": format}, [None, {'data': True}, False, None]))
 
 
 class AsyncVaultMethods(Namespace):
     async def status(self) -> VaultStatusResult:
-        """Tells whether keys can live in a TPM.
+        """Tells where a new key would go.
         """
-        return cast("VaultStatusResult", await self._caller._invoke("vault.status", {}, [None, None, False]))
+        return cast("VaultStatusResult", await self._caller._invoke("vault.status", {}, [None, None, False, None]))
 
     async def list_keys(self) -> VaultListKeysResult:
         """Lists the keys.
         """
-        return cast("VaultListKeysResult", await self._caller._invoke("vault.listKeys", {}, [None, None, False]))
+        return cast("VaultListKeysResult", await self._caller._invoke("vault.listKeys", {}, [None, None, False, None]))
 
-    async def create_key(self, *, name: str, backend: Literal["software", "tpm"] | None = None, pin: str | None = None, presence: bool | None = None) -> Key:
+    async def create_key(self, *, name: str, backend: Literal["software", "tpm", "keyring"] | None = None, pin: str | None = None, presence: bool | None = None) -> Key:
         """Makes a P-256 key that stays on this machine. A software key's PIN can be guessed offline.
 
         name: The key's name.
-        backend: The TPM if there is one, by default. A choice never falls back.
+        backend: By default the TPM, else the keyring, else software if the key has a PIN. A choice never falls back.
         pin: The key's PIN, if it has one. With --ask-pin, a missing one is asked for.
         presence: Have the worker ask the user for the key's PIN, at each use.
         """
-        return cast("Key", await self._caller._invoke("vault.createKey", {"name": name, "backend": backend, "pin": pin, "presence": presence}, [None, None, False]))
+        return cast("Key", await self._caller._invoke("vault.createKey", {"name": name, "backend": backend, "pin": pin, "presence": presence}, [None, None, False, None]))
 
     async def get_public_key(self, *, name: str) -> Key:
         """Tells a key's public half.
 
         name: The key's name.
         """
-        return cast("Key", await self._caller._invoke("vault.getPublicKey", {"name": name}, [None, None, False]))
+        return cast("Key", await self._caller._invoke("vault.getPublicKey", {"name": name}, [None, None, False, None]))
 
     async def delete_key(self, *, name: str) -> None:
         """Deletes a key for good.
@@ -146,7 +146,7 @@ class AsyncVaultMethods(Namespace):
         pin: The key's PIN, if it has one. With --ask-pin, a missing one is asked for.
         prompt: Shown as plain text when the user is asked for the PIN.
         """
-        return cast("VaultSignResult", await self._caller._invoke("vault.sign", {"name": name, "data": not_text("data", data), "digest": not_text("digest", digest), "format": format, "pin": pin, "prompt": prompt}, [None, {'signature': True}, False]))
+        return cast("VaultSignResult", await self._caller._invoke("vault.sign", {"name": name, "data": not_text("data", data), "digest": not_text("digest", digest), "format": format, "pin": pin, "prompt": prompt}, [None, {'signature': True}, False, None]))
 
     async def verify(self, *, public_key: str, data: bytes | None = None, digest: bytes | None = None, signature: bytes) -> VaultVerifyResult:
         """Checks a signature under any P-256 key.
@@ -156,7 +156,7 @@ class AsyncVaultMethods(Namespace):
         digest: Its SHA-256, in place of data.
         signature: In either format.
         """
-        return cast("VaultVerifyResult", await self._caller._invoke("vault.verify", {"publicKey": public_key, "data": not_text("data", data), "digest": not_text("digest", digest), "signature": not_text("signature", signature)}, [None, None, False]))
+        return cast("VaultVerifyResult", await self._caller._invoke("vault.verify", {"publicKey": public_key, "data": not_text("data", data), "digest": not_text("digest", digest), "signature": not_text("signature", signature)}, [None, None, False, ['valid']]))
 
     async def encrypt(self, *, name: str | None = None, public_key: str | None = None, data: bytes, iv: Literal["variable", "zero"] | None = None) -> VaultEncryptResult:
         """Encrypts to a key, with Apple's ECIES. It needs no PIN.
@@ -166,7 +166,7 @@ class AsyncVaultMethods(Namespace):
         data: The bytes to protect.
         iv: Which of Apple's two algorithms to match.
         """
-        return cast("VaultEncryptResult", await self._caller._invoke("vault.encrypt", {"name": name, "publicKey": public_key, "data": not_text("data", data), "iv": iv}, [None, {'ciphertext': True}, False]))
+        return cast("VaultEncryptResult", await self._caller._invoke("vault.encrypt", {"name": name, "publicKey": public_key, "data": not_text("data", data), "iv": iv}, [None, {'ciphertext': True}, False, None]))
 
     async def decrypt(self, *, name: str, ciphertext: bytes, pin: str | None = None, prompt: str | None = None) -> VaultDecryptResult:
         """Decrypts what was encrypted to a key, with either IV.
@@ -176,7 +176,7 @@ class AsyncVaultMethods(Namespace):
         pin: The key's PIN, if it has one. With --ask-pin, a missing one is asked for.
         prompt: Shown as plain text when the user is asked for the PIN.
         """
-        return cast("VaultDecryptResult", await self._caller._invoke("vault.decrypt", {"name": name, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt}, [None, {'data': True}, False]))
+        return cast("VaultDecryptResult", await self._caller._invoke("vault.decrypt", {"name": name, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt}, [None, {'data': True}, False, None]))
 
     async def backup(self, *, data: bytes, password: str, format: Literal["age", "vivopay"] | None = None) -> VaultBackupResult:
         """Encrypts data under a password, as an armored age file that opens on any machine.
@@ -185,7 +185,7 @@ class AsyncVaultMethods(Namespace):
         password: Used exactly as given.
         format: VivoPay's is weak: use it only for that wallet.
         """
-        return cast("VaultBackupResult", await self._caller._invoke("vault.backup", {"data": not_text("data", data), "password": password, "format": format}, [None, None, False]))
+        return cast("VaultBackupResult", await self._caller._invoke("vault.backup", {"data": not_text("data", data), "password": password, "format": format}, [None, None, False, None]))
 
     async def restore(self, *, backup: str, password: str, format: Literal["age", "vivopay"] | None = None) -> VaultRestoreResult:
         """Opens a backup.
@@ -194,36 +194,36 @@ class AsyncVaultMethods(Namespace):
         password: Used exactly as given.
         format: VivoPay's is weak: use it only for that wallet.
         """
-        return cast("VaultRestoreResult", await self._caller._invoke("vault.restore", {"backup": backup, "password": password, "format": format}, [None, {'data': True}, False]))
+        return cast("VaultRestoreResult", await self._caller._invoke("vault.restore", {"backup": backup, "password": password, "format": format}, [None, {'data': True}, False, None]))
 
 
 class ChainVaultMethods(Namespace):
     def status(self) -> Step[VaultStatusResult]:
-        """Tells whether keys can live in a TPM.
+        """Tells where a new key would go.
         """
-        return cast("Step[VaultStatusResult]", self._caller._invoke("vault.status", {}, [None, None, False]))
+        return cast("Step[VaultStatusResult]", self._caller._invoke("vault.status", {}, [None, None, False, None]))
 
     def list_keys(self) -> Step[VaultListKeysResult]:
         """Lists the keys.
         """
-        return cast("Step[VaultListKeysResult]", self._caller._invoke("vault.listKeys", {}, [None, None, False]))
+        return cast("Step[VaultListKeysResult]", self._caller._invoke("vault.listKeys", {}, [None, None, False, None]))
 
-    def create_key(self, *, name: str | Step[str], backend: Literal["software", "tpm"] | Step[Literal["software", "tpm"]] | None = None, pin: str | Step[str] | None = None, presence: bool | Step[bool] | None = None) -> Step[Key]:
+    def create_key(self, *, name: str | Step[str], backend: Literal["software", "tpm", "keyring"] | Step[Literal["software", "tpm", "keyring"]] | None = None, pin: str | Step[str] | None = None, presence: bool | Step[bool] | None = None) -> Step[Key]:
         """Makes a P-256 key that stays on this machine. A software key's PIN can be guessed offline.
 
         name: The key's name.
-        backend: The TPM if there is one, by default. A choice never falls back.
+        backend: By default the TPM, else the keyring, else software if the key has a PIN. A choice never falls back.
         pin: The key's PIN, if it has one. With --ask-pin, a missing one is asked for.
         presence: Have the worker ask the user for the key's PIN, at each use.
         """
-        return cast("Step[Key]", self._caller._invoke("vault.createKey", {"name": name, "backend": backend, "pin": pin, "presence": presence}, [None, None, False]))
+        return cast("Step[Key]", self._caller._invoke("vault.createKey", {"name": name, "backend": backend, "pin": pin, "presence": presence}, [None, None, False, None]))
 
     def get_public_key(self, *, name: str | Step[str]) -> Step[Key]:
         """Tells a key's public half.
 
         name: The key's name.
         """
-        return cast("Step[Key]", self._caller._invoke("vault.getPublicKey", {"name": name}, [None, None, False]))
+        return cast("Step[Key]", self._caller._invoke("vault.getPublicKey", {"name": name}, [None, None, False, None]))
 
     def delete_key(self, *, name: str | Step[str]) -> Step[None]:
         """Deletes a key for good.
@@ -242,7 +242,7 @@ class ChainVaultMethods(Namespace):
         pin: The key's PIN, if it has one. With --ask-pin, a missing one is asked for.
         prompt: Shown as plain text when the user is asked for the PIN.
         """
-        return cast("Step[VaultSignResult]", self._caller._invoke("vault.sign", {"name": name, "data": not_text("data", data), "digest": not_text("digest", digest), "format": format, "pin": pin, "prompt": prompt}, [None, {'signature': True}, False]))
+        return cast("Step[VaultSignResult]", self._caller._invoke("vault.sign", {"name": name, "data": not_text("data", data), "digest": not_text("digest", digest), "format": format, "pin": pin, "prompt": prompt}, [None, {'signature': True}, False, None]))
 
     def verify(self, *, public_key: str | Step[str], data: bytes | Step[bytes] | None = None, digest: bytes | Step[bytes] | None = None, signature: bytes | Step[bytes]) -> Step[VaultVerifyResult]:
         """Checks a signature under any P-256 key.
@@ -252,7 +252,7 @@ class ChainVaultMethods(Namespace):
         digest: Its SHA-256, in place of data.
         signature: In either format.
         """
-        return cast("Step[VaultVerifyResult]", self._caller._invoke("vault.verify", {"publicKey": public_key, "data": not_text("data", data), "digest": not_text("digest", digest), "signature": not_text("signature", signature)}, [None, None, False]))
+        return cast("Step[VaultVerifyResult]", self._caller._invoke("vault.verify", {"publicKey": public_key, "data": not_text("data", data), "digest": not_text("digest", digest), "signature": not_text("signature", signature)}, [None, None, False, ['valid']]))
 
     def encrypt(self, *, name: str | Step[str] | None = None, public_key: str | Step[str] | None = None, data: bytes | Step[bytes], iv: Literal["variable", "zero"] | Step[Literal["variable", "zero"]] | None = None) -> Step[VaultEncryptResult]:
         """Encrypts to a key, with Apple's ECIES. It needs no PIN.
@@ -262,7 +262,7 @@ class ChainVaultMethods(Namespace):
         data: The bytes to protect.
         iv: Which of Apple's two algorithms to match.
         """
-        return cast("Step[VaultEncryptResult]", self._caller._invoke("vault.encrypt", {"name": name, "publicKey": public_key, "data": not_text("data", data), "iv": iv}, [None, {'ciphertext': True}, False]))
+        return cast("Step[VaultEncryptResult]", self._caller._invoke("vault.encrypt", {"name": name, "publicKey": public_key, "data": not_text("data", data), "iv": iv}, [None, {'ciphertext': True}, False, None]))
 
     def decrypt(self, *, name: str | Step[str], ciphertext: bytes | Step[bytes], pin: str | Step[str] | None = None, prompt: str | Step[str] | None = None) -> Step[VaultDecryptResult]:
         """Decrypts what was encrypted to a key, with either IV.
@@ -272,7 +272,7 @@ class ChainVaultMethods(Namespace):
         pin: The key's PIN, if it has one. With --ask-pin, a missing one is asked for.
         prompt: Shown as plain text when the user is asked for the PIN.
         """
-        return cast("Step[VaultDecryptResult]", self._caller._invoke("vault.decrypt", {"name": name, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt}, [None, {'data': True}, False]))
+        return cast("Step[VaultDecryptResult]", self._caller._invoke("vault.decrypt", {"name": name, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt}, [None, {'data': True}, False, None]))
 
     def backup(self, *, data: bytes | Step[bytes], password: str | Step[str], format: Literal["age", "vivopay"] | Step[Literal["age", "vivopay"]] | None = None) -> Step[VaultBackupResult]:
         """Encrypts data under a password, as an armored age file that opens on any machine.
@@ -281,7 +281,7 @@ class ChainVaultMethods(Namespace):
         password: Used exactly as given.
         format: VivoPay's is weak: use it only for that wallet.
         """
-        return cast("Step[VaultBackupResult]", self._caller._invoke("vault.backup", {"data": not_text("data", data), "password": password, "format": format}, [None, None, False]))
+        return cast("Step[VaultBackupResult]", self._caller._invoke("vault.backup", {"data": not_text("data", data), "password": password, "format": format}, [None, None, False, None]))
 
     def restore(self, *, backup: str | Step[str], password: str | Step[str], format: Literal["age", "vivopay"] | Step[Literal["age", "vivopay"]] | None = None) -> Step[VaultRestoreResult]:
         """Opens a backup.
@@ -290,4 +290,4 @@ class ChainVaultMethods(Namespace):
         password: Used exactly as given.
         format: VivoPay's is weak: use it only for that wallet.
         """
-        return cast("Step[VaultRestoreResult]", self._caller._invoke("vault.restore", {"backup": backup, "password": password, "format": format}, [None, {'data': True}, False]))
+        return cast("Step[VaultRestoreResult]", self._caller._invoke("vault.restore", {"backup": backup, "password": password, "format": format}, [None, {'data': True}, False, None]))

@@ -1,73 +1,40 @@
-import Bytes
 import Crypto
-import SmartCard
 
-/// Both directions of secure messaging (Doc 9303-11, 9.8). Each call is one message, and counts as one.
-extension SessionKeys {
-    package mutating func protect(_ command: APDU) throws -> APDU {
-        var outer = APDU(cla: command.cla | 0x0C, ins: command.ins, p1: command.p1, p2: command.p2)
-        let le = command.le.map { TLV(0x97, $0.bigEndianBytes($0 > 256 ? 2 : 1)) }
-        outer.data = try seal(command.data, then: le, header: outer.header, ins: command.ins)
-        outer.le = outer.data.count > 255 || command.le ?? 0 > 256 ? 65_536 : 256
-        return outer
+/// The keys and the counter of one secure messaging session.
+package struct SessionKeys: CustomStringConvertible {
+    package let cipher: Cipher
+    package let encryption: BlockCipher
+    private let macKey: [UInt8]
+    private(set) var counter: [UInt8]
+
+    package init(_ cipher: Cipher, encryptionKey: [UInt8], macKey: [UInt8], counter: [UInt8]? = nil) {
+        self.cipher = cipher
+        encryption = cipher.keyed(encryptionKey)
+        self.macKey = macKey
+        self.counter = counter ?? Array(repeating: 0, count: cipher.blockSize)
     }
 
-    package mutating func unprotect(_ command: APDU) throws -> APDU {
-        let (data, objects) = try open(command.data, header: command.header)
-        var inner = APDU(cla: command.cla & ~0x0C, ins: command.ins, p1: command.p1, p2: command.p2, data: data)
-        if let field = objects[tag: 0x97] {
-            guard (1...2).contains(field.count) else { throw MalformedBytes() }
-            var reader = ByteReader(field)
-            let le = try reader.integer(bytes: field.count)
-            inner.le = le == 0 ? 1 << (8 * field.count) : le
+    package init(_ cipher: Cipher, secret: [UInt8], counter: [UInt8]? = nil) throws {
+        self.init(
+            cipher, encryptionKey: try cipher.deriveKey(1, from: secret), macKey: try cipher.deriveKey(2, from: secret),
+            counter: counter)
+    }
+
+    package var description: String { "SessionKeys(redacted)" }
+
+    mutating func advance() {
+        for index in counter.indices.reversed() {
+            counter[index] &+= 1
+            if counter[index] != 0 { return }
         }
-        return inner
     }
 
-    package mutating func protect(_ response: Response, to ins: UInt8) throws -> Response {
-        let data = try seal(response.data, then: TLV(0x99, response.status.bytes), header: nil, ins: ins)
-        return Response(data, status: response.status)
+    /// With 3DES the message must be padded.
+    package func mac(_ message: [UInt8]) throws -> [UInt8] {
+        guard cipher == .tripleDES else { return Array(try cipher.keyed(macKey).cmac(message).prefix(8)) }
+        // The retail MAC is single DES in CBC mode, with the last block through both keys.
+        let half = Array(macKey.prefix(8))
+        let chained = try cipher.keyed(half + half).encrypt(message.dropLast(8))
+        return try cipher.keyed(macKey).encrypt(message.suffix(8), iv: chained.isEmpty ? nil : chained.suffix(8))
     }
-
-    /// Only the status under the MAC counts, never the outer one.
-    package mutating func unprotect(_ response: Response) throws -> Response {
-        let (data, objects) = try open(response.data, header: nil)
-        guard let status = objects[tag: 0x99], status.count == 2 else { throw MalformedBytes() }
-        return Response(data, status: StatusWord(status[0], status[1]))
-    }
-
-    private mutating func seal(_ data: [UInt8], then trailer: TLV?, header: [UInt8]?, ins: UInt8) throws -> [UInt8] {
-        advance()
-        var objects: [UInt8] = []
-        if !data.isEmpty {
-            let cryptogram = try encryption.encrypt(cipher.pad(data), iv: iv())
-            objects = (ins.isMultiple(of: 2) ? TLV(0x87, [0x01] + cryptogram) : TLV(0x85, cryptogram)).encoded
-        }
-        objects += trailer?.encoded ?? []
-        return objects + TLV(0x8E, try checksum(of: objects, header: header)).encoded
-    }
-
-    /// Nothing is parsed or decrypted until the MAC, which comes last, has been found right.
-    private mutating func open(_ bytes: [UInt8], header: [UInt8]?) throws -> (data: [UInt8], objects: [TLV]) {
-        advance()
-        let covered = Array(bytes.dropLast(10))
-        guard constantTimeEqual(bytes.suffix(10), TLV(0x8E, try checksum(of: covered, header: header)).encoded) else {
-            throw MalformedBytes()
-        }
-        let objects = try TLV.list(covered)
-        guard let cryptogram = objects[tag: 0x87].map({ Array($0.dropFirst()) }) ?? objects[tag: 0x85] else {
-            return ([], objects)
-        }
-        return (try cipher.unpad(encryption.decrypt(cryptogram, iv: iv())), objects)
-    }
-
-    private func checksum(of objects: [UInt8], header: [UInt8]?) throws -> [UInt8] {
-        try mac(cipher.pad(counter + (header.map(cipher.pad) ?? []) + objects))
-    }
-
-    private func iv() throws -> [UInt8]? { cipher == .tripleDES ? nil : try encryption.encrypt(counter) }
-}
-
-extension APDU {
-    fileprivate var header: [UInt8] { [cla, ins, p1, p2] }
 }

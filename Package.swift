@@ -13,13 +13,13 @@ func library(_ folder: String, _ dependencies: [Target.Dependency] = [], isHot: 
 }
 
 let applications: [Target] = [
-    library("Applications/TonCard", ["SmartCard", "Crypto"]),
-    library("Applications/Passport", ["SmartCard", "Crypto"]),
-    library("Applications/Vault", ["Crypto", "JSON", "Keyring", "Store"]),
+    library("Applications/TonCard", ["SmartCard", "LibCrypto"]),
+    library("Applications/Passport", ["SmartCard", "LibCrypto"]),
+    library("Applications/Vault", ["LibCrypto", "JSON", "Keyring", "Store"]),
     library("Applications/NFCTag", ["SmartCard"]),
-    library("Applications/PIV", ["SmartCard", "Crypto"]),
-    library("Applications/OpenPGP", ["SmartCard", "Crypto"]),
-    library("Applications/OATH", ["SmartCard", "Crypto"]),
+    library("Applications/PIV", ["SmartCard", "LibCrypto"]),
+    library("Applications/OpenPGP", ["SmartCard", "LibCrypto"]),
+    library("Applications/OATH", ["SmartCard", "LibCrypto"]),
 ]
 
 let package = Package(
@@ -34,17 +34,17 @@ let package = Package(
         library("Service/Desk", ["SmartCard", "JSONRPC", "Keyring", "Pinentry", "Store"], isHot: true),
         library("Service/JSONRPC", ["JSON"], isHot: true),
 
-        library("Simulator", ["SmartCard", "Crypto", "JSON", "Store", "Passport"]),
+        library("Simulator", ["SmartCard", "LibCrypto", "JSON", "Store", "Passport"]),
 
         library("Cards/SmartCard"),
         library("Cards/PCSC", ["SmartCard", "CPCSC"]),
 
-        library("Support/Crypto", ["COpenSSL"]),
+        library("Support/LibCrypto", ["COpenSSL"]),
         library("Support/JSON", isHot: true),
-        library("Support/OpenSSH", ["Crypto"]),
-        library("Support/Keyring", ["CSecret", "Crypto"]),
+        library("Support/OpenSSH", ["LibCrypto"]),
+        library("Support/Keyring", ["CSecret", "LibCrypto"]),
         library("Support/Pinentry"),
-        library("Support/Store", ["Crypto", "JSON"]),
+        library("Support/Store", ["LibCrypto", "JSON"]),
         .target(name: "Bytes", path: "Sources/Support/Bytes"),
         .target(name: "Posix", dependencies: ["CLinux"], path: "Sources/Support/Posix"),
         .systemLibrary(name: "CLinux", path: "Sources/Support/CLinux"),

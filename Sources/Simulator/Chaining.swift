@@ -2,9 +2,9 @@ import Bytes
 import SmartCard
 
 /// How a chip takes a long command, and gives a long answer, in short APDUs.
-struct ShortAPDUs {
+struct Chaining {
     private var gathered: [UInt8] = []
-    private var unsent: Response?
+    private var unsent: ResponseAPDU?
 
     /// The whole command, or nil while more of it is to come.
     mutating func gather(_ command: APDU, allowsChains: Bool) throws(Failure) -> APDU? {
@@ -20,16 +20,16 @@ struct ShortAPDUs {
     }
 
     /// As much as a short answer holds. The rest waits for GET RESPONSE.
-    mutating func firstPiece(of answer: Response, size: Int = 256) -> Response {
+    mutating func firstPiece(of answer: ResponseAPDU, size: Int = 256) -> ResponseAPDU {
         guard answer.data.count > size else { return answer }
-        unsent = Response(Array(answer.data[size...]), status: answer.status)
-        return Response(
+        unsent = ResponseAPDU(Array(answer.data[size...]), status: answer.status)
+        return ResponseAPDU(
             Array(answer.data[..<size]), status: StatusWord(0x61, UInt8(min(answer.data.count - size, 256) & 0xFF)))
     }
 
     /// Nil unless this command fetches the rest of an answer, which any other one drops.
-    mutating func nextPiece(for command: APDU, fetchInstruction: UInt8 = 0xC0) -> Response? {
-        guard let rest = unsent.take(), command.ins == fetchInstruction else { return nil }
+    mutating func nextPiece(for command: APDU, getResponseINS: UInt8 = 0xC0) -> ResponseAPDU? {
+        guard let rest = unsent.take(), command.ins == getResponseINS else { return nil }
         return firstPiece(of: rest, size: command.le ?? 256)
     }
 }

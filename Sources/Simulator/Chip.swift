@@ -4,7 +4,7 @@ import SmartCard
 /// The software on a virtual card.
 package protocol Chip: AnyObject {
     /// Runs a command. If `tearing`, the power fails part of the way through it.
-    func process(_ command: APDU, tearing: Bool) throws -> Response
+    func process(_ command: APDU, tearing: Bool) throws -> ResponseAPDU
 
     /// Drops what a real chip keeps only while it has power.
     func losePower()
@@ -24,7 +24,7 @@ struct Failure: Error {
 
 extension Error {
     /// How a chip reports it. Data that cannot be parsed or computed with is the sender's fault.
-    var status: StatusWord { (self as? Failure)?.status ?? .wrongData }
+    var status: StatusWord { (self as? Failure)?.status ?? .incorrectData }
 }
 
 extension APDU {
@@ -37,7 +37,7 @@ func require(_ condition: Bool, else status: StatusWord) throws(Failure) {
 }
 
 /// A card without applications, standing in for the bank card that someone taps by mistake.
-package final class BlankChip: LastingChip {
+package final class BlankChip: PersistentChip {
     package static let kind = "blank"
 
     package init() {}
@@ -46,8 +46,8 @@ package final class BlankChip: LastingChip {
 
     package var memory: JSONObject { [:] }
 
-    package func process(_ command: APDU, tearing: Bool) -> Response {
-        Response(status: command.ins == 0xA4 ? .notFound : .unknownInstruction)
+    package func process(_ command: APDU, tearing: Bool) -> ResponseAPDU {
+        ResponseAPDU(status: command.ins == 0xA4 ? .fileNotFound : .instructionNotSupported)
     }
 
     package func losePower() {}

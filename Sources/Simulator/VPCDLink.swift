@@ -39,7 +39,7 @@ package struct VPCDLink {
             guard message.count == 1 else {
                 let answer = try card.answerDurably(message)
                 // No hand can reach the card here.
-                if card.isWaitingForTouch { sleep(for: SecurityKeyChip.touchPatience) }
+                if card.isWaitingForTouch { sleep(for: SecurityKeyChip.touchTimeout) }
                 try send(card.isWaitingForTouch ? card.endTouchWait(isTouched: false) : answer)
                 continue
             }

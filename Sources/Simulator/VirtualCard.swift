@@ -1,4 +1,4 @@
-import Crypto
+import LibCrypto
 import Posix
 import SmartCard
 
@@ -38,7 +38,7 @@ package final class VirtualCard {
     }
 
     var image: CardImage? {
-        guard case .made(let chip as any LastingChip, let uid) = body else { return nil }
+        guard case .made(let chip as any PersistentChip, let uid) = body else { return nil }
         return CardImage(chip, uid: uid)
     }
 
@@ -81,12 +81,12 @@ package final class VirtualCard {
         case .deferred(_, let make):
             do { body = try make().body } catch {
                 Log.write("cannot make the virtual card: \(error)")
-                return StatusWord.unexplainedFault.bytes
+                return StatusWord.noPreciseDiagnosis.bytes
             }
             return answer(bytes, tearing: tearing)
         case .made(let chip, let uid):
             guard let command = try? APDU(parsing: bytes) else { return StatusWord.wrongLength.bytes }
-            if command == .getUID { return Response(uid).encoded }
+            if command == .getUID { return ResponseAPDU(uid).encoded }
             do {
                 return try chip.process(command, tearing: tearing).encoded
             } catch is SecurityKeyChip.AwaitsTouch {

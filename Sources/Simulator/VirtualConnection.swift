@@ -2,7 +2,7 @@ import Posix
 import SmartCard
 
 /// A connection to one insertion of a virtual card, or to a virtual reader itself.
-final class VirtualConnection: CardConnection {
+final class VirtualConnection: CardHandle {
     private let readers: VirtualReaders
     private let insertion: Int
     private var isInTransaction = false

@@ -158,7 +158,7 @@ package final class VirtualReaders: ReaderSystem {
         state.read { $0.slot(of: card.insertion) == nil }
     }
 
-    package func connect(to reader: String) throws(ReaderError) -> any CardConnection {
+    package func connect(to reader: String) throws(ReaderError) -> any CardHandle {
         let insertion = state.read { $0.slots.first { $0.name == reader && $0.card != nil }?.insertion }
         guard let insertion else { throw Self.noCard }
         return VirtualConnection(readers: self, insertion: insertion)
@@ -182,7 +182,7 @@ package final class VirtualReaders: ReaderSystem {
         if latency > .zero { state.wait(until: .now + latency) { $0.slot(of: insertion) == nil } }
         let answer = try deliver(command, insertion: insertion)
         guard answer.isEmpty else { return answer }
-        state.wait(until: .now + SecurityKeyChip.touchPatience) { state in
+        state.wait(until: .now + SecurityKeyChip.touchTimeout) { state in
             state.slot(of: insertion).map { state.slots[$0.index].touch != nil } ?? true
         }
         return try withSlot(insertion) { state, slot, card in

@@ -2,19 +2,19 @@ import Simulator
 import SmartCard
 
 /// A line straight to a virtual card, with no desk between.
-final class DirectLine: CardLine {
-    let presentation = Presentation()
+final class DirectLine: CardConnection {
+    let presentation = Insertion()
     let carriesExtendedAPDUs = true
     /// Sees each command first, and may answer in the card's place.
-    var intercept: (Transmission) -> Response? = { _ in nil }
+    var intercept: (CardCommand) -> ResponseAPDU? = { _ in nil }
     private let card: VirtualCard
 
     init(to card: VirtualCard) { self.card = card }
 
     var atr: ATR { card.atr }
 
-    func transmit(_ command: Transmission) throws -> Response {
-        try intercept(command) ?? Response(parsing: card.answer(command.bytes))
+    func transmit(_ command: CardCommand) throws -> ResponseAPDU {
+        try intercept(command) ?? ResponseAPDU(parsing: card.answer(command.bytes))
     }
 
     func confirmCard() {}

@@ -1,13 +1,13 @@
 import Bytes
-import Crypto
+import LibCrypto
 import Passport
 import Simulator
 import SmartCard
 
 /// A virtual passport, some of whose answers the input replaces.
-private final class MeddledPassport: CardLine {
+private final class MeddledPassport: CardConnection {
     let atr = ATR.simulated
-    let presentation = Presentation()
+    let presentation = Insertion()
     let carriesExtendedAPDUs = true
     private let card: VirtualCard
     private var input: ByteReader
@@ -18,13 +18,13 @@ private final class MeddledPassport: CardLine {
         input = ByteReader(bytes)
     }
 
-    func transmit(_ command: Transmission) throws -> Response {
+    func transmit(_ command: CardCommand) throws -> ResponseAPDU {
         var answer = card.answer(command.bytes)
         if let choice = try? input.byte(), choice < 64, let position = try? input.byte() {
             answer[Int(position) % answer.count] ^= choice
             if choice < 16 { answer = (try? input.bytes(Int(position) % 48)) ?? [] }
         }
-        return try Response(parsing: answer)
+        return try ResponseAPDU(parsing: answer)
     }
 
     func confirmCard() {}
@@ -36,7 +36,7 @@ private final class MeddledPassport: CardLine {
 /// Public-key work would take nearly all of a run's time. So this chip has BAC and no keys, and its SOD no certificate.
 private struct Specimen {
     let passport: IssuedPassport
-    let files: DocumentFiles
+    let files: LDSFiles
     let sod: SecurityObject
 
     init() throws {
@@ -64,7 +64,7 @@ private nonisolated(unsafe) let specimen: Specimen = {
 }()
 
 private func read(_ passport: IssuedPassport, groups: Set<Int>?, meddling: [UInt8]) throws -> Document {
-    try Passport(line: MeddledPassport(passport.card, meddling))
+    try Passport(connection: MeddledPassport(passport.card, meddling))
         .read(password: passport.mrz.password, groups: groups, withCOM: false).conclusion(trust: TrustStore())
 }
 

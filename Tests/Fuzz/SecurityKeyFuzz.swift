@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import OATH
 import OpenPGP
 import PIV
@@ -12,13 +12,13 @@ private func garbledLine(to card: VirtualCard, after answers: Int, garbage: [UIn
         0xA4, 0xC0, 0xA5, 0xCB, 0xCA, 0xF7, 0xF8, 0xF9, 0xFD, 0x87, 0x88, 0x2A, 0x20, 0xA1, 0xA2, 0xA3,
     ]
     var answersLeft = answers
-    let line = DirectLine(to: card)
-    line.intercept = { command in
+    let connection = DirectLine(to: card)
+    connection.intercept = { command in
         precondition(harmless.contains(command.bytes[1]) || command.bytes[1...2] == [0x47, 0x81])
         answersLeft -= 1
-        return answersLeft == -1 ? Response(garbage) : nil
+        return answersLeft == -1 ? ResponseAPDU(garbage) : nil
     }
-    return line
+    return connection
 }
 
 /// Made once, since that takes longer than a hundred jobs and no job changes them. libFuzzer runs on one thread.
@@ -28,21 +28,21 @@ nonisolated(unsafe) private let filledKeys = Result {
 
 /// The first byte chooses the job, the second the answer to replace, and the rest is that answer.
 @Sendable func fuzzSecurityKey(_ bytes: [UInt8]) {
-    _ = try? Enrolment(uri: "otpauth://totp/" + String(decoding: bytes, as: UTF8.self))
+    _ = try? CredentialTemplate(uri: "otpauth://totp/" + String(decoding: bytes, as: UTF8.self))
     guard bytes.count >= 2, let slot = Slot("9a") else { return }
     guard let card = try? filledKeys.get()[Int(bytes[0] / 128)] else { preconditionFailure("no virtual key") }
     card.losePower()
-    let line = garbledLine(to: card, after: Int(bytes[1] % 8), garbage: Array(bytes[2...]))
+    let connection = garbledLine(to: card, after: Int(bytes[1] % 8), garbage: Array(bytes[2...]))
     let pin = PINSource(mayUseLastTry: false) { _ in "123456" }
     switch bytes[0] % 6 {
-    case 0: _ = try? PIVSigner(PIVCard(on: line), slot: slot, pin: pin).sign([1], rsaHash: .sha256)
-    case 1: _ = try? PIVCard(on: line).summary()
-    case 2: _ = try? Attestation(verifying: PIVCard(on: line).attest(slot), trusting: [])
-    case 3: _ = try? OpenPGPSigner(OpenPGPCard(on: line), role: .sign, pin: pin).sign([1], rsaHash: .sha256)
+    case 0: _ = try? PIVSigner(PIVCard(on: connection), slot: slot, pin: pin).sign([1], rsaHash: .sha256)
+    case 1: _ = try? PIVCard(on: connection).summary()
+    case 2: _ = try? Attestation(verifying: PIVCard(on: connection).attest(slot), trusting: [])
+    case 3: _ = try? OpenPGPSigner(OpenPGPCard(on: connection), role: .sign, pin: pin).sign([1], rsaHash: .sha256)
     default:
-        let oath = OATHCard(on: line)
+        let oath = OATHCard(on: connection)
         try? oath.open(password: "a")
-        _ = try? oath.accounts()
+        _ = try? oath.credentials()
         _ = try? CodeRequest(names: nil, time: 59).run(on: oath)
     }
 }

@@ -25,9 +25,9 @@ import SmartCard
         case 3: try? VirtualTag.card(.type5, dump: [0xE1, 0x40] + rest)
         default: try? VirtualTag.card(.desfire, dump: Array(rest.dropFirst(17)), container: Array(rest.prefix(17)))
         }
-    guard let line = card.map(DirectLine.init) else { return }
+    guard let connection = card.map(DirectLine.init) else { return }
     func open() throws -> any Tag {
-        try TagSession(on: line).open(uid: nil, secrets: TagSecrets(), frames: choice < 128 ? .direct : nil)
+        try TagSession(on: connection).open(uid: nil, secrets: TagSecrets(), frames: choice < 128 ? .direct : nil)
     }
     _ = try? open().read()
     let message = Record.encode(message: [Record(.unknown(Array(repeating: 7, count: choice)))])

@@ -1,26 +1,26 @@
 import Bytes
-import Crypto
+import LibCrypto
 import Simulator
 import SmartCard
 import TonCard
 
 /// A card whose answers the input dictates. Most get the length that was asked for, so that runs go deep.
-final class DictatedCard: CardLine {
+final class DictatedCard: CardConnection {
     let atr = ATR.simulated
-    let presentation = Presentation()
+    let presentation = Insertion()
     let carriesExtendedAPDUs = true
     private var input: ByteReader
 
     init(_ bytes: [UInt8]) { input = ByteReader(bytes) }
 
-    func transmit(_ command: Transmission) throws -> Response {
+    func transmit(_ command: CardCommand) throws -> ResponseAPDU {
         let wanted = (try? APDU(parsing: command.bytes))?.le ?? 0
         switch try input.byte() {
         case 0: throw Interruption.removal
-        case 1...31: return try Response(parsing: input.bytes(Int(input.byte())))
-        case 32...63: return try Response(parsing: input.bytes(2))
-        case 64...127: return Response(try input.bytes(wanted))
-        default: return Response(Array(repeating: try input.byte(), count: wanted))
+        case 1...31: return try ResponseAPDU(parsing: input.bytes(Int(input.byte())))
+        case 32...63: return try ResponseAPDU(parsing: input.bytes(2))
+        case 64...127: return ResponseAPDU(try input.bytes(wanted))
+        default: return ResponseAPDU(Array(repeating: try input.byte(), count: wanted))
         }
     }
 
@@ -30,13 +30,13 @@ final class DictatedCard: CardLine {
     func reset() {}
 }
 
-private let papers = TonCardPapers.sample
+private let activationData = ActivationData.sample
 
 @Sendable func fuzzCardResponses(_ bytes: [UInt8]) {
     let id = [UInt8](repeating: 1, count: 32)
-    let password = ActivationPassword(papers.password, initialVector: papers.initialVector)
+    let password = ActivationPassword(activationData.password, initialVector: activationData.initialVector)
     let operations: [(TonCard) throws -> Any] = [
-        { try $0.activate(password, commonSecret: papers.commonSecret, pin: .factory) },
+        { try $0.activate(password, commonSecret: activationData.commonSecret, pin: .factory) },
         { try $0.generateSeedAndReadHashes() }, { try $0.sign(id, index: 1, pin: .factory) },
         { try $0.publicKey(index: nil) },
         { try $0.changePIN(from: .factory, to: .factory) }, { try $0.pinTriesLeft() }, { try $0.hasSeed() },
@@ -46,9 +46,9 @@ private let papers = TonCardPapers.sample
     let keys = MACKeyGuard(MemoryKeyStore())
     guard let choice = bytes.first, let serial = SerialNumber(String(repeating: "1", count: 24)) else { return }
     try? keys.create(MACKey(bytes: id), for: serial, forcing: [])
-    let card = TonCard(line: DictatedCard(Array(bytes.dropFirst())), keys: keys)
+    let card = TonCard(connection: DictatedCard(Array(bytes.dropFirst())), keys: keys)
     for _ in 0..<3 {
-        try? card.resume()
+        try? card.recogniseCard()
         _ = try? operations[Int(choice) % operations.count](card)
     }
 }
@@ -56,7 +56,7 @@ private let papers = TonCardPapers.sample
 /// Commands to the virtual card, most of them with a good MAC, some of them torn.
 @Sendable func fuzzCardCommands(_ bytes: [UInt8]) {
     guard let card = try? TonFactory.sampleCard(.active),
-        let key = try? MACKey(password: papers.password, commonSecret: papers.commonSecret).bytes
+        let key = try? MACKey(password: activationData.password, commonSecret: activationData.commonSecret).bytes
     else { preconditionFailure("the sample card cannot be made") }
     _ = card.answer(Hex.literal("00A404000C313132323333343435353636"))
     var input = ByteReader(bytes)

@@ -33,16 +33,16 @@ private final class Turnstile: CardSession {
     struct Refused: Error { let status: StatusWord }
 
     static let name = "turnstile card"
-    private let line: any CardLine
+    private let line: any CardConnection
     let pinGuard: PINGuard
 
-    init(line: any CardLine) {
+    init(line: any CardConnection) {
         self.line = line
         pinGuard = PINGuard(on: line, pinName: "turnstile") { try Int(Self.send(0x02, on: line)[0]) }
     }
 
-    var isBound: Bool { false }
-    func resume() {}
+    var canRecogniseCard: Bool { false }
+    func recogniseCard() {}
     func forgetSelection() { pinGuard.forgetTries() }
 
     func enter(pin: String, mayUseLastTry: Bool) throws -> Int {
@@ -53,8 +53,8 @@ private final class Turnstile: CardSession {
         }
     }
 
-    static func send(_ ins: UInt8, _ data: [UInt8] = [], on line: any CardLine) throws -> [UInt8] {
-        let answer = try line.exchange(Transmission("TURNSTILE", APDU(cla: 0x90, ins: ins, data: data).encoded))
+    static func send(_ ins: UInt8, _ data: [UInt8] = [], on line: any CardConnection) throws -> [UInt8] {
+        let answer = try line.exchange(CardCommand("TURNSTILE", APDU(cla: 0x90, ins: ins, data: data).encoded))
         guard !answer.status.isUnknownCommand else { throw WrongCard.foreign(expected: name, status: answer.status) }
         guard answer.status == .success else { throw Refused(status: answer.status) }
         return answer.data
@@ -63,7 +63,7 @@ private final class Turnstile: CardSession {
 
 // MARK: Its virtual card
 
-private final class TurnstileChip: LastingChip {
+private final class TurnstileChip: PersistentChip {
     static let kind = "turnstile"
 
     private var tries: UInt8
@@ -80,17 +80,17 @@ private final class TurnstileChip: LastingChip {
 
     func losePower() {}
 
-    func process(_ command: APDU, tearing: Bool) -> Response {
-        guard command.cla == 0x90 else { return Response(status: command.ins == 0xA4 ? .notFound : .unknownClass) }
-        guard command.ins == 0x20 else { return Response([tries]) }
+    func process(_ command: APDU, tearing: Bool) -> ResponseAPDU {
+        guard command.cla == 0x90 else { return ResponseAPDU(status: command.ins == 0xA4 ? .fileNotFound : .classNotSupported) }
+        guard command.ins == 0x20 else { return ResponseAPDU([tries]) }
         guard tries > 0, command.data == Array("1234".utf8) else {
             tries -= min(tries, 1)
-            return Response(status: 0x6300)
+            return ResponseAPDU(status: 0x6300)
         }
-        guard entries < 3 else { return Response(status: 0x6A84) }
+        guard entries < 3 else { return ResponseAPDU(status: 0x6A84) }
         tries = 3
         entries += 1
-        return Response([entries])
+        return ResponseAPDU([entries])
     }
 }
 
@@ -104,7 +104,7 @@ extension Turnstile.Refused: WireError {
 
 private struct TurnstileApplication: Application {
     static let name = "turnstile"
-    static let probe: (@Sendable (any CardLine) throws -> Bool)? = { (try? Turnstile.send(0x02, on: $0)) != nil }
+    static let probe: (@Sendable (any CardConnection) throws -> Bool)? = { (try? Turnstile.send(0x02, on: $0)) != nil }
 
     static var samples: [SampleCard] {
         [SampleCard(name, like: ["kind": "turnstile"]) { try VirtualCard(TurnstileChip(tries: 3)) }]
@@ -112,15 +112,15 @@ private struct TurnstileApplication: Application {
 
     static var virtualKind: VirtualKind? {
         let tries = Param("tries", .integer(0...3), "Turnstile: its PIN tries.").defaulting(to: 3).namedOnly
-        let papers: [Field<String>] = [.optional("pin", .text(example: "1234"), "Of a turnstile card.") { $0 }]
-        return VirtualKind(TurnstileChip.self, params: infos(tries), papers: papers) {
+        let activationData: [Field<String>] = [.optional("pin", .text(example: "1234"), "Of a turnstile card.") { $0 }]
+        return VirtualKind(TurnstileChip.self, params: infos(tries), issued: activationData) {
             (try VirtualCard(TurnstileChip(tries: tries.value(in: $0))), "1234")
         }
     }
 
-    private let receipts: Shelf<Receipt>
+    private let receipts: RecordStore<Receipt>
 
-    init(_ environment: Environment) { receipts = Shelf("turnstile", in: environment.home) }
+    init(_ environment: Environment) { receipts = RecordStore("turnstile", in: environment.home) }
 
     var homeProblem: String? { receipts.problem() }
     var findings: [Finding] { [Finding(.ok, "turnstile", "oiled")] }
@@ -134,11 +134,11 @@ private struct TurnstileApplication: Application {
         let enter = Operation(declaration, needs: .card(application: Turnstile.name)) { arguments in
             let given = try pin.value(in: arguments)
             let isForced = try force.value(in: arguments)
-            return .tap { conversation in
-                let card = conversation.session { Turnstile(line: conversation) }
+            return .tap { tap in
+                let card = tap.session { Turnstile(line: tap) }
                 let question = PINQuestion(["Enter the PIN."], triesLeft: try card.pinGuard.learnTries())
                 let entries = try card.enter(
-                    pin: given ?? conversation.request.askForPIN(question), mayUseLastTry: isForced)
+                    pin: given ?? tap.request.askForPIN(question), mayUseLastTry: isForced)
                 return .finish(on: .quick) { request in
                     try receipts.update("last", for: request) { $0 = Receipt(entries: entries) }
                     return .done(result.encode(entries))

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import JSON
 import JSONRPC
 
@@ -15,22 +15,22 @@ struct Contents: Equatable {
 
 /// A virtual card, with what the model believes it holds.
 final class ModelledCard {
-    let papers: TonCardPapers
+    let activationData: ActivationData
     let chip: TonChip
     let name: String
     var expected: Contents
 
     init(isActive: Bool, hasSeed: Bool, on reader: VirtualReaders, chance: inout Seeded) throws {
         let password = chance.bytes(128...128)
-        papers = TonCardPapers(
-            serialNumber: try TonCardPapers.serialNumber(of: password), password: password,
+        activationData = ActivationData(
+            serialNumber: try ActivationData.serialNumber(of: password), password: password,
             commonSecret: chance.bytes(32...32), initialVector: chance.bytes(16...16))
-        chip = try TonFactory.chip(isActive ? .active : .new, papers: papers, hasSeed: hasSeed, entropy: password)
+        chip = try TonFactory.chip(isActive ? .active : .new, activationData: activationData, hasSeed: hasSeed, entropy: password)
         name = try reader.add(VirtualCard(chip))
         expected = Contents(isActive: isActive)
     }
 
-    var serial: JSON { .string(papers.serialNumber) }
+    var serial: JSON { .string(activationData.serialNumber) }
 
     /// Whether the power failed inside its activation.
     var isTorn: Bool { actual.isActive && chip.wallet.macKey.allSatisfy { $0 == 0 } }
@@ -50,7 +50,7 @@ final class ModelledCard {
     }
 
     func id(of key: [UInt8]) throws -> JSON {
-        let macKey = try Hash.sha256.hmac(papers.commonSecret, key: Hash.sha256.digest(papers.password))
+        let macKey = try Hash.sha256.hmac(activationData.commonSecret, key: Hash.sha256.digest(activationData.password))
         return .string(try Hash.sha256.hmac(key, key: macKey).hex)
     }
 }
@@ -82,8 +82,8 @@ extension ModelledCard {
         let pin = guesses ? chance.pick(["1111", "2222", "5555"] + (0...8).map { "000\($0)" }) : now.pin
         let newPIN = chance.pick(["1111", "2222", "5555"])
         let mistypes = habit == .wrongKeys && now.isActive ? !chance.oneIn(30) : chance.oneIn(3)
-        let secret = mistypes ? chance.bytes(32...32) : papers.commonSecret
-        let password = chance.oneIn(4) ? chance.bytes(128...128) : papers.password
+        let secret = mistypes ? chance.bytes(32...32) : activationData.commonSecret
+        let password = chance.oneIn(4) ? chance.bytes(128...128) : activationData.password
         let index = now.keys.isEmpty || chance.oneIn(8) ? nil : chance.number(0...now.keys.count - 1)
         let oldKey = index.map { now.keys[$0] } ?? chance.bytes(9...9)
         func action(
@@ -97,10 +97,10 @@ extension ModelledCard {
         var call: Action
         switch !now.isActive && chance.oneIn(4) ? 0 : chance.number(0...19) {
         case 0, 1:
-            let fits = !now.isActive && secret == papers.commonSecret && password == papers.password
+            let fits = !now.isActive && secret == activationData.commonSecret && password == activationData.password
             let params: JSONObject = [
                 "newPin": .string(newPIN), "authenticationPassword": .string(password.hex),
-                "commonSecret": .string(secret.hex), "initialVector": .string(papers.initialVector.hex),
+                "commonSecret": .string(secret.hex), "initialVector": .string(activationData.initialVector.hex),
             ]
             call = action("turnOnWallet", params, if: fits) {
                 $0.isActive = true
@@ -111,7 +111,7 @@ extension ModelledCard {
             if fits { call.midway.append(now.with(pin: newPIN)) }
         case 2, 3, 4:
             let params: JSONObject = [
-                "authenticationPassword": .string(papers.password.hex), "commonSecret": .string(secret.hex),
+                "authenticationPassword": .string(activationData.password.hex), "commonSecret": .string(secret.hex),
             ]
             call = action("createKeyForHmac", params, if: true)
         case 5 where chance.oneIn(3):

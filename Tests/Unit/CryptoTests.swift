@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import Passport
 import Simulator
 import Testing
@@ -39,16 +39,16 @@ import TonCard
     }
 
     @Test func theSampleCardsKeyAndSerialNumber() throws {
-        let papers = TonCardPapers.sample
-        let key = try MACKey(password: papers.password, commonSecret: papers.commonSecret)
+        let activationData = ActivationData.sample
+        let key = try MACKey(password: activationData.password, commonSecret: activationData.commonSecret)
         #expect(key.bytes.hex == "903BB7913C2332455B97606381BB0CDE09E91EAD137F2CAFF4F6ACC7E0D2E318")
-        #expect(try TonCardPapers.serialNumber(of: papers.password) == papers.serialNumber)
+        #expect(try ActivationData.serialNumber(of: activationData.password) == activationData.serialNumber)
     }
 
     @Test func secretsDescribeThemselvesAsRedacted() {
         let secrets: [Any] = [
             PIN.factory, MACKey(bytes: [5]), ActivationPassword([5], initialVector: [5]), Password.can([5]),
-            SessionKeys(.aes128, encryptionKey: [5], macKey: [5]),
+            SecureMessaging(.aes128, encryptionKey: [5], macKey: [5]),
         ]
         #expect(!"\(secrets)".contains("5"))
     }

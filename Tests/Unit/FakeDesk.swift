@@ -65,26 +65,26 @@ final class FakeDesk {
         advance()
     }
 
-    func opened(_ reader: String, obstacle: CardPort.Obstacle? = nil) {
+    func opened(_ reader: String, obstacle: ReaderPort.Obstacle? = nil) {
         schedule.didOpen(reader, obstacle: obstacle, now: now)
         advance()
     }
 
-    func ranErrand(on reader: String) {
-        schedule.didRunErrand(on: reader, .success([:]))
+    func ranTask(on reader: String) {
+        schedule.didRunTask(on: reader, .success([:]))
         advance()
     }
 
-    func ran(on reader: String, _ verdict: Runner.Verdict = .answered(.success([:])), grip: [Grip.Change] = []) {
-        var report = Runner.CardReport(verdict: verdict, gripChanges: grip)
-        if case .interrupted = verdict { report.hasLostCard = true }
+    func ran(on reader: String, _ end: Runner.TurnEnd = .answered(.success([:])), hold: [Hold.Change] = []) {
+        var report = Runner.CardReport(end: end, holdChanges: hold)
+        if case .interrupted = end { report.hasLostCard = true }
         let level = schedule.didTalk(on: reader, report, now: now)
-        schedule.didRun(on: reader, verdict, keeping: level, now: now)
+        schedule.didRun(on: reader, end, keeping: level, now: now)
         advance()
     }
 
-    func ran(on queue: HostQueue, _ verdict: Runner.Verdict = .answered(.success([:]))) {
-        schedule.didRun(on: queue, verdict, now: now)
+    func ran(on queue: HostQueue, _ end: Runner.TurnEnd = .answered(.success([:]))) {
+        schedule.didRun(on: queue, end, now: now)
         advance()
     }
 
@@ -105,7 +105,7 @@ final class FakeDesk {
 
     private func showReaders() {
         schedule.show(.success(readers)) { _ in
-            SerialThread { CardPort(reader: "", system: VirtualReaders(), isTracing: false) }
+            SerialThread { ReaderPort(reader: "", system: VirtualReaders(), isTracing: false) }
         }
         advance()
     }
@@ -115,10 +115,10 @@ final class FakeDesk {
         alarm = next
         for move in made {
             switch move {
-            case .open(let lane, _): moves.append("open \(lane.name)")
-            case .loosen(let lane, _): moves.append("loosen \(lane.name)")
-            case .runErrand(let errand, let lane): moves.append("errand \(errand.sequence) on \(lane.name)")
-            case .runOnCard(let job, let lane, _): start(job, "on \(lane.name)")
+            case .open(let thread, _): moves.append("open \(thread.name)")
+            case .release(let thread, _): moves.append("loosen \(thread.name)")
+            case .runTask(let task, let thread): moves.append("errand \(task.sequence) on \(thread.name)")
+            case .runOnCard(let job, let thread, _): start(job, "on \(thread.name)")
             case .runOnHost(let job, _): start(job, "on host")
             }
         }

@@ -83,7 +83,7 @@ import Testing
     }
 
     @Test func theVirtualChipInTurnRefusesAnLeOfThreeBytes() throws {
-        var chip = try SessionKeys(.aes128, secret: [1])
+        var chip = try SecureMessaging(.aes128, secret: [1])
         var reader = chip
         reader.advance()
         let header: [UInt8] = [0x0C, 0xB0, 0, 0]
@@ -112,14 +112,14 @@ import Testing
 
     @Test func noSOD() throws {
         let passport = try MeddledPassport {
-            if $0.command.p1 == 0x9D || $0.command.data == [0x01, 0x1D] { $0.answer = Response(status: .notFound) }
+            if $0.command.p1 == 0x9D || $0.command.data == [0x01, 0x1D] { $0.answer = ResponseAPDU(status: .fileNotFound) }
         }
         #expect(try passport.read() == "corrupt")
     }
 
     @Test func shortIDsRefusedAsIfTheLengthWereWrong() throws {
         let passport = try MeddledPassport {
-            if $0.command.ins == Instruction.read, $0.command.p1 >= 0x80 { $0.answer = Response(status: .wrongLength) }
+            if $0.command.ins == Instruction.read, $0.command.p1 >= 0x80 { $0.answer = ResponseAPDU(status: .wrongLength) }
         }
         #expect(try passport.read() == "genuine")
     }

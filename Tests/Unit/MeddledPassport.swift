@@ -17,9 +17,9 @@ final class MeddledPassport: Chip {
         let isProtected: Bool
         /// How many commands with this instruction came before.
         let round: Int
-        var answer: Response
+        var answer: ResponseAPDU
         /// Makes objects that go under a good MAC, in place of those that would hold the answer.
-        var forge: ((SessionKeys) throws -> [TLV])?
+        var forge: ((SecureMessaging) throws -> [TLV])?
     }
 
     private let issued: IssuedPassport
@@ -57,12 +57,12 @@ final class MeddledPassport: Chip {
 
     func losePower() { chip.losePower() }
 
-    func process(_ outer: APDU, tearing: Bool) throws -> Response {
+    func process(_ outer: APDU, tearing: Bool) throws -> ResponseAPDU {
         var keys = outer.cla & 0x0C == 0x0C ? chip.session : nil
         let command = try keys?.unprotect(outer) ?? outer
         var opener = keys
-        let real: Response
-        do { real = try chip.process(outer, tearing: tearing) } catch { real = Response(status: error.status) }
+        let real: ResponseAPDU
+        do { real = try chip.process(outer, tearing: tearing) } catch { real = ResponseAPDU(status: error.status) }
         let opened = try? opener?.unprotect(real)
 
         var exchange = Exchange(
@@ -75,6 +75,6 @@ final class MeddledPassport: Chip {
             return try keys.protect(exchange.answer, to: command.ins)
         }
         keys.advance()
-        return Response(objects + TLV(0x8E, try keys.mac(keys.cipher.pad(keys.counter + objects))).encoded)
+        return ResponseAPDU(objects + TLV(0x8E, try keys.mac(keys.cipher.pad(keys.counter + objects))).encoded)
     }
 }

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import JSON
 import JSONRPC
 import Simulator
@@ -14,23 +14,23 @@ private final class Recording: CardChannel {
 
     init(_ steps: [JSON]) { self.steps = steps[...] }
 
-    func transmit(_ command: Transmission) throws -> Response {
+    func transmit(_ command: CardCommand) throws -> ResponseAPDU {
         let step = try #require(steps.first)
         steps.removeFirst()
         #expect(command.bytes.hex == step.bytes("command")?.hex)
-        return try Response(parsing: #require(step.bytes("response")))
+        return try ResponseAPDU(parsing: #require(step.bytes("response")))
     }
 
     /// Sends the plain form of the steps that are left.
     func finish(through channel: SecureChannel) throws {
         for step in steps {
-            let answer = try channel.transmit(Transmission("", #require(step.bytes("plainCommand"))))
+            let answer = try channel.transmit(CardCommand("", #require(step.bytes("plainCommand"))))
             #expect(answer.encoded == step.bytes("plainResponse"))
         }
     }
 }
 
-extension Entropy {
+extension RandomSource {
     /// Hands out those of the named values that the vector has, in order.
     fileprivate init(_ vector: JSON, _ names: String...) {
         var values = names.compactMap(vector.bytes)[...]
@@ -53,9 +53,9 @@ extension JSON {
         }
     }
 
-    fileprivate var session: SessionKeys {
+    fileprivate var session: SecureMessaging {
         get throws {
-            SessionKeys(
+            SecureMessaging(
                 try cipher, encryptionKey: bytes("ksEnc") ?? [], macKey: bytes("ksMac") ?? [], counter: bytes("ssc"))
         }
     }
@@ -100,7 +100,7 @@ extension JSON {
         let vector = try vector("icao-d-bac-3des")
         let recording = Recording(vector.list("apdus"))
         let keys = try BAC.run(
-            on: recording, password: #require(vector.password), entropy: Entropy(vector, "inputs/rndIfd", "inputs/kIfd")
+            on: recording, password: #require(vector.password), entropy: RandomSource(vector, "inputs/rndIfd", "inputs/kIfd")
         )
         try recording.finish(through: SecureChannel(over: recording, keys: keys))
     }
@@ -110,7 +110,7 @@ extension JSON {
         let chip = PassportChip(
             PassportOptions(), files: [.com: Self.com],
             secrets: .init(passwords: [try #require(vector.password)], chipKey: try BigNumber([1])),
-            entropy: Entropy(vector, "inputs/rndIc", "inputs/kIc"))
+            entropy: RandomSource(vector, "inputs/rndIc", "inputs/kIc"))
         try selectApplication(on: chip)
         try play(vector.list("apdus"), to: chip)
     }
@@ -119,9 +119,9 @@ extension JSON {
         for vector in try cases(name, except: "chip") {
             // Some examples give a password key and no password, so they start after the announcement.
             let recording = Recording(Array(vector.list("apdus").dropFirst(vector.password == nil ? 1 : 0)))
-            let entropy = Entropy(
+            let entropy = RandomSource(
                 vector, "inputs/terminalNonce", "inputs/terminalMappingPrivateKey", "inputs/terminalPrivateKey")
-            let pace = PACE(try vector.suite, on: recording, entropy: entropy)
+            let pace = PACE(try vector.suite, on: recording, random: entropy)
             let (keys, proof) =
                 try vector.password.map { try pace.run(password: $0, namesGroup: false) }
                 ?? pace.agree(passwordKey: vector.bytes("values/kPi") ?? [])
@@ -142,7 +142,7 @@ extension JSON {
             options.cipher = suite.cipher
             options.group = suite.group
             let key = try BigNumber(vector.bytes("inputs/chipStaticPrivateKey") ?? [1])
-            let entropy = Entropy(vector, "inputs/nonce", "inputs/chipMappingPrivateKey", "inputs/chipPrivateKey")
+            let entropy = RandomSource(vector, "inputs/nonce", "inputs/chipMappingPrivateKey", "inputs/chipPrivateKey")
             let chip = PassportChip(
                 options, files: [.com: Self.com],
                 secrets: .init(passwords: vector.password.map { [$0] } ?? [], chipKey: key), entropy: entropy)
@@ -163,7 +163,7 @@ extension JSON {
             for step in vector.list("apdus") {
                 let command = try chip.unprotect(APDU(parsing: step.bytes("command") ?? []))
                 #expect(command.encoded == step.bytes("plainCommand"))
-                let answer = try chip.protect(Response(parsing: step.bytes("plainResponse") ?? []), to: command.ins)
+                let answer = try chip.protect(ResponseAPDU(parsing: step.bytes("plainResponse") ?? []), to: command.ins)
                 #expect(answer.encoded == step.bytes("response"))
             }
         }
@@ -180,7 +180,7 @@ extension JSON {
             let recording = Recording([["command": step["command"], "response": .string(changed.hex)]])
             let channel = SecureChannel(over: recording, keys: try vector.session)
             #expect(throws: SecureChannel.Broken.self) {
-                try channel.transmit(Transmission("", step.bytes("plainCommand") ?? []))
+                try channel.transmit(CardCommand("", step.bytes("plainCommand") ?? []))
             }
             #expect(channel.keys == nil)
         }
@@ -194,7 +194,7 @@ extension JSON {
             let recording = Recording(vector.list("apdus"))
             let channel = SecureChannel(over: recording, keys: before)
             try ChipAuthentication(key: key, cipher: vector.cipher, keyID: nil).run(
-                on: channel, entropy: Entropy(vector, "terminalPrivateKey"))
+                on: channel, entropy: RandomSource(vector, "terminalPrivateKey"))
             try recording.finish(through: channel)
 
             var options = PassportOptions()

@@ -8,7 +8,7 @@ import Testing
 @Suite struct ScheduleTests {
     private let desk = FakeDesk(readers: "X")
     private let slow = HostQueue("slow")
-    private let foreign = Runner.Verdict.passedOver(WrongCard.foreign(expected: "A", status: .notFound))
+    private let foreign = Runner.TurnEnd.passedOver(WrongCard.foreign(expected: "A", status: .fileNotFound))
 
     /// A desk on whose reader request 1 is running.
     private func startFirstRequest() {
@@ -102,7 +102,7 @@ import Testing
 
     @Test func aHoldLapsesOnceTheReaderHasBeenIdle() {
         startFirstRequest()
-        desk.ran(on: "X", grip: [.hold(idle: .seconds(5))])
+        desk.ran(on: "X", hold: [.hold(idle: .seconds(5))])
         desk.pass(seconds: 4)
         desk.request()
         desk.ran(on: "X")
@@ -116,8 +116,8 @@ import Testing
         startFirstRequest()
         desk.release()
         #expect(desk.happenings() == [])
-        desk.ran(on: "X", grip: [.hold(idle: .seconds(5))])
-        desk.ranErrand(on: "X")
+        desk.ran(on: "X", hold: [.hold(idle: .seconds(5))])
+        desk.ranTask(on: "X")
         #expect(desk.happenings() == ["errand 2 on X", "1 done", "2 done"] && desk.schedule.isAtRest)
     }
 
@@ -159,10 +159,10 @@ import Testing
     @Test(arguments: [2, 30, 120])
     func aCommandIsGivenUpAfterItsOwnPatienceEvenUnderAHold(seconds: Int) throws {
         startFirstRequest()
-        desk.ran(on: "X", grip: [.hold(idle: .seconds(5))])
+        desk.ran(on: "X", hold: [.hold(idle: .seconds(5))])
         desk.request()
-        var command = Transmission("", [], effect: .lasting)
-        command.patience = .seconds(seconds)
+        var command = CardCommand("", [], effect: .persistent)
+        command.timeout = .seconds(seconds)
         try desk.status(of: 2) { _ = try $0.admit(command, at: desk.now) }
         #expect(desk.happenings() == ["run 2 on X", "1 done"] && desk.alarm == desk.now + .seconds(seconds))
         desk.pass(seconds: Double(seconds))
@@ -180,7 +180,7 @@ import Testing
 
     @Test func aCancelWaitsForAPairOfCommands() throws {
         startFirstRequest()
-        try desk.status(of: 1) { _ = try $0.admit(Transmission("", [], effect: .firstOfPair), at: desk.now) }
+        try desk.status(of: 1) { _ = try $0.admit(CardCommand("", [], effect: .firstOfPair), at: desk.now) }
         desk.cancel(1)
         desk.pass(seconds: 5)
         desk.ran(on: "X")
@@ -211,7 +211,7 @@ import Testing
         startFirstRequest()
         desk.request()
         desk.ran(on: "X", .goesOn(.host(slow)))
-        #expect(desk.happenings() == ["run 1 on host"] && desk.schedule.lanes[0].portLevel == .none)
+        #expect(desk.happenings() == ["run 1 on host"] && desk.schedule.readerThreads[0].portLevel == .none)
         desk.ran(on: slow)
         #expect(desk.happenings() == ["open X", "1 done"])
     }

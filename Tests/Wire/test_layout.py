@@ -6,7 +6,7 @@ from host import ROOT
 
 SOURCES = ROOT / "Sources"
 APPLICATIONS = {path.name for path in (SOURCES / "Applications").iterdir()}
-SUPPORT = {"Bytes", "JSON", "Posix", "Crypto", "Store", "Pinentry", "OpenSSH", "Keyring"}
+SUPPORT = {"Bytes", "JSON", "Posix", "LibCrypto", "Store", "Pinentry", "OpenSSH", "Keyring"}
 # What each folder may import besides Support.
 IMPORTS = {
     "Service/cardpipe": {"Worker", "JSONRPC", "CLinux"},
@@ -21,7 +21,7 @@ IMPORTS = {
     "Cards/PCSC": {"SmartCard", "CPCSC"},
     "Support/Posix": {"Glibc", "CLinux"},
     "Support/Keyring": {"CSecret"},
-    "Support/Crypto": {"COpenSSL"},
+    "Support/LibCrypto": {"COpenSSL"},
     "Support": set(),
 }
 FILES = {str(path.relative_to(SOURCES)): path.read_text() for path in SOURCES.rglob("*.swift")}

@@ -80,7 +80,7 @@ package final class MessageWrite {
         guard !hasBegun else { return }
         guard message.count <= capacity else {
             throw CardError(
-                .tooLong(param: param, bytes: message.count, mostBytes: capacity),
+                .tooLong(param: param, bytes: message.count, maxBytes: capacity),
                 "The message has \(message.count) bytes, and this tag takes \(capacity). Nothing was written.")
         }
         // Phones erase a tag by writing one empty record.

@@ -24,7 +24,7 @@ package enum RawFrames: Sendable {
 final class TagLink {
     static let adviceAfterWrite = "Read the tag to see what it holds, or call again."
 
-    let line: any CardLine
+    let connection: any CardConnection
     let uid: [UInt8]
     let frames: RawFrames?
     /// Counts the resets, so that an authentication can tell whether it still holds.
@@ -32,25 +32,25 @@ final class TagLink {
     /// What to tell the user if the request ends after a write.
     var advice = TagLink.adviceAfterWrite
 
-    init(_ line: any CardLine, uid: [UInt8], frames: RawFrames?) {
-        self.line = line
+    init(_ connection: any CardConnection, uid: [UInt8], frames: RawFrames?) {
+        self.connection = connection
         self.uid = uid
         self.frames = frames
     }
 
     /// Readers return more than `length`, or less, as they see fit.
     func read(block: Int, length: Int) throws -> [UInt8]? {
-        let answer = try line.exchange(Transmission("READ", Self.command(0xB0, block: block, le: length)))
+        let answer = try connection.exchange(CardCommand("READ", Self.command(0xB0, block: block, le: length)))
         // 6282 says that the memory has ended before the length.
         return try orReset([.success, 0x6282].contains(answer.status) && answer.data.count >= 4 ? answer.data : nil)
     }
 
     func write(_ data: [UInt8], to block: Int) throws -> Bool {
-        try send(Transmission("WRITE", Self.command(0xD6, block: block, data: data), effect: .lasting, advice: advice))
+        try send(CardCommand("WRITE", Self.command(0xD6, block: block, data: data), effect: .persistent, advice: advice))
     }
 
-    func send(_ command: Transmission) throws -> Bool {
-        let answer = try line.transmit(command)
+    func send(_ command: CardCommand) throws -> Bool {
+        let answer = try connection.transmit(command)
         return try orReset(answer.status == .success ? answer : nil) != nil
     }
 
@@ -60,7 +60,7 @@ final class TagLink {
         let wrapper: [UInt8] = frames == .throughPN532 ? [0xD4, 0x42] : []
         let success: [UInt8] = frames == .throughPN532 ? [0xD5, 0x43, 0x00] : []
         let command = APDU(cla: APDU.readerClass, ins: 0x00, data: wrapper + frame)
-        let answer = try line.exchange(Transmission(name, command.encoded))
+        let answer = try connection.exchange(CardCommand(name, command.encoded))
         let isWhole = answer.data.starts(with: success) && answer.data.count == success.count + length
         return try orReset(answer.status == .success && isWhole ? Array(answer.data.suffix(length)) : nil)
     }
@@ -68,8 +68,8 @@ final class TagLink {
     /// A reader that has lost a tag selects the next one in its field, so the UID is compared.
     func reset() throws {
         activation += 1
-        try line.reset()
-        guard let found = try line.readUID() else {
+        try connection.reset()
+        guard let found = try connection.readUID() else {
             throw Interruption.fault("The reader no longer tells the tag's UID.")
         }
         guard found == uid else { throw WrongCard.another }

@@ -9,22 +9,22 @@ package final class TagSession: CardSession {
     package private(set) var uid: [UInt8]?
     /// The passwords that the tag has accepted, which can do no harm if they are sent again.
     var provedPasswords: Set<[UInt8]> = []
-    private let line: any CardLine
+    private let connection: any CardConnection
 
-    package init(on line: any CardLine) {
-        self.line = line
+    package init(on connection: any CardConnection) {
+        self.connection = connection
     }
 
     /// Whether a card with applications has that of a Type 4 tag.
-    package static func isPresent(on line: any CardLine) throws -> Bool {
-        try line.atr.isContactless && Type4Tag.selectApplication(on: line) != nil
+    package static func isPresent(on connection: any CardConnection) throws -> Bool {
+        try connection.atr.isContactless && Type4Tag.selectApplication(on: connection) != nil
     }
 
     /// Throws `WrongCard` unless the card is contactless, and has the `wanted` UID.
     @discardableResult
     package func identify(as wanted: [UInt8]? = nil) throws -> [UInt8] {
-        guard let found = try uid ?? line.readUID() else {
-            throw WrongCard.foreign(expected: Self.name, status: .notFound)
+        guard let found = try uid ?? connection.readUID() else {
+            throw WrongCard.foreign(expected: Self.name, status: .fileNotFound)
         }
         guard found == wanted ?? found else { throw WrongCard.another }
         uid = found
@@ -32,14 +32,14 @@ package final class TagSession: CardSession {
     }
 
     package func open(uid wanted: [UInt8]?, secrets: TagSecrets, frames: RawFrames?) throws -> any Tag {
-        let link = TagLink(line, uid: try identify(as: wanted), frames: frames)
+        let link = TagLink(connection, uid: try identify(as: wanted), frames: frames)
         let tag = try tag(on: link, secrets: secrets)
-        line.confirmCard()
+        connection.confirmCard()
         return tag
     }
 
     private func tag(on link: TagLink, secrets: TagSecrets) throws -> any Tag {
-        guard let (standard, name) = line.atr.storageTag else { return try Type4Tag(on: line) }
+        guard let (standard, name) = connection.atr.storageTag else { return try Type4Tag(on: connection) }
         if (0x09...0x0C).contains(standard) { return try Type5Tag(on: link) }
         if let chip = ClassicChip(atrName: name) { return ClassicTag(on: link, chip: chip, keys: secrets.keys) }
         guard Type2Chip.atrNames.contains(name) else {
@@ -55,10 +55,10 @@ package final class TagSession: CardSession {
     }
 
     /// A UID that begins with 08 and has four bytes is drawn anew at each tap (ISO 14443-3), as a phone's is.
-    package var isBound: Bool { uid.map { $0.count != 4 || $0[0] != 0x08 } ?? false }
+    package var canRecogniseCard: Bool { uid.map { $0.count != 4 || $0[0] != 0x08 } ?? false }
 
-    package func resume() throws {
-        guard try !isBound || line.readUID() == uid else { throw WrongCard.another }
+    package func recogniseCard() throws {
+        guard try !canRecogniseCard || connection.readUID() == uid else { throw WrongCard.another }
     }
 
     package func forgetSelection() {}

@@ -11,8 +11,8 @@ final class Type4Tag: Tag {
         let size: Int
         /// Of the number with which it begins, the length of the message.
         let lengthSize: Int
-        let mostRead: Int
-        let mostWritten: Int
+        let maxLe: Int
+        let maxLc: Int
         let isReadable: Bool
         let isWritable: Bool
 
@@ -23,21 +23,21 @@ final class Type4Tag: Tag {
     /// An NDEF file with one of these ids could be the container itself, which locks for good.
     private static let reservedIDs = ["0000", "E102", "E103", "3F00", "3FFF", "FFFF"]
     /// As far as READ BINARY's offset reaches.
-    private static let mostBytes = 0x8000
+    private static let maxBytes = 0x8000
     /// A DESFire's, with the historical bytes alone or the whole ATS.
     private static let desfireATRs = ["3B8180018080", "3B86800106757781028000"]
 
     let type = TagType.type4
     let chipName: String?
-    private let line: any CardLine
+    private let connection: any CardConnection
     /// Nil for a DESFire without the application.
     private var file: File?
 
-    init(on line: any CardLine) throws {
-        self.line = line
-        chipName = Self.desfireATRs.contains(line.atr.bytes.hex) ? "DESFire" : nil
-        guard let selection = try Self.selectApplication(on: line) else {
-            guard chipName != nil else { throw WrongCard.foreign(expected: TagSession.name, status: .notFound) }
+    init(on connection: any CardConnection) throws {
+        self.connection = connection
+        chipName = Self.desfireATRs.contains(connection.atr.bytes.hex) ? "DESFire" : nil
+        guard let selection = try Self.selectApplication(on: connection) else {
+            guard chipName != nil else { throw WrongCard.foreign(expected: TagSession.name, status: .fileNotFound) }
             return
         }
         try send("SELECT", APDU(cla: 0x00, ins: 0xA4, p2: selection, data: Self.containerID))
@@ -47,13 +47,13 @@ final class Type4Tag: Tag {
     }
 
     /// Returns the P2 with which this version of the application selects a file; nil if there is none.
-    static func selectApplication(on line: any CardLine) throws -> UInt8? {
+    static func selectApplication(on connection: any CardConnection) throws -> UInt8? {
         var current = APDU.select(Hex.literal("D2760000850101"))
-        current.le = APDU.mostShortAnswer
-        let status = try line.exchange(Transmission("SELECT", current.encoded)).status
+        current.le = APDU.maxShortLe
+        let status = try connection.exchange(CardCommand("SELECT", current.encoded)).status
         if status == .success { return 0x0C }
         let first = APDU.select(Hex.literal("D2760000850100"))
-        return try line.exchange(Transmission("SELECT", first.encoded)).status == .success ? 0x00 : nil
+        return try connection.exchange(CardCommand("SELECT", first.encoded)).status == .success ? 0x00 : nil
     }
 
     func read() throws -> TagContents {
@@ -83,8 +83,8 @@ final class Type4Tag: Tag {
     /// It reads nothing back: an NTAG 424 DNA that mirrors its counter into the file never shows what was written.
     private func restore(_ old: [UInt8], in file: File) throws {
         try update(0.bigEndianBytes(file.lengthSize), at: 0)
-        for (index, piece) in Array(old.dropFirst(file.lengthSize)).pieces(of: file.mostWritten).enumerated() {
-            try update(piece, at: file.lengthSize + index * file.mostWritten)
+        for (index, piece) in Array(old.dropFirst(file.lengthSize)).pieces(of: file.maxLc).enumerated() {
+            try update(piece, at: file.lengthSize + index * file.maxLc)
         }
         try update(Array(old.prefix(file.lengthSize)), at: 0)
     }
@@ -117,20 +117,20 @@ final class Type4Tag: Tag {
         let lengthSize = bytes[7] == 0x06 ? 4 : 2
         if lengthSize == 4 { bytes += try read(shortest..<shortest + 2, inPiecesOf: shortest) }
         var reader = ByteReader(Array(bytes.dropFirst(3)))
-        let mostRead = try reader.integer(bytes: 2)
-        let mostWritten = try reader.integer(bytes: 2)
+        let maxLe = try reader.integer(bytes: 2)
+        let maxLc = try reader.integer(bytes: 2)
         let header = try reader.bytes(2)
         let id = try reader.bytes(2)
         let size = try reader.integer(bytes: lengthSize)
         let access = try reader.bytes(2)
-        guard (1...3).contains(bytes[2] >> 4), header == [0x04, 0x06] || header == [0x06, 0x08], mostRead > 0,
+        guard (1...3).contains(bytes[2] >> 4), header == [0x04, 0x06] || header == [0x06, 0x08], maxLe > 0,
             size > lengthSize, !Self.reservedIDs.contains(id.hex)
         else { throw CardError(.corrupt, "The tag's capability container is damaged, or of an unknown version.") }
         // A length that took two commands to write could be torn.
         return File(
-            id: id, size: min(size, Self.mostBytes), lengthSize: lengthSize, mostRead: min(mostRead, 255),
-            mostWritten: min(mostWritten, 255), isReadable: access[0] == 0,
-            isWritable: access == [0, 0] && mostWritten >= lengthSize)
+            id: id, size: min(size, Self.maxBytes), lengthSize: lengthSize, maxLe: min(maxLe, 255),
+            maxLc: min(maxLc, 255), isReadable: access[0] == 0,
+            isWritable: access == [0, 0] && maxLc >= lengthSize)
     }
 
     private func message(in file: File) throws -> [UInt8] {
@@ -146,7 +146,7 @@ final class Type4Tag: Tag {
         guard file.isReadable else {
             throw CardError(.wrongState, "The tag shows its message only to its owner's keys.")
         }
-        return try read(range, inPiecesOf: file.mostRead)
+        return try read(range, inPiecesOf: file.maxLe)
     }
 
     private func read(_ range: Range<Int>, inPiecesOf size: Int) throws -> [UInt8] {
@@ -163,10 +163,10 @@ final class Type4Tag: Tag {
 
     /// Skips the pieces that are `present` already, and reads the others back.
     private func write(_ data: [UInt8], at start: Int, in file: File, over present: [UInt8] = []) throws {
-        let old = present.pieces(of: file.mostWritten)
-        let changed = data.pieces(of: file.mostWritten).enumerated().filter { $0 >= old.count || old[$0] != $1 }
+        let old = present.pieces(of: file.maxLc)
+        let changed = data.pieces(of: file.maxLc).enumerated().filter { $0 >= old.count || old[$0] != $1 }
         for (index, piece) in changed {
-            let first = start + index * file.mostWritten
+            let first = start + index * file.maxLc
             try update(piece, at: first)
             guard try read(first..<first + piece.count, in: file) == piece else {
                 throw CardError(
@@ -178,13 +178,13 @@ final class Type4Tag: Tag {
     private func update(_ piece: [UInt8], at first: Int) throws {
         let offset = first.bigEndianBytes(2)
         let command = APDU(cla: 0x00, ins: 0xD6, p1: offset[0], p2: offset[1], data: piece)
-        try send("UPDATE_BINARY", command, effect: .lasting)
+        try send("UPDATE_BINARY", command, effect: .persistent)
     }
 
     @discardableResult
-    private func send(_ name: String, _ apdu: APDU, effect: Transmission.Effect = .none) throws -> [UInt8] {
-        let advice = effect == .lasting ? TagLink.adviceAfterWrite : nil
-        let answer = try line.exchange(Transmission(name, apdu.encoded, effect: effect, advice: advice))
+    private func send(_ name: String, _ apdu: APDU, effect: CardCommand.Effect = .none) throws -> [UInt8] {
+        let advice = effect == .persistent ? TagLink.adviceAfterWrite : nil
+        let answer = try connection.exchange(CardCommand(name, apdu.encoded, effect: effect, advice: advice))
         guard answer.status == .success else {
             throw CardError(.declined(answer.status), "The tag refused \(name) with \(answer.status).")
         }

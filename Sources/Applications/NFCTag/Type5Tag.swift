@@ -5,7 +5,7 @@ import SmartCard
 final class Type5Tag: Tag, BlockDevice {
     private static let magicNumbers: [UInt8] = [0xE1, 0xE2]
     /// Four times as much as the largest chip has.
-    private static let mostBytes = 0x8000
+    private static let maxBytes = 0x8000
     private static let readOnly = CardError(.unavailable, "Type 5 tags are read, and not written.")
 
     let type = TagType.type5
@@ -31,7 +31,7 @@ final class Type5Tag: Tag, BlockDevice {
         let size = 8 * (isLong ? Int(container[6]) << 8 | Int(container[7]) : Int(container[2]))
         // ST's larger chips keep the short form for older phones, and set a bit for "more than this byte can say".
         let overflows = container[2] == 0xFF && container[3] & 0x04 != 0
-        let end = start + (overflows ? Self.mostBytes : min(size, Self.mostBytes))
+        let end = start + (overflows ? Self.maxBytes : min(size, Self.maxBytes))
         let area = try DataArea(in: memory, addresses: start..<end)
         let message = try area.message()
         let capacity = overflows ? max(DataArea.capacity(ofRoom: size), message?.count ?? 0) : area.capacity()

@@ -3,7 +3,7 @@ import Posix
 import SmartCard
 
 package struct Code: Sendable {
-    package let account: Account
+    package let credential: Credential
     /// Nil for an HOTP or a touch account that was not named.
     package var digits: String?
     /// In Unix seconds. Nil for HOTP.
@@ -28,22 +28,22 @@ package final class CodeRequest {
         let time = time ?? unixTime()
         var entries = try chosen(from: Self.survey(card, at: time))
         // HOTP comes last, so that no other account's failure wastes its code.
-        for kind in [Account.Kind.totp, .hotp] {
+        for kind in [Credential.Kind.totp, .hotp] {
             for (index, (code, needsTouch)) in entries.enumerated()
-            where code.account.kind == kind && code.digits == nil {
+            where code.credential.kind == kind && code.digits == nil {
                 guard names != nil || (kind == .totp && !needsTouch) else { continue }
-                entries[index].code.digits = try calculate(code.account, needsTouch: needsTouch, on: card, at: time)
+                entries[index].code.digits = try calculate(code.credential, needsTouch: needsTouch, on: card, at: time)
             }
         }
         return entries.map { code, _ in
-            let end = code.account.period.map { (time / $0 + 1) * $0 }
-            return Code(account: code.account, digits: code.digits, validUntil: code.digits == nil ? nil : end)
+            let end = code.credential.period.map { (time / $0 + 1) * $0 }
+            return Code(credential: code.credential, digits: code.digits, validUntil: code.digits == nil ? nil : end)
         }
     }
 
     private func chosen(from all: [Entry]) throws -> [Entry] {
         try names?.enumerated().map { index, name in
-            guard let entry = all.first(where: { $0.code.account.isNamed(name) }) else {
+            guard let entry = all.first(where: { $0.code.credential.isNamed(name) }) else {
                 throw CardError(
                     .notFound, "The key has no account of the name at index \(index). oath.list shows the names.")
             }
@@ -51,37 +51,37 @@ package final class CodeRequest {
         } ?? all
     }
 
-    private func calculate(_ account: Account, needsTouch: Bool, on card: OATHCard, at time: Int) throws -> String {
-        func ask(_ touch: Transmission.Touch) throws -> String {
-            let command = Command.calculate(account, at: time).awaiting(touch)
-            let answer = try card.applet.ask(command)
+    private func calculate(_ credential: Credential, needsTouch: Bool, on card: OATHCard, at time: Int) throws -> String {
+        func ask(_ touch: CardCommand.Touch) throws -> String {
+            let command = Command.calculate(credential, at: time).awaiting(touch)
+            let answer = try card.applet.sendExpectingSuccess(command)
             return try command.parsing { try Self.digits(of: TLV(parsing: answer)) }
         }
-        guard account.kind == .hotp else { return try ask(needsTouch ? .certain : .never) }
-        if let code = countedCodes[account.rawName] { return code }
+        guard credential.kind == .hotp else { return try ask(needsTouch ? .certain : .never) }
+        if let code = countedCodes[credential.rawName] { return code }
         // The card does not tell whether an HOTP account needs a touch.
         let code = try withoutResuming(because: "An HOTP code is never computed twice: its counter may have moved.") {
             try ask(.possible)
         }
-        countedCodes[account.rawName] = code
+        countedCodes[credential.rawName] = code
         return code
     }
 
     /// All accounts, with the codes that come without a touch or a count.
     private static func survey(_ card: OATHCard, at time: Int) throws -> [Entry] {
         let command = Command.calculateAll(at: time)
-        let answer = try card.applet.ask(command)
+        let answer = try card.applet.sendExpectingSuccess(command)
         return try command.parsing {
             var reader = ByteReader(answer)
             var entries: [Entry] = []
             while !reader.isAtEnd {
                 let name = try TLV(from: &reader).expecting(0x71).value
                 let value = try TLV(from: &reader)
-                let account = Account(rawName: name, kind: value.tag == 0x77 ? .hotp : .totp)
+                let credential = Credential(rawName: name, kind: value.tag == 0x77 ? .hotp : .totp)
                 // The one challenge is wrong for an account with another period.
-                let hasCode = value.tag != 0x7C && account.period == Account.usualPeriod
+                let hasCode = value.tag != 0x7C && credential.period == Credential.usualPeriod
                 entries.append(
-                    (Code(account: account, digits: hasCode ? try digits(of: value) : nil), value.tag == 0x7C))
+                    (Code(credential: credential, digits: hasCode ? try digits(of: value) : nil), value.tag == 0x7C))
             }
             return entries
         }

@@ -1,7 +1,7 @@
 import Bytes
 
-/// An account as the card lists it. All but its type is packed into its name: `[period/][issuer:]account`.
-package struct Account: Sendable {
+/// An account as the card lists it. All but its type is packed into its name: `[period/][issuer:]credential`.
+package struct Credential: Sendable {
     package enum Kind: String, CaseIterable, Sendable {
         case totp, hotp
 

@@ -1,18 +1,18 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// What an `otpauth://` URI asks a card to store.
-package struct Enrolment: Sendable {
+package struct CredentialTemplate: Sendable {
     /// What is wrong with a URI, to follow "but". It quotes nothing of it, since any part may be the secret.
     package struct Flaw: Error {
         package let problem: String
         init(_ problem: String) { self.problem = problem }
     }
 
-    private static let longestName = 64
+    private static let maxNameLength = 64
     private static let hashes: [String: Hash] = ["SHA1": .sha1, "SHA256": .sha256, "SHA512": .sha512]
 
-    package let account: Account
+    package let credential: Credential
     let secret: [UInt8]
     let hash: Hash
     let digits: Int
@@ -26,7 +26,7 @@ package struct Enrolment: Sendable {
         guard start[0] != "otpauth-migration:" else {
             throw Flaw("it is Google Authenticator's export, which holds several accounts in a format of its own")
         }
-        guard start.count == 3, start[0] == "otpauth:", start[1].isEmpty, let kind = Account.Kind(rawValue: start[2])
+        guard start.count == 3, start[0] == "otpauth:", start[1].isEmpty, let kind = Credential.Kind(rawValue: start[2])
         else {
             throw Flaw("it begins with neither otpauth://totp/ nor otpauth://hotp/")
         }
@@ -39,9 +39,9 @@ package struct Enrolment: Sendable {
         self.hash = hash
         digits = try query.number("digits", in: 6...8) ?? 6
         counter = kind == .hotp ? try query.number("counter", in: 0...Int(UInt32.max)) ?? 0 : 0
-        let period = kind == .totp ? try query.number("period", in: Account.periods) ?? Account.usualPeriod : nil
+        let period = kind == .totp ? try query.number("period", in: Credential.periods) ?? Credential.usualPeriod : nil
         let label = try Query.unescape(path.count > 3 ? path[3] : [])
-        account = Account(
+        credential = Credential(
             rawName: try Self.name(label: label, issuer: query.text("issuer"), period: period), kind: kind)
     }
 
@@ -58,11 +58,11 @@ package struct Enrolment: Sendable {
         let issuer = (named.map { Array($0.utf8) } ?? (parts.count == 2 ? Array(parts[0]) : [])).trimmed
         var name = issuer.isEmpty ? holder : issuer + [colon] + holder
         // A name that only looks as if it began with a period would get wrong codes.
-        if let period, period != Account.usualPeriod || Account.periodPrefix(of: name) != nil {
+        if let period, period != Credential.usualPeriod || Credential.periodPrefix(of: name) != nil {
             name = "\(period)/".utf8 + name
         }
-        guard name.count <= longestName else {
-            throw Flaw("its issuer and account make \(name.count) bytes, and a key stores \(longestName)")
+        guard name.count <= maxNameLength else {
+            throw Flaw("its issuer and account make \(name.count) bytes, and a key stores \(maxNameLength)")
         }
         return name
     }
@@ -92,7 +92,7 @@ package struct Enrolment: Sendable {
 
 /// The part of a URI after its question mark.
 private struct Query {
-    typealias Flaw = Enrolment.Flaw
+    typealias Flaw = CredentialTemplate.Flaw
 
     private var values: [String: [ArraySlice<UInt8>]] = [:]
 

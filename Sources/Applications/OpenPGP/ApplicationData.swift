@@ -1,9 +1,9 @@
 import Bytes
-import Crypto
+import LibCrypto
 import SmartCard
 
 /// What each of the card's three keys is for.
-package enum Role: String, CaseIterable, Sendable, CustomStringConvertible {
+package enum KeyRole: String, CaseIterable, Sendable, CustomStringConvertible {
     case sign, decrypt, authenticate
 
     package var description: String { rawValue }
@@ -24,7 +24,7 @@ package struct ApplicationData {
         /// Zeros if nobody has set it.
         package let fingerprint: [UInt8]
         /// Nil for a card without a button.
-        let touch: Transmission.Touch?
+        let touch: CardCommand.Touch?
     }
 
     private static let curves: [(oid: [UInt8], algorithm: RawPublicKey.Algorithm)] = [
@@ -59,7 +59,7 @@ package struct ApplicationData {
             default: .chained
             }
         pinStatus = try PINStatus(parsing: objects[tag: 0xC4] ?? [])
-        slots = try Role.allCases.map { role in
+        slots = try KeyRole.allCases.map { role in
             let (algorithm, name) = try Self.algorithm(objects[tag: 0xC1 + role.index] ?? [])
             return KeySlot(
                 algorithm: algorithm, algorithmName: name, fingerprint: fingerprints.pieces(of: 20)[role.index],
@@ -73,7 +73,7 @@ package struct ApplicationData {
     /// VERIFY with P1 = FF is not in the older specifications.
     var canLogOut: Bool { !id[6...7].lexicographicallyPrecedes([3, 1]) }
 
-    package subscript(role: Role) -> KeySlot { slots[role.index] }
+    package subscript(role: KeyRole) -> KeySlot { slots[role.index] }
 
     /// Cards leave either wrapper out, or leave it empty with its content after it.
     private static func unwrap(_ bytes: [UInt8], depth: Int) throws -> [TLV] {
@@ -92,7 +92,7 @@ package struct ApplicationData {
         return (algorithm, algorithm?.description ?? otherCurves.first { oid.starts(with: $0.oid) }?.name ?? "unknown")
     }
 
-    private static func touch(mode: UInt8) -> Transmission.Touch {
+    private static func touch(mode: UInt8) -> CardCommand.Touch {
         switch mode {
         case 0: .never
         case 1, 2: .certain
@@ -104,13 +104,13 @@ package struct ApplicationData {
 /// The data object C4.
 struct PINStatus {
     let isGoodForOneSignature: Bool
-    let longestPIN: Int
+    let maxPINLength: Int
     let triesLeft: Int
 
     init(parsing bytes: [UInt8]) throws(MalformedBytes) {
         guard bytes.count >= 7 else { throw MalformedBytes() }
         isGoodForOneSignature = bytes[0] == 0
-        longestPIN = Int(bytes[1] & 0x7F)
+        maxPINLength = Int(bytes[1] & 0x7F)
         triesLeft = Int(bytes[4])
     }
 }

@@ -1,10 +1,10 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// The data object F9. A card that has it switched on takes a hash of the PIN, and counts the PIN itself as wrong.
-package struct PINHashing {
+package struct KDF {
     /// Twice the most that gpg's own format can ask for.
-    private static let mostBytes = 1 << 27
+    private static let maxBytes = 1 << 27
 
     private let hash: Hash
     private let count: Int
@@ -19,7 +19,7 @@ package struct PINHashing {
         var countField = ByteReader(parts[tag: 0x83] ?? [])
         count = try countField.integer(bytes: 4)
         guard parts[tag: 0x81] == [3], let hash = hashes[parts[tag: 0x82]], let salt = parts[tag: 0x84],
-            salt.count <= 64, count <= Self.mostBytes
+            salt.count <= 64, count <= Self.maxBytes
         else { throw MalformedBytes() }
         self.hash = hash
         self.salt = salt

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import SmartCard
 
 /// One request's dealings with an OpenPGP card, of version 2 or 3.
@@ -12,18 +12,18 @@ package final class OpenPGPCard: CardSession {
         var data: ApplicationData?
         /// The tries that came with `data`, which hold only until a PIN is sent.
         var unspentTries: Int?
-        var keys: [Role: RawPublicKey] = [:]
-        var hashing: PINHashing??
+        var keys: [KeyRole: RawPublicKey] = [:]
+        var kdf: KDF??
         var verifiedReferences: Set<UInt8> = []
     }
 
     private let applet: Applet
     private var known = Knowledge()
-    private lazy var pinGuard = PINGuard(on: applet.line, pinName: "OpenPGP") { [unowned self] in try readTries() }
+    private lazy var pinGuard = PINGuard(on: applet.connection, pinName: "OpenPGP") { [unowned self] in try readTries() }
     /// Its id and its fingerprints: some makers give all their cards one serial number.
     private var identity: [UInt8]?
 
-    package init(on line: any CardLine) { applet = Applet(Self.name, ids: [Hex.literal("D27600012401")], on: line) }
+    package init(on connection: any CardConnection) { applet = Applet(Self.name, aids: [Hex.literal("D27600012401")], on: connection) }
 
     /// Throws `WrongCard` unless the card has the application, in whatever state.
     package func select() throws {
@@ -37,7 +37,7 @@ package final class OpenPGPCard: CardSession {
         try WrongCard.check(serialNumber: data.serialNumber, is: wanted)
         identity = identity ?? Self.identity(data)
         pinGuard.cardID = data.id.hex
-        applet.line.confirmCard()
+        applet.connection.confirmCard()
         return data
     }
 
@@ -49,10 +49,10 @@ package final class OpenPGPCard: CardSession {
     // MARK: Keys
 
     /// A fingerprint does not tell: it is whatever a program has written there.
-    package func hasKey(_ role: Role) throws -> Bool { try keyTemplate(role) != nil }
+    package func hasKey(_ role: KeyRole) throws -> Bool { try keyTemplate(role) != nil }
 
     /// Nil for an empty slot.
-    package func publicKey(_ role: Role) throws -> RawPublicKey? {
+    package func publicKey(_ role: KeyRole) throws -> RawPublicKey? {
         if let key = known.keys[role] { return key }
         guard let template = try keyTemplate(role) else { return nil }
         let slot = try applicationData()[role]
@@ -67,7 +67,7 @@ package final class OpenPGPCard: CardSession {
         return known.keys[role]
     }
 
-    package func describe(_ key: RawPublicKey, _ role: Role) throws -> KeyFacts {
+    package func describe(_ key: RawPublicKey, _ role: KeyRole) throws -> KeyFacts {
         let data = try applicationData()
         var facts = KeyFacts(
             key, serialNumber: data.serialNumber, needsPIN: true, needsTouch: data[role].touch.map { $0 != .never })
@@ -76,7 +76,7 @@ package final class OpenPGPCard: CardSession {
     }
 
     /// The private key's operation, after the PIN if the card needs that again.
-    func use(_ role: Role, on input: [UInt8], pin: PINSource) throws -> [UInt8] {
+    func use(_ role: KeyRole, on input: [UInt8], pin: PINSource) throws -> [UInt8] {
         let data = try applicationData()
         // One PIN and one counter, but a state for signing and another for the rest.
         let reference: UInt8 = role == .sign ? 0x81 : 0x82
@@ -88,28 +88,28 @@ package final class OpenPGPCard: CardSession {
         return try applet.send(command, length: data.apduLength == .extended ? .extended : .chained).data(of: command)
     }
 
-    private func keyTemplate(_ role: Role) throws -> [UInt8]? {
+    private func keyTemplate(_ role: KeyRole) throws -> [UInt8]? {
         let data = try applicationData()
         let command = Command.publicKey(role, le: try le(forAnswerOf: (data[role].algorithm?.byteCount ?? 0) + 32))
         let answer = try applet.send(command, length: data.apduLength)
         // Older YubiKeys have other words for an empty slot (OpenSC pull 1243).
         let isUnclaimed = data[role].fingerprint.allSatisfy { $0 == 0 }
-        guard answer.status != .referenceNotFound, answer.status == .success || !isUnclaimed else { return nil }
+        guard answer.status != .referencedDataNotFound, answer.status == .success || !isUnclaimed else { return nil }
         return try command.parsing { try TLV(parsing: answer.data(of: command)).expecting(0x7F49).value }
     }
 
     private func le(forAnswerOf size: Int) throws -> Int {
         let isExtended =
-            try size > APDU.mostShortAnswer && applicationData().apduLength != .chained
-            && applet.line.carriesExtendedAPDUs
-        return isExtended ? size : APDU.mostShortAnswer
+            try size > APDU.maxShortLe && applicationData().apduLength != .chained
+            && applet.connection.carriesExtendedAPDUs
+        return isExtended ? size : APDU.maxShortLe
     }
 
     // MARK: The PIN
 
     private func verify(_ source: PINSource, as reference: UInt8) throws {
-        let hashing = try pinHashing()
-        let longest = hashing == nil ? try applicationData().pinStatus.longestPIN : 127
+        let kdf = try kdf()
+        let longest = kdf == nil ? try applicationData().pinStatus.maxPINLength : 127
         // A wrong PIN ends whatever was verified.
         let verifiedBefore = known.verifiedReferences
         known.verifiedReferences = []
@@ -120,25 +120,25 @@ package final class OpenPGPCard: CardSession {
             guard pin.count >= 6, pin.count <= longest else {
                 throw CardError(.badParam("pin"), "This card's PIN has 6 to \(longest) bytes. No try was spent.")
             }
-            return try hashing?.apply(to: pin) ?? pin
+            return try kdf?.apply(to: pin) ?? pin
         }
         known.verifiedReferences = verifiedBefore.union([reference])
     }
 
-    private func pinHashing() throws -> PINHashing? {
-        if let hashing = known.hashing { return hashing }
-        let command = Command.pinHashing
+    private func kdf() throws -> KDF? {
+        if let kdf = known.kdf { return kdf }
+        let command = Command.kdf
         let answer = try applet.send(command)
         let isAbsent =
-            try answer.status == .referenceNotFound || (answer.status != .success && !applicationData().announcesKDF)
-        let hashing = isAbsent ? nil : try command.parsing { try PINHashing(parsing: answer.data(of: command)) }
-        known.hashing = .some(hashing)
-        return hashing
+            try answer.status == .referencedDataNotFound || (answer.status != .success && !applicationData().announcesKDF)
+        let kdf = isAbsent ? nil : try command.parsing { try KDF(parsing: answer.data(of: command)) }
+        known.kdf = .some(kdf)
+        return kdf
     }
 
     private func readTries() throws -> Int {
         if let tries = known.unspentTries.take() { return tries }
-        let answer = try applet.ask(Command.pinStatus)
+        let answer = try applet.sendExpectingSuccess(Command.pinStatus)
         return try Command.pinStatus.parsing { try PINStatus(parsing: answer).triesLeft }
     }
 
@@ -152,7 +152,7 @@ package final class OpenPGPCard: CardSession {
         let command = Command.applicationData
         let answer = try applet.send(command)
         // This application has no greeting, so only now does a card show that it accepts any SELECT.
-        guard !answer.status.isUnknownCommand, answer.status != .referenceNotFound, answer != Response() else {
+        guard !answer.status.isUnknownCommand, answer.status != .referencedDataNotFound, answer != ResponseAPDU() else {
             throw WrongCard.foreign(expected: Self.name, status: answer.status)
         }
         let data = try command.parsing { try ApplicationData(parsing: answer.data(of: command)) }
@@ -164,12 +164,12 @@ package final class OpenPGPCard: CardSession {
     // MARK: CardSession
 
     private static func identity(_ data: ApplicationData) -> [UInt8] {
-        data.id + Role.allCases.flatMap { data[$0].fingerprint }
+        data.id + KeyRole.allCases.flatMap { data[$0].fingerprint }
     }
 
-    package var isBound: Bool { identity != nil }
+    package var canRecogniseCard: Bool { identity != nil }
 
-    package func resume() throws {
+    package func recogniseCard() throws {
         forgetSelection()
         if let identity, try Self.identity(applicationData()) != identity { throw WrongCard.another }
     }

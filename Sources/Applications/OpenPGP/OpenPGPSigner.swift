@@ -1,15 +1,15 @@
-import Crypto
+import LibCrypto
 import SmartCard
 
 /// One of the card's three keys.
 package struct OpenPGPSigner: Signer {
     private let card: OpenPGPCard
-    private let role: Role
+    private let role: KeyRole
     private let key: RawPublicKey
     private let pin: PINSource
 
     /// Throws for an empty slot.
-    package init(_ card: OpenPGPCard, role: Role, pin: PINSource) throws {
+    package init(_ card: OpenPGPCard, role: KeyRole, pin: PINSource) throws {
         guard let key = try card.publicKey(role) else {
             throw CardError.noKey("The card has no OpenPGP key to \(role). gpg --card-edit makes one.")
         }
@@ -45,7 +45,7 @@ package struct OpenPGPSigner: Signer {
     }
 }
 
-extension Role {
+extension KeyRole {
     /// Throws unless the card lets this key do that.
     package func check(isSigning: Bool) throws(CardError) {
         guard isSigning == (self == .decrypt) else { return }

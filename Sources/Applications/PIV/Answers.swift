@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import SmartCard
 
 /// What a card with Yubico's extensions tells of a slot, a PIN or its management key.

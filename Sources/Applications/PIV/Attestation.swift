@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import SmartCard
 
 /// What a YubiKey's maker vouches for about a key that was generated on it.
@@ -14,7 +14,7 @@ package struct Attestation {
     private static let serialNumberID = yubico + [7]
     private static let policiesID = yubico + [8]
     /// The longest real chain has three above the device's certificate.
-    private static let mostAuthorities = 6
+    private static let maxAuthorities = 6
 
     package let publicKey: RawPublicKey
     package let firmware: [UInt8]
@@ -76,7 +76,7 @@ package struct Attestation {
         from device: Certificate, through intermediates: ArraySlice<Certificate>, to anchors: [Certificate]
     ) throws(Flaw) -> [Certificate] {
         var path = [device]
-        for signersBelow in 1...mostAuthorities {
+        for signersBelow in 1...maxAuthorities {
             let subject = path[path.count - 1]
             let trusted = anchors.filter { subject.signature(by: $0) == .good }
             if let anchor = trusted.first(where: \.isCurrent) { return path + [anchor] }
@@ -115,7 +115,7 @@ extension PIVCard {
         if answer.status.isUnknownCommand || answer.status == 0x6A81 {
             throw CardError(.unavailable, "This card does not attest. A YubiKey does, from firmware 4.3 on.")
         }
-        if [.wrongData, .referenceNotFound, .notFound, .wrongParameters].contains(answer.status) {
+        if [.incorrectData, .referencedDataNotFound, .fileNotFound, .incorrectP1P2].contains(answer.status) {
             throw CardError(
                 .notFound, "Slot \(slot) has no key that was generated on the card, so nothing is attested.")
         }

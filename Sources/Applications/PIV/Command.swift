@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import SmartCard
 
 /// Every PIV command that cardpipe can send, besides SELECT and the PIN guard's VERIFY. Only the last two write.
@@ -7,45 +7,45 @@ enum Command {
     static let managementKeySlot: UInt8 = 0x9B
 
     // Yubico's.
-    static var version: Transmission { Transmission("GET_VERSION", ins: 0xFD) }
-    static var serialNumber: Transmission { Transmission("GET_SERIAL", ins: 0xF8) }
-    static func metadata(of reference: UInt8) -> Transmission { Transmission("GET_METADATA", ins: 0xF7, p2: reference) }
-    static func attest(_ slot: Slot) -> Transmission { Transmission("ATTEST", ins: 0xF9, p1: slot.number) }
+    static var version: CardCommand { CardCommand("GET_VERSION", ins: 0xFD) }
+    static var serialNumber: CardCommand { CardCommand("GET_SERIAL", ins: 0xF8) }
+    static func metadata(of reference: UInt8) -> CardCommand { CardCommand("GET_METADATA", ins: 0xF7, p2: reference) }
+    static func attest(_ slot: Slot) -> CardCommand { CardCommand("ATTEST", ins: 0xF9, p1: slot.number) }
 
     /// VERIFY without a PIN, which spends no try.
-    static func pinState(of reference: UInt8) -> Transmission {
-        Transmission("GET_PIN_STATE", ins: 0x20, p2: reference, le: nil)
+    static func pinState(of reference: UInt8) -> CardCommand {
+        CardCommand("GET_PIN_STATE", ins: 0x20, p2: reference, le: nil)
     }
 
-    static func read(object: Int) -> Transmission {
-        Transmission("GET_DATA", ins: 0xCB, p1: 0x3F, p2: 0xFF, data: TLV(0x5C, object.shortestBytes).encoded)
+    static func read(object: Int) -> CardCommand {
+        CardCommand("GET_DATA", ins: 0xCB, p1: 0x3F, p2: 0xFF, data: TLV(0x5C, object.shortestBytes).encoded)
     }
 
-    static func authenticate(algorithm: UInt8, key: UInt8, le: Int = APDU.mostShortAnswer, _ parts: TLV...)
-        -> Transmission
+    static func authenticate(algorithm: UInt8, key: UInt8, le: Int = APDU.maxShortLe, _ parts: TLV...)
+        -> CardCommand
     {
-        Transmission(
+        CardCommand(
             "GENERAL_AUTHENTICATE", ins: 0x87, p1: algorithm, p2: key, data: TLV(0x7C, containing: parts).encoded,
             le: le)
     }
 
-    static func generate(_ order: KeyOrder) throws -> Transmission {
+    static func generate(_ order: KeyOrder) throws -> CardCommand {
         let parts = [
             TLV(0x80, [try order.algorithm.pivCode]), order.pinPolicy.map { TLV(0xAA, [$0.code]) },
             order.touchPolicy.map { TLV(0xAB, [$0.code]) },
         ]
         let data = TLV(0xAC, containing: parts.compactMap { $0 }).encoded
-        var command = Transmission("GENERATE_KEY", ins: 0x47, p2: order.slot.number, data: data, effect: .lasting)
+        var command = CardCommand("GENERATE_KEY", ins: 0x47, p2: order.slot.number, data: data, effect: .persistent)
         command.advice = "The slot may have a new key: piv.getInfo tells."
         // A YubiKey has taken 50 s for RSA-4096, and the search for primes has no bound.
-        command.patience = .seconds(300)
+        command.timeout = .seconds(300)
         return command
     }
 
     /// Nil removes it.
-    static func write(certificate: [UInt8]?, to slot: Slot) -> Transmission {
+    static func write(certificate: [UInt8]?, to slot: Slot) -> CardCommand {
         let object = TLV(0x53, containing: certificate.map { [TLV(0x70, $0), TLV(0x71, [0]), TLV(0xFE, [])] } ?? [])
         let data = TLV(0x5C, slot.certificateObject.shortestBytes).encoded + object.encoded
-        return Transmission("PUT_DATA", ins: 0xDB, p1: 0x3F, p2: 0xFF, data: data, le: nil, effect: .lasting)
+        return CardCommand("PUT_DATA", ins: 0xDB, p1: 0x3F, p2: 0xFF, data: data, le: nil, effect: .persistent)
     }
 }

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import SmartCard
 
 /// A key that is to be generated. It outlasts the card's removal, so that one order never makes two keys.
@@ -33,7 +33,7 @@ package final class KeyOrder {
 
 extension PIVCard {
     /// What a YubiKey has room for.
-    package static let mostCertificateBytes = 3052
+    package static let maxCertificateBytes = 3052
 
     package func generate(_ order: KeyOrder, with authority: Authority) throws -> KeyFacts {
         _ = try serialNumber()
@@ -53,13 +53,13 @@ extension PIVCard {
         order.before = present
         known.keys[order.slot] = nil
         if ownKey?.slot == order.slot { ownKey = nil }
-        let answer: Response
+        let answer: ResponseAPDU
         if case .untold = present {
             answer = try withoutResuming(because: Self.noSecondKey) { try applet.send(command) }
         } else {
             answer = try applet.send(command)
         }
-        guard answer.status != .wrongData else {
+        guard answer.status != .incorrectData else {
             throw CardError(.unavailable, "This card cannot make a key of \(order.algorithm) with these policies.")
         }
         let publicKey = try command.parsing {
@@ -77,7 +77,7 @@ extension PIVCard {
         // Without metadata, the certificate is what the slot's key is known by.
         known.keys[slot] = nil
         if ownKey?.slot == slot, known.hasMetadata != true { ownKey = nil }
-        try applet.ask(Command.write(certificate: certificate, to: slot))
+        try applet.sendExpectingSuccess(Command.write(certificate: certificate, to: slot))
     }
 
     private static let noSecondKey = "The card cannot tell whether it has made the key, so none is made again unasked."
@@ -118,7 +118,7 @@ extension PIVCard {
     private func deliver(untold key: SlotKey, for order: KeyOrder, with authority: Authority) throws -> KeyFacts {
         if try object(order.slot.certificateObject) != nil {
             try manage(with: authority)
-            try applet.ask(Command.write(certificate: nil, to: order.slot))
+            try applet.sendExpectingSuccess(Command.write(certificate: nil, to: order.slot))
         }
         untoldKeys[order.slot] = key
         return try describe(key, in: order.slot)

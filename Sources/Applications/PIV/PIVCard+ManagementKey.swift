@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import SmartCard
 
 /// What a request brings to prove that it may change the card.
@@ -44,7 +44,7 @@ extension PIVCard {
 
     private func protectedKey(_ pin: PINSource) throws -> [UInt8]? {
         if !known.isVerified {
-            guard try applet.send(Command.read(object: Self.printedInformation)).status != .notFound else { return nil }
+            guard try applet.send(Command.read(object: Self.printedInformation)).status != .fileNotFound else { return nil }
             try verify(pin)
         }
         // The object may hold what its name says, and no key.
@@ -63,15 +63,15 @@ extension PIVCard {
         let cipher: BlockCipher = algorithm == Self.tripleDES ? .threeKeyTripleDES(key: key) : .aes(key: key)
         let slot = Command.managementKeySlot
         let opening = Command.authenticate(algorithm: algorithm, key: slot, TLV(0x80, []))
-        let sealedWitness = try applet.ask(opening)
+        let sealedWitness = try applet.sendExpectingSuccess(opening)
         let witness = try opening.parsing { try cipher.decrypt(TLV(parsing: sealedWitness).child(0x80).value) }
         let challenge = try randomBytes(cipher.blockSize)
         let proof = Command.authenticate(algorithm: algorithm, key: slot, TLV(0x80, witness), TLV(0x81, challenge))
             .awaiting(Optional(metadata?.touchPolicy ?? .never).touch)
-        applet.line.presentation.logins.note(endedBy: nil)
+        applet.connection.insertion.logins.note(endedBy: nil)
         let answer = try applet.send(proof)
         // The second is PivApplet's word.
-        guard answer.status != .notAuthorised, answer.status != .wrongData else { return false }
+        guard answer.status != .securityStatusNotSatisfied, answer.status != .incorrectData else { return false }
         let echo = try proof.parsing { try TLV(parsing: answer.data(of: proof)).child(0x82).value }
         guard constantTimeEqual(echo, try cipher.encrypt(challenge)) else {
             throw CardError(.badResponse, "The card took the management key, but cannot show that it knows it.")

@@ -45,11 +45,11 @@ extension PIVCard {
             status = try applet.send(command).status
         }
         if status == .success {
-            try applet.line.reset()
+            try applet.connection.reset()
             forgetSelection()
             status = try applet.send(command).status
         }
-        if status == .blocked { return 0 }
+        if status == .authenticationMethodBlocked { return 0 }
         // 63Cx, or a NEO's 630x.
         guard status.sw1 == 0x63 else {
             throw CardError(.declined(status), "The card does not tell its PIN tries (\(status)), so no PIN was sent.")

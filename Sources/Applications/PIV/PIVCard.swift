@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import SmartCard
 
 /// One request's dealings with a PIV card (NIST SP 800-73-4), with Yubico's extensions where it has them.
@@ -21,24 +21,24 @@ package final class PIVCard: CardSession {
 
     let applet: Applet
     var known = Knowledge()
-    private(set) lazy var pinGuard = PINGuard(on: applet.line, pinName: "PIV") { [unowned self] in try readTries() }
+    private(set) lazy var pinGuard = PINGuard(on: applet.connection, pinName: "PIV") { [unowned self] in try readTries() }
     /// What the card is recognised by. Its serial number costs a command, which a signature does without.
     private var ownSerialNumber: String?
     var ownKey: (slot: Slot, key: RawPublicKey)?
     /// The keys that this request has generated on a card without metadata, which will not tell them again.
     var untoldKeys: [Slot: SlotKey] = [:]
 
-    package init(on line: any CardLine) {
+    package init(on connection: any CardConnection) {
         // A Nitrokey 3 takes only the longer id, and jcecard only the shorter.
-        let ids = [Hex.literal("A00000030800001000"), Hex.literal("A000000308")]
-        applet = Applet(Self.name, ids: ids, greets: true, on: line)
+        let aids = [Hex.literal("A00000030800001000"), Hex.literal("A000000308")]
+        applet = Applet(Self.name, aids: aids, returnsFCI: true, on: connection)
     }
 
     /// Throws `WrongCard` unless the card has PIV, and the `wanted` serial number.
     package func open(serialNumber wanted: String? = nil) throws {
         try applet.select()
         try WrongCard.check(serialNumber: serialNumber(), is: wanted)
-        applet.line.confirmCard()
+        applet.connection.confirmCard()
     }
 
     func version() throws -> [UInt8]? {
@@ -103,14 +103,14 @@ package final class PIVCard: CardSession {
         let (status, metadata) = try metadata(of: slot.number)
         let key = try Command.metadata(of: slot.number).parsing { try metadata.flatMap { try SlotKey($0, in: slot) } }
         if let key { return .key(key) }
-        guard metadata != nil || status == .referenceNotFound || status == .notFound else { return .untold }
+        guard metadata != nil || status == .referencedDataNotFound || status == .fileNotFound else { return .untold }
         // A card that tells of no key may say the same of one that it has, so it must tell of a key that every card has.
         if known.hasMetadata == nil { _ = try self.metadata(of: Command.managementKeySlot) }
         return known.hasMetadata == true ? .empty : .untold
     }
 
     func metadata(of reference: UInt8) throws -> (status: StatusWord, metadata: Metadata?) {
-        guard known.hasMetadata != false else { return (.unknownInstruction, nil) }
+        guard known.hasMetadata != false else { return (.instructionNotSupported, nil) }
         let command = Command.metadata(of: reference)
         let answer = try applet.send(command)
         // A Nitrokey 3 succeeds and says nothing, but for the policies of a key in 9E.
@@ -118,7 +118,7 @@ package final class PIVCard: CardSession {
         let metadata = isTold ? try command.parsing { try Metadata(parsing: answer.data) } : nil
         if metadata?.algorithmCode != nil {
             known.hasMetadata = true
-        } else if answer.status.isUnknownCommand || answer == Response() || reference == Command.managementKeySlot {
+        } else if answer.status.isUnknownCommand || answer == ResponseAPDU() || reference == Command.managementKeySlot {
             known.hasMetadata = known.hasMetadata ?? false
         }
         return (answer.status, metadata)
@@ -134,17 +134,17 @@ package final class PIVCard: CardSession {
         return try Self.content(of: applet.send(command), to: command)
     }
 
-    private static func content(of answer: Response, to command: Transmission) throws -> [UInt8]? {
-        guard answer.status != .notFound, answer.status != .referenceNotFound else { return nil }
+    private static func content(of answer: ResponseAPDU, to command: CardCommand) throws -> [UInt8]? {
+        guard answer.status != .fileNotFound, answer.status != .referencedDataNotFound else { return nil }
         let content = try command.parsing { try TLV(parsing: answer.data(of: command)).expecting(0x53).value }
         return content.isEmpty ? nil : content
     }
 
     // MARK: CardSession
 
-    package var isBound: Bool { ownSerialNumber != nil || ownKey != nil }
+    package var canRecogniseCard: Bool { ownSerialNumber != nil || ownKey != nil }
 
-    package func resume() throws {
+    package func recogniseCard() throws {
         forgetSelection()
         // Two cards may share an imported key, and two makers a serial number, so both count.
         if let ownSerialNumber, try serialNumber() != ownSerialNumber { throw WrongCard.another }

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import Posix
 import SmartCard
 
@@ -56,7 +56,7 @@ package struct PIVSigner: Signer {
         let algorithm = key.publicKey.algorithm
         let length: Applet.Length = algorithm.isRSA && card.known.hasMetadata == true ? .preferablyExtended : .chained
         let command = Command.authenticate(
-            algorithm: try algorithm.pivCode, key: slot.number, le: max(algorithm.byteCount + 16, APDU.mostShortAnswer),
+            algorithm: try algorithm.pivCode, key: slot.number, le: max(algorithm.byteCount + 16, APDU.maxShortLe),
             TLV(0x82, []), input
         ).awaiting(key.touchPolicy.touch)
         let verifiesFirst =
@@ -69,7 +69,7 @@ package struct PIVSigner: Signer {
         let start = Instant.now
         var answer = try card.applet.send(command, length: length)
         // Where the policy is a guess, the PIN may be missing. The card says that at once, and the same of a missed touch.
-        if answer.status == .notAuthorised, key.pinPolicy == nil, !verifiesFirst, .now < start + .seconds(2) {
+        if answer.status == .securityStatusNotSatisfied, key.pinPolicy == nil, !verifiesFirst, .now < start + .seconds(2) {
             try card.verify(pin)
             answer = try card.applet.send(command, length: length)
         }

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import SmartCard
 
 /// A place for a key and its certificate. The attestation key's slot, F9, is none: writing it cannot be undone.
@@ -58,7 +58,7 @@ package enum TouchPolicy: String, CaseIterable, Sendable, Policy {
 }
 
 extension TouchPolicy? {
-    var touch: Transmission.Touch {
+    var touch: CardCommand.Touch {
         switch self {
         case .never: .never
         case .always: .certain

@@ -2,14 +2,14 @@ import Bytes
 import SmartCard
 
 extension CardChannel {
-    func ask(_ name: String, _ command: APDU) throws -> Response {
-        try exchange(Transmission(name, command.encoded), correctingLength: false)
+    func send(_ name: String, _ command: APDU) throws -> ResponseAPDU {
+        try exchange(CardCommand(name, command.encoded), correctingLength: false)
     }
 
     /// The data of an answer that must be a success.
     @discardableResult
-    func demand(_ name: String, _ command: APDU) throws -> [UInt8] {
-        let response = try ask(name, command)
+    func sendExpectingSuccess(_ name: String, _ command: APDU) throws -> [UInt8] {
+        let response = try send(name, command)
         guard response.status == .success else { throw PassportError.refused(name, response.status) }
         return response.data
     }
@@ -17,17 +17,17 @@ extension CardChannel {
     /// Some chips know it only without its id. Others refuse both forms, and have it selected anyway.
     func selectMasterFile() throws {
         for id in [[0x3F, 0x00], []] as [[UInt8]] {
-            if try ask("SELECT_MASTER_FILE", APDU(cla: 0, ins: 0xA4, p2: 0x0C, data: id)).status == .success { return }
+            if try send("SELECT_MASTER_FILE", APDU(cla: 0, ins: 0xA4, p2: 0x0C, data: id)).status == .success { return }
         }
     }
 
     func selectApplication() throws -> StatusWord {
-        try ask("SELECT_APPLICATION", .select(Hex.literal("A0000002471001"), p2: 0x0C)).status
+        try send("SELECT_APPLICATION", .select(Hex.literal("A0000002471001"), p2: 0x0C)).status
     }
 
     /// Returns whether the chip has the file.
-    func select(_ file: DocumentFile) throws -> Bool {
-        try ask("SELECT_FILE", APDU(cla: 0, ins: 0xA4, p1: 0x02, p2: 0x0C, data: file.id.bigEndianBytes(2))).status
+    func select(_ file: LDSFile) throws -> Bool {
+        try send("SELECT_FILE", APDU(cla: 0, ins: 0xA4, p1: 0x02, p2: 0x0C, data: file.id.bigEndianBytes(2))).status
             == .success
     }
 

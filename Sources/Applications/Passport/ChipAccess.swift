@@ -9,32 +9,32 @@ package struct Access: Sendable {
 }
 
 /// The way into one chip: it authenticates whenever there is no secure channel, and reads files through that.
-final class ChipLink {
+final class ChipAccess {
     /// Enough for a chip to object to each size of piece once.
-    private static let mostFaults = 8
+    private static let maxFaults = 8
 
-    let line: any CardLine
+    let connection: any CardConnection
     let password: Password
-    let entropy: Entropy
+    let random: RandomSource
     private let plain: PlainChannel
     private var reader = FileReader()
-    let courier: Courier
+    let sender: KeyAgreementSender
     /// Set once a signature has been asked for with an extended length, which a reader may fail over.
     var hasAskedForExtendedSignature = false
 
     /// What the chip showed before it was opened, and how it then was.
-    private(set) var survey: ChipSurvey?
+    private(set) var masterFile: MasterFileInfo?
     private(set) var access: Access?
     private(set) var mappingProof: PACE.Proof?
     private var channel: SecureChannel?
     private var faults = 0
 
-    init(line: any CardLine, password: Password, entropy: Entropy) {
-        self.line = line
-        plain = PlainChannel(on: line)
-        courier = Courier { line.carriesExtendedAPDUs }
+    init(connection: any CardConnection, password: Password, random: RandomSource) {
+        self.connection = connection
+        plain = PlainChannel(on: connection)
+        sender = KeyAgreementSender { connection.carriesExtendedAPDUs }
         self.password = password
-        self.entropy = entropy
+        self.random = random
     }
 
     /// Read as part of PACE's chip authentication mapping, and only then.
@@ -72,7 +72,7 @@ final class ChipLink {
     // MARK: Reading
 
     /// Nil if the chip has no such file or withholds it. `progress` hears how much of it has come.
-    func read(_ file: DocumentFile, progress: (_ done: Int, _ total: Int) -> Void = { _, _ in }) throws -> [UInt8]? {
+    func read(_ file: LDSFile, progress: (_ done: Int, _ total: Int) -> Void = { _, _ in }) throws -> [UInt8]? {
         while try !reader.isComplete(file) {
             do {
                 try advance(file)
@@ -86,20 +86,20 @@ final class ChipLink {
     }
 
     /// Starts a file afresh on this very channel, with no second try if that breaks.
-    func beginReading(_ file: DocumentFile, on channel: SecureChannel) throws {
+    func beginReading(_ file: LDSFile, on channel: SecureChannel) throws {
         reader.forget(file)
         try reader.advance(file, on: channel, cipher: channel.keys?.cipher)
     }
 
     /// One step of a read. If the channel breaks, the next step opens a new one.
-    private func advance(_ file: DocumentFile) throws {
+    private func advance(_ file: LDSFile) throws {
         let channel = try open()
         do { try reader.advance(file, on: channel, cipher: channel.keys?.cipher) } catch { try forgive(error) }
     }
 
     /// Rethrows anything but a broken channel, and that too once it has happened too often.
     private func forgive(_ error: any Error) throws {
-        guard error is SecureChannel.Broken, faults < Self.mostFaults else { throw error }
+        guard error is SecureChannel.Broken, faults < Self.maxFaults else { throw error }
         faults += 1
     }
 
@@ -107,8 +107,8 @@ final class ChipLink {
 
     private func authenticate() throws -> SecureChannel {
         reader.forgetSelection()
-        if survey != nil { try plain.selectMasterFile() }
-        let infos = try survey?.infos ?? takeSurvey().infos
+        if masterFile != nil { try plain.selectMasterFile() }
+        let infos = try masterFile?.infos ?? readMasterFile().infos
 
         guard let suite = infos.bestPACESuite else { return try openWithBAC() }
         do {
@@ -119,21 +119,21 @@ final class ChipLink {
                 case .mrzInformation = password
             else { throw error }
             do { return try openWithBAC() } catch {
-                throw error.endsRun || error is PlainChannel.Restart ? error : failure
+                throw error.interruptsOperation || error is PlainChannel.Restart ? error : failure
             }
         }
     }
 
-    private func takeSurvey() throws -> ChipSurvey {
-        let survey = try ChipSurvey(on: plain, atr: line.atr, readerCarriesExtendedAPDUs: line.carriesExtendedAPDUs)
-        self.survey = survey
-        reader.pieceSize.extendedAnswerSize = survey.extendedAnswerSize
-        return survey
+    private func readMasterFile() throws -> MasterFileInfo {
+        let masterFile = try MasterFileInfo(on: plain, atr: connection.atr, readerCarriesExtendedAPDUs: connection.carriesExtendedAPDUs)
+        self.masterFile = masterFile
+        reader.readLength.extendedAnswerSize = masterFile.extendedAnswerSize
+        return masterFile
     }
 
     private func openWithPACE(_ suite: PACESuite, namesGroup: Bool) throws -> SecureChannel {
         let (keys, proof) = try runPACE(suite, namesGroup: namesGroup)
-        let channel = SecureChannel(over: line, keys: keys)
+        let channel = SecureChannel(over: connection, keys: keys)
         if proof != nil { _ = try reader.readIfPossible(.cardSecurity, on: channel, cipher: keys.cipher) }
         try select(on: channel)
         self.channel = channel
@@ -142,12 +142,12 @@ final class ChipLink {
         return channel
     }
 
-    private func runPACE(_ suite: PACESuite, namesGroup: Bool) throws -> (keys: SessionKeys, proof: PACE.Proof?) {
-        let pace = PACE(suite, on: plain, entropy: entropy, courier: courier)
+    private func runPACE(_ suite: PACESuite, namesGroup: Bool) throws -> (keys: SecureMessaging, proof: PACE.Proof?) {
+        let pace = PACE(suite, on: plain, random: random, sender: sender)
         while true {
-            let adaptations = courier.adaptations
+            let adaptations = sender.adaptations
             do { return try pace.run(password: password, namesGroup: namesGroup) } catch let failure as PassportError {
-                guard courier.adaptations > adaptations, failure.kind != .wrongSecret else { throw failure }
+                guard sender.adaptations > adaptations, failure.kind != .wrongSecret else { throw failure }
             }
         }
     }
@@ -155,14 +155,14 @@ final class ChipLink {
     private func openWithBAC() throws -> SecureChannel {
         try select(on: plain)
         guard case .mrzInformation = password else {
-            guard try Passport.isPresent(on: line) else {
-                throw WrongCard.foreign(expected: Passport.name, status: .unknownInstruction)
+            guard try Passport.isPresent(on: connection) else {
+                throw WrongCard.foreign(expected: Passport.name, status: .instructionNotSupported)
             }
             throw PassportError(
                 kind: .wrongSecret, message: "This chip offers no PACE, so it takes no CAN. Give its MRZ instead.")
         }
         do {
-            let channel = SecureChannel(over: line, keys: try BAC.run(on: plain, password: password, entropy: entropy))
+            let channel = SecureChannel(over: connection, keys: try BAC.run(on: plain, password: password, random: random))
             self.channel = channel
             access = Access(suite: nil)
             return channel

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import Posix
 
 /// What a document's files say, and how far that can be believed. Making one is Passive Authentication.
@@ -15,7 +15,7 @@ package struct Document {
         }
     }
 
-    package let files: DocumentFiles
+    package let files: LDSFiles
     package private(set) var mrz: MRZ
     package private(set) var portrait: Picture?
     package private(set) var details = Details()
@@ -26,7 +26,7 @@ package struct Document {
     private var dg14: SecurityInfos?
 
     /// Without the chip. The files must include the SOD and DG1.
-    package init(files: DocumentFiles, trust: TrustStore, proof: Proof? = nil) throws {
+    package init(files: LDSFiles, trust: TrustStore, proof: Proof? = nil) throws {
         let sod = try SecurityObject(files[.sod] ?? [])
         try self.init(files: files, sod: sod, dg14: nil, trust: trust)
         if let proof, sod.lists(15) {
@@ -42,7 +42,7 @@ package struct Document {
     }
 
     /// For a reader, which has parsed the SOD and DG14 already.
-    package init(files: DocumentFiles, sod: SecurityObject, dg14: SecurityInfos?, trust: TrustStore) throws {
+    package init(files: LDSFiles, sod: SecurityObject, dg14: SecurityInfos?, trust: TrustStore) throws {
         self.files = files
         self.dg14 = dg14
         guard let mrz = try? MRZ(dg1: files[.dataGroup(1)] ?? []) else { throw PassportError.corrupt("DG1") }
@@ -58,7 +58,7 @@ package struct Document {
             verification.note(
                 .essentialGroupUnsigned, "The SOD does not list DG\(group), so anyone could have written it.")
         }
-        for group in DocumentFile.dataGroups {
+        for group in LDSFile.dataGroups {
             if let bytes = files[.dataGroup(group)] { try read(group, bytes, under: sod) }
         }
         for field in mrz.failedChecks {
@@ -69,7 +69,7 @@ package struct Document {
     }
 
     private mutating func read(_ group: Int, _ bytes: [UInt8], under sod: SecurityObject) throws {
-        let file = DocumentFile.dataGroup(group)
+        let file = LDSFile.dataGroup(group)
         var reader = ByteReader(bytes)
         guard (try? TLV(from: &reader)) != nil else { throw PassportError.corrupt(file.name) }
 
@@ -120,5 +120,5 @@ package struct Document {
 }
 
 extension MRZ {
-    package init(dg1: [UInt8]) throws { try self.init(DocumentFile.dataGroup(1).content(of: dg1).child(0x5F1F).value) }
+    package init(dg1: [UInt8]) throws { try self.init(LDSFile.dataGroup(1).content(of: dg1).child(0x5F1F).value) }
 }

@@ -8,7 +8,7 @@ struct FileReader {
 
     /// One READ BINARY.
     private struct Read {
-        let file: DocumentFile
+        let file: LDSFile
         let offset: Int
         let count: Int
         let knowsFileSize: Bool
@@ -17,36 +17,36 @@ struct FileReader {
     }
 
     /// The beginnings of files, and whole ones.
-    private(set) var files: DocumentFiles = [:]
-    var pieceSize = PieceSize()
+    private(set) var files: LDSFiles = [:]
+    var readLength = ReadLength()
     /// Nil until the chip has shown whether it does.
     private var takesShortIDs: Bool?
-    private var selected: DocumentFile?
+    private var selected: LDSFile?
 
     init(takesShortIDs: Bool? = nil) { self.takesShortIDs = takesShortIDs }
 
     /// Nil until its header has been read.
-    func size(of file: DocumentFile) throws(PassportError) -> Int? {
+    func size(of file: LDSFile) throws(PassportError) -> Int? {
         let start = Array(files[file]?.prefix(9) ?? [])
         var reader = ByteReader(start)
         guard let header = try? TLV.header(from: &reader) else {
             if start.count == 9 { throw .corrupt(file.name) }
             return nil
         }
-        guard let length = header.length, length <= DocumentFile.sizeLimit else { throw .corrupt(file.name) }
+        guard let length = header.length, length <= LDSFile.sizeLimit else { throw .corrupt(file.name) }
         return start.count - reader.remaining + length
     }
 
-    func isComplete(_ file: DocumentFile) throws -> Bool {
+    func isComplete(_ file: LDSFile) throws -> Bool {
         try size(of: file).map { $0 == files[file]?.count } ?? false
     }
 
-    mutating func forget(_ file: DocumentFile) { files[file] = nil }
+    mutating func forget(_ file: LDSFile) { files[file] = nil }
     mutating func restoreFiles(from earlier: FileReader) { files = earlier.files }
     mutating func forgetSelection() { selected = nil }
 
     /// For the files beside the application, which a chip is free not to have.
-    mutating func readIfPossible(_ file: DocumentFile, on channel: any CardChannel, cipher: Cipher?) throws -> [UInt8]?
+    mutating func readIfPossible(_ file: LDSFile, on channel: any CardChannel, cipher: Cipher?) throws -> [UInt8]?
     {
         do {
             while try !isComplete(file) { try advance(file, on: channel, cipher: cipher) }
@@ -59,17 +59,17 @@ struct FileReader {
     }
 
     /// Reads one more piece of the file, or changes its ways for the next attempt.
-    mutating func advance(_ file: DocumentFile, on channel: any CardChannel, cipher: Cipher?) throws {
+    mutating func advance(_ file: LDSFile, on channel: any CardChannel, cipher: Cipher?) throws {
         let offset = files[file]?.count ?? 0
         let fileSize = try size(of: file)
         let read = Read(
-            file: file, offset: offset, count: pieceSize.next(at: offset, fileSize: fileSize, under: cipher),
+            file: file, offset: offset, count: readLength.next(at: offset, fileSize: fileSize, under: cipher),
             knowsFileSize: fileSize != nil, usesShortID: selected != file && offset == 0 && takesShortIDs != false)
         if selected != file, !read.usesShortID { try select(file, on: channel) }
 
-        let response: Response
+        let response: ResponseAPDU
         do {
-            response = try send(read, largest: pieceSize.largest(under: cipher), on: channel)
+            response = try send(read, largest: readLength.largest(under: cipher), on: channel)
         } catch {
             learn(from: error, of: read)
             throw error
@@ -87,7 +87,7 @@ struct FileReader {
             takesShortIDs = true
             selected = read.file
         }
-        pieceSize.noteGiven(data.count)
+        readLength.noteGiven(data.count)
         files[read.file, default: []] += data
         // A file is often larger than the object in it.
         if let size = try size(of: read.file) { files[read.file]?.removeLast(max(0, read.offset + data.count - size)) }
@@ -103,7 +103,7 @@ struct FileReader {
             return
         }
         if read.offset == 0, status.deniesFile || status.isUnknownCommand { throw Unavailable() }
-        guard status != .success, pieceSize.reduce(from: read.count, after: status, knowsFileSize: read.knowsFileSize)
+        guard status != .success, readLength.reduce(from: read.count, after: status, knowsFileSize: read.knowsFileSize)
         else { throw read.offset > 0 ? PassportError.corrupt(read.file.name) : .refused("READ_BINARY", status) }
         // Two sizes have failed by now, so it may be the short id that the chip objects to.
         if isFirstShortID, read.count <= 192 { takesShortIDs = false }
@@ -117,28 +117,28 @@ struct FileReader {
             takesShortIDs = false
             return
         }
-        let mayBeTooLong = bareStatus != nil || (read.count > APDU.mostShortAnswer && failure is Interruption)
-        guard mayBeTooLong, read.count > pieceSize.largestGiven else { return }
-        _ = pieceSize.reduce(from: read.count, after: bareStatus ?? .wrongLength, knowsFileSize: read.knowsFileSize)
+        let mayBeTooLong = bareStatus != nil || (read.count > APDU.maxShortLe && failure is Interruption)
+        guard mayBeTooLong, read.count > readLength.largestGiven else { return }
+        _ = readLength.reduce(from: read.count, after: bareStatus ?? .wrongLength, knowsFileSize: read.knowsFileSize)
     }
 
-    private mutating func select(_ file: DocumentFile, on channel: any CardChannel) throws {
+    private mutating func select(_ file: LDSFile, on channel: any CardChannel) throws {
         selected = nil
         guard try channel.select(file) else { throw Unavailable() }
         selected = file
     }
 
-    private func send(_ read: Read, largest: Int, on channel: any CardChannel) throws -> Response {
+    private func send(_ read: Read, largest: Int, on channel: any CardChannel) throws -> ResponseAPDU {
         guard read.offset > 0x7FFF else {
             let p1 = read.usesShortID ? 0x80 | read.file.id & 0x1F : read.offset >> 8
-            return try channel.ask(
+            return try channel.send(
                 "READ_BINARY", APDU(cla: 0, ins: 0xB0, p1: UInt8(p1), p2: UInt8(read.offset & 0xFF), le: read.count))
         }
         // Past 32 KB the offset is a data object, and so is the answer, whose header counts towards Le.
         let wrapped = TLV(0x53, Array(repeating: 0, count: read.count)).encoded.count
         let offset = TLV(0x54, read.offset.shortestBytes)
         let command = APDU(cla: 0, ins: 0xB1, data: offset.encoded, le: min(wrapped, largest))
-        var response = try channel.ask("READ_BINARY", command)
+        var response = try channel.send("READ_BINARY", command)
         if !response.data.isEmpty {
             guard let data = try? TLV(parsing: response.data).expecting(0x53).value else {
                 throw PassportError.badAnswer(to: "READ_BINARY")

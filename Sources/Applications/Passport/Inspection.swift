@@ -1,14 +1,14 @@
 import Bytes
-import Crypto
+import LibCrypto
 import SmartCard
 
 /// One pass over a chip: its files, and every proof that it can give. After a removal the proofs are asked for again.
 package struct Inspection {
     private static let dodgingAdvice = "A copy could pretend so: try another reader."
 
-    private let link: ChipLink
+    private let chip: ChipAccess
     private let sod: SecurityObject
-    private var files: DocumentFiles
+    private var files: LDSFiles
     /// Nil unless the SOD vouches for it, and it makes sense.
     private var signedDG14: SecurityInfos?
     private var findings = Verification()
@@ -18,9 +18,9 @@ package struct Inspection {
     private var dg14: SecurityInfos { signedDG14 ?? SecurityInfos() }
 
     /// The SOD comes first, since it tells which files there are.
-    init(_ link: ChipLink) throws {
-        guard let bytes = try link.read(.sod) else { throw PassportError.corrupt("The SOD") }
-        self.link = link
+    init(_ chip: ChipAccess) throws {
+        guard let bytes = try chip.read(.sod) else { throw PassportError.corrupt("The SOD") }
+        self.chip = chip
         sod = try SecurityObject(bytes)
         files = [.sod: bytes]
     }
@@ -46,7 +46,7 @@ package struct Inspection {
         if let bytes = try readKeyGroup(15) { try authenticateActively(dg15: bytes, challenge: challenge) }
     }
 
-    package var access: Access { link.access ?? Access(suite: nil) }
+    package var access: Access { chip.access ?? Access(suite: nil) }
 
     /// Verifies what was read. It needs the chip no longer.
     package func conclusion(trust: TrustStore) throws -> Document {
@@ -55,17 +55,17 @@ package struct Inspection {
     }
 
     private mutating func conclude(trust: TrustStore) throws -> Document {
-        files[.cardAccess] = link.survey?.cardAccess
-        files[.cardSecurity] = link.cardSecurity
+        files[.cardAccess] = chip.masterFile?.cardAccess
+        files[.cardSecurity] = chip.cardSecurity
         var document = try Document(files: files, sod: sod, dg14: signedDG14, trust: trust)
         checkMappingProof(for: document)
 
-        let offered = link.survey?.infos.paceSuites ?? []
-        if !dg14.paceSuites.allSatisfy(offered.contains) || (link.access?.suite == nil && !offered.isEmpty) {
+        let offered = chip.masterFile?.infos.paceSuites ?? []
+        if !dg14.paceSuites.allSatisfy(offered.contains) || (chip.access?.suite == nil && !offered.isEmpty) {
             findings.note(.accessDowngraded, "The chip was opened with a weaker protocol than its issuer gave it.")
         }
         if !findings.hasChipProof, findings.chip != .failed {
-            if link.mappingProof == nil || !dg14.paceSuites.contains(where: { $0 == link.access?.suite }),
+            if chip.mappingProof == nil || !dg14.paceSuites.contains(where: { $0 == chip.access?.suite }),
                 dg14.paceSuites.contains(where: { $0.mapping == .chipAuthentication })
             {
                 findings.note(
@@ -79,11 +79,11 @@ package struct Inspection {
         return document
     }
 
-    private mutating func read(_ file: DocumentFile) throws -> [UInt8]? {
-        let line = link.line
+    private mutating func read(_ file: LDSFile) throws -> [UInt8]? {
+        let connection = chip.connection
         // Only the portrait is long enough to be worth telling about.
         let isLong = file == .dataGroup(2)
-        files[file] = try link.read(file) { if isLong { line.report(done: $0, total: $1, "Reading the portrait") } }
+        files[file] = try chip.read(file) { if isLong { connection.report(done: $0, total: $1, "Reading the portrait") } }
         return files[file]
     }
 
@@ -101,26 +101,26 @@ package struct Inspection {
         if dg14.hasUnusableChipKey {
             findings.note(.chipKeyUnusable, "DG14 has a key of a kind that cannot be used here.")
         }
-        if let proof = link.mappingProof, dg14.chipKeys.contains(where: proof.fits) { return }
+        if let proof = chip.mappingProof, dg14.chipKeys.contains(where: proof.fits) { return }
         guard let authentication = dg14.chipAuthentication else { return }
         // Twice, so that one garbled answer does not brand a real chip a copy.
         var failures = 0
         while failures < 2 {
-            let channel = try link.open()
-            let adaptations = link.courier.adaptations
+            let channel = try chip.open()
+            let adaptations = chip.sender.adaptations
             do {
-                try authentication.run(on: channel, entropy: link.entropy, courier: link.courier)
+                try authentication.run(on: channel, random: chip.random, sender: chip.sender)
                 // Any answer under the new keys is the proof, so it may as well bring DG1.
-                try link.beginReading(.dataGroup(1), on: channel)
+                try chip.beginReading(.dataGroup(1), on: channel)
                 findings.hasChipProof = true
                 return
             } catch {
-                if error.endsRun { throw error }
+                if error.interruptsOperation { throw error }
                 // There is no telling which keys the chip has now.
                 channel.keys = nil
-                if !link.courier.hasFailedOverLength {
+                if !chip.sender.hasFailedOverLength {
                     failures += 1
-                } else if link.courier.adaptations == adaptations {
+                } else if chip.sender.adaptations == adaptations {
                     guard failures == 0 else { break }
                     return findings.note(
                         .chipProofUndeliverable,
@@ -136,7 +136,7 @@ package struct Inspection {
         guard let key = try? ActiveAuthentication(dg15: dg15, hash: dg14.activeAuthenticationHash) else {
             return findings.note(.chipKeyUnusable, "DG15 has a key of a kind that cannot be used here.")
         }
-        var request = SignatureRequest(for: key, on: link)
+        var request = SignatureRequest(for: key, on: chip)
         switch try request.run(challenge: challenge) {
         case .proved:
             findings.hasChipProof = true
@@ -153,7 +153,7 @@ package struct Inspection {
     }
 
     private mutating func checkMappingProof(for document: Document) {
-        guard let proof = link.mappingProof else { return }
+        guard let proof = chip.mappingProof else { return }
         var signedKeys = dg14.chipKeys
         var otherKeys = [ChipKey]()
         if let (signed, signing) = document.cardSecurity,
@@ -163,13 +163,13 @@ package struct Inspection {
             // CardSecurity names no holder. Without a tie to this SOD, it could come from another document's real chip.
             let isTied =
                 signing.signer?.sha256 == document.verification.signer?.sha256
-                || dg14.paceSuites.contains { $0 == link.access?.suite }
+                || dg14.paceSuites.contains { $0 == chip.access?.suite }
             if signing.passive == .valid, isTied { signedKeys += keys } else { otherKeys = keys }
         }
         // Where the issuer promises this proof, a copy must not get off by hiding or replacing CardSecurity.
         let isOwed =
             document.verification.passive == .valid && !findings.hasChipProof
-            && dg14.paceSuites.contains { $0 == link.access?.suite }
+            && dg14.paceSuites.contains { $0 == chip.access?.suite }
         if signedKeys.contains(where: proof.fits) {
             findings.hasChipProof = true
         } else if isOwed || (!(signedKeys + otherKeys).isEmpty && !otherKeys.contains(where: proof.fits)) {

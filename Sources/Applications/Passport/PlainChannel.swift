@@ -8,17 +8,17 @@ final class PlainChannel: CardChannel {
     /// The chip has been reset, so whatever was being done must start again.
     struct Restart: Error {}
 
-    private let line: any CardLine
+    private let connection: any CardConnection
     private var hasReset = false
 
-    init(on line: any CardLine) { self.line = line }
+    init(on connection: any CardConnection) { self.connection = connection }
 
-    func transmit(_ command: Transmission) throws -> Response {
-        let response = try line.transmit(command)
+    func transmit(_ command: CardCommand) throws -> ResponseAPDU {
+        let response = try connection.transmit(command)
         // Secure messaging's objects are missing or wrong (ISO 7816-4). No other card is reset on suspicion.
         guard [0x6987, 0x6988].contains(response.status), !hasReset else { return response }
         hasReset = true
-        try line.reset()
+        try connection.reset()
         throw Restart()
     }
 

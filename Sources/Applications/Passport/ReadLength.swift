@@ -3,7 +3,7 @@ import SmartCard
 /// How much of a file a chip is asked for at once: as much as it announces at first, and less each time it objects.
 ///
 /// The numbers in brackets are reports in the issues of NFCPassportReader.
-struct PieceSize {
+struct ReadLength {
     /// Sizes that real chips are known to stop at, or small enough for any.
     private static let fallbacks = [192, 128, 64, 32]
     /// Enough of a file to hold the tag and the length of its one object.
@@ -18,8 +18,8 @@ struct PieceSize {
 
     /// The most that one answer may hold. `cipher` is nil outside secure messaging.
     func largest(under cipher: Cipher?) -> Int {
-        let answerSize = extendedAnswerSize.map { $0 - 2 } ?? APDU.mostShortAnswer
-        return min(limit, cipher?.capacity(ofAnswer: answerSize) ?? APDU.mostShortAnswer)
+        let answerSize = extendedAnswerSize.map { $0 - 2 } ?? APDU.maxShortLe
+        return min(limit, cipher?.capacity(ofAnswer: answerSize) ?? APDU.maxShortLe)
     }
 
     /// What to ask for at `offset`. `fileSize` is nil until the file's header has been read.
@@ -32,14 +32,14 @@ struct PieceSize {
 
     /// Learns from the refusal of a read. Returns false once there is nothing smaller to try.
     mutating func reduce(from wanted: Int, after status: StatusWord, knowsFileSize: Bool) -> Bool {
-        let mayBePastEnd = status == .endOfFile || wanted <= largestGiven || wanted == APDU.mostShortAnswer
+        let mayBePastEnd = status == .endOfFile || wanted <= largestGiven || wanted == APDU.maxShortLe
         if !knowsFileSize, !refusesReadingPastEnd, mayBePastEnd {
             // Spanish ID cards give 6282 and no data [91], and Russian passports 6B00 to an Le of 00 [89].
             refusesReadingPastEnd = true
         } else if status.sw1 == 0x6C, (1..<wanted).contains(Int(status.sw2)), knowsFileSize || status.sw2 >= 128 {
             // The chip names its limit [29]. A small number for a file of unknown size may be that file's size instead.
             limit = Int(status.sw2)
-        } else if wanted > APDU.mostShortAnswer {
+        } else if wanted > APDU.maxShortLe {
             extendedAnswerSize = nil
         } else if let smaller = Self.fallbacks.first(where: { $0 < wanted }) {
             limit = smaller

@@ -1,7 +1,7 @@
 import SmartCard
 
 /// Commands to one card: which application is selected, and what was sent. It applies no guard.
-final class Link {
+final class AppletSelection {
     private enum Selection {
         case unknown
         case wallet
@@ -10,13 +10,13 @@ final class Link {
         case coinManager
     }
 
-    let line: any CardLine
+    let connection: any CardConnection
     private var selection = Selection.unknown
 
     /// The name of the command that was sent last, if its answer never came.
     private(set) var unanswered: String?
 
-    init(line: any CardLine) { self.line = line }
+    init(connection: any CardConnection) { self.connection = connection }
 
     func forgetSelection() { selection = .unknown }
 
@@ -30,11 +30,11 @@ final class Link {
 
     func selectWallet() throws {
         guard try !selectWalletIfSeeded() else { return }
-        try Wallet.select.reply(from: (Wallet.select.apdu, Response(status: .noSeed)))
+        try Wallet.select.reply(from: (Wallet.select.apdu, ResponseAPDU(status: .noSeed)))
     }
 
     /// Sends a command to its application, with `trailer` after its payload.
-    func exchange<Reply>(_ command: Command<Reply>, trailer: [UInt8] = []) throws -> (sent: APDU, answer: Response) {
+    func exchange<Reply>(_ command: Command<Reply>, trailer: [UInt8] = []) throws -> (sent: APDU, answer: ResponseAPDU) {
         switch (command.application, selection) {
         case (.wallet, _):
             try selectWallet()
@@ -60,12 +60,12 @@ final class Link {
         return status
     }
 
-    private func transmit<Reply>(_ apdu: APDU, as command: Command<Reply>) throws -> Response {
-        let transmission = Transmission(command.name, apdu.encoded, effect: command.effect, advice: command.advice)
+    private func transmit<Reply>(_ apdu: APDU, as command: Command<Reply>) throws -> ResponseAPDU {
+        let transmission = CardCommand(command.name, apdu.encoded, effect: command.effect, advice: command.advice)
         unanswered = nil
         do {
             // A protected command spends its sault, so sending it again with another Le could only fail.
-            return try line.exchange(transmission, correctingLength: !command.isProtected)
+            return try connection.exchange(transmission, correctingLength: !command.isProtected)
         } catch {
             if !(error is Cancelled) { unanswered = command.name }
             throw error

@@ -3,7 +3,7 @@ import SmartCard
 /// One request's TON card: which card it is, and the operation that is running on it.
 ///
 /// An operation is plain blocking code. After a removal it is simply run again from its start, on the same card
-/// and with the same `Operation`, which remembers what it has sent, so that nothing lasting is done twice.
+/// and with the same `Operation`, which remembers what it has sent, so that nothing persistent is done twice.
 package final class TonCard: CardSession {
     /// One method call, however often it is run.
     package final class Operation {
@@ -30,7 +30,7 @@ package final class TonCard: CardSession {
 
     package static let name = "TON card"
 
-    let link: Link
+    let link: AppletSelection
     let keys: MACKeyGuard
     let pinGuard: PINGuard
 
@@ -46,18 +46,18 @@ package final class TonCard: CardSession {
     var lastSault: [UInt8]?
     var fetchedKey: (id: [UInt8], key: MACKey)?
 
-    package init(line: any CardLine, keys: MACKeyGuard) {
-        link = Link(line: line)
+    package init(connection: any CardConnection, keys: MACKeyGuard) {
+        link = AppletSelection(connection: connection)
         self.keys = keys
-        pinGuard = PINGuard(on: line, pinName: "ton") { [link] in try link.send(CoinManager.triesLeft) }
+        pinGuard = PINGuard(on: connection, pinName: "ton") { [link] in try link.send(CoinManager.triesLeft) }
     }
 
     /// Must precede each run of an operation.
     package func begin(_ operation: Operation) { self.operation = operation }
 
     /// Whether the card is a TON card, by harmless commands. It binds nothing.
-    package static func isPresent(on line: any CardLine) throws -> Bool {
-        let link = Link(line: line)
+    package static func isPresent(on connection: any CardConnection) throws -> Bool {
+        let link = AppletSelection(connection: connection)
         do {
             // Some cards accept any SELECT, so it takes an answer from the wallet itself.
             if try link.selectWalletIfSeeded() { _ = try link.send(Wallet.state) }
@@ -69,7 +69,7 @@ package final class TonCard: CardSession {
 
     // MARK: Surviving a removal
 
-    package var isBound: Bool { serialNumber != nil || chipID != nil }
+    package var canRecogniseCard: Bool { serialNumber != nil || chipID != nil }
 
     package func forgetSelection() {
         link.forgetSelection()
@@ -77,9 +77,9 @@ package final class TonCard: CardSession {
         knownState = nil
     }
 
-    package func resume() throws {
+    package func recogniseCard() throws {
         forgetSelection()
-        guard isBound else { return }
+        guard canRecogniseCard else { return }
         if try link.selectWalletIfSeeded(), let serialNumber {
             guard try readSerialNumber() == serialNumber else { throw WrongCard.another }
         } else {
@@ -125,14 +125,14 @@ package final class TonCard: CardSession {
         } else if serialNumber != nil {
             try checkName()
         } else {
-            link.line.confirmCard()
+            link.connection.confirmCard()
         }
         return hasSeed
     }
 
     private func checkName() throws {
         guard operation.serialNumber == nil || operation.serialNumber == serialNumber else { throw WrongCard.another }
-        link.line.confirmCard()
+        link.connection.confirmCard()
     }
 
     /// Nil for a card that the factory has not given one.
@@ -177,7 +177,7 @@ package final class TonCard: CardSession {
             if command.isProtected { return try sendProtected(command) }
             return try guardingPIN(of: command) { try link.send(command) }
         } catch {
-            guard error.cardStatus == .unknownInstruction, var error = error as? TonError else { throw error }
+            guard error.cardStatus == .instructionNotSupported, var error = error as? TonError else { throw error }
             // Asking for the state beforehand would cost every call an APDU; here it only improves the message.
             if let state = try? readState() { error.message = state.objection }
             throw error
@@ -191,7 +191,7 @@ package final class TonCard: CardSession {
     ) rethrows -> [Value] {
         try pieces.enumerated().map { index, piece in
             let value = try step(index, piece)
-            if pieces.count >= 4 { link.line.report(done: index + 1, total: pieces.count, activity) }
+            if pieces.count >= 4 { link.connection.report(done: index + 1, total: pieces.count, activity) }
             return value
         }
     }

@@ -1,11 +1,11 @@
-import Crypto
+import LibCrypto
 import Keyring
 import Posix
 import Store
 
 /// A home's device-bound keys, and the backends that hold them.
 package final class DeviceKeys: Sendable {
-    package let shelf: KeyShelf
+    package let store: KeyFiles
     package let keyring: Keyring
     /// In a simulation, keys go into software by default.
     package let isSimulated: Bool
@@ -17,7 +17,7 @@ package final class DeviceKeys: Sendable {
     package init(in home: Home, tpmAddress: TPMAddress?, keyring: Keyring, isSimulated: Bool) {
         self.keyring = keyring
         self.isSimulated = isSimulated
-        shelf = KeyShelf(in: home)
+        store = KeyFiles(in: home)
         self.tpmAddress = tpmAddress
     }
 
@@ -43,7 +43,7 @@ package final class DeviceKeys: Sendable {
         let key = StoredKey(
             name: name, backend: destination.backend, protection: protection, publicKey: publicKey, blob: blob,
             wrappingKeyID: destination.wrappingKey?.id)
-        try shelf.add(key, for: requester)
+        try store.add(key, for: requester)
         return key
     }
 

@@ -1,4 +1,4 @@
-import Crypto
+import LibCrypto
 
 /// A place where P-256 keys live. It hands out a blob for each, which is all that is stored.
 package protocol KeyBackend: AnyObject {

@@ -1,25 +1,25 @@
 import Store
 
 /// The keys of a home, by name.
-package struct KeyShelf: Sendable {
+package struct KeyFiles: Sendable {
     package struct Listing: Sendable {
         package var keys: [StoredKey] = []
         /// The keys whose files cannot be used, and why.
         package var damaged: [(name: String, message: String)] = []
     }
 
-    private let shelf: Shelf<StoredKey>
+    private let store: RecordStore<StoredKey>
 
-    init(in home: Home) { shelf = Shelf("vault", in: home) }
+    init(in home: Home) { store = RecordStore("vault", in: home) }
 
     /// What is wrong with its files, and the remedy.
-    package var problem: String? { shelf.problem() }
+    package var problem: String? { store.problem() }
 
     package func list() throws -> Listing {
         var listing = Listing()
-        for name in try shelf.names() {
+        for name in try store.names() {
             do {
-                if let key = try shelf.value(named: name) { listing.keys.append(key) }
+                if let key = try store.value(named: name) { listing.keys.append(key) }
             } catch let error as StoreError {
                 listing.damaged.append((name, error.message))
             }
@@ -28,22 +28,22 @@ package struct KeyShelf: Sendable {
     }
 
     package func key(named name: String) throws -> StoredKey {
-        guard let key = try shelf.value(named: name) else {
+        guard let key = try store.value(named: name) else {
             throw VaultError(.notFound, "There is no key \"\(name)\". vault.listKeys shows those there are.")
         }
         return key
     }
 
-    package func checkUnused(_ name: String) throws { try refuse(replacing: shelf.value(named: name)) }
+    package func checkUnused(_ name: String) throws { try refuse(replacing: store.value(named: name)) }
 
     package func removeKey(named name: String, for requester: any Requester) throws {
         _ = try key(named: name)
-        try shelf.update(name, for: requester) { $0 = nil }
+        try store.update(name, for: requester) { $0 = nil }
     }
 
     /// Never replaces a key, even one that another worker has only just made.
     func add(_ key: StoredKey, for requester: any Requester) throws {
-        try shelf.update(key.name, for: requester) { stored in
+        try store.update(key.name, for: requester) { stored in
             try refuse(replacing: stored)
             stored = key
         }

@@ -1,4 +1,4 @@
-import Crypto
+import LibCrypto
 import Keyring
 
 /// Software keys that a wrapping key in the user's keyring has sealed, so that their files are of no use elsewhere.

@@ -1,4 +1,4 @@
-import Crypto
+import LibCrypto
 
 /// Keys in plain files. A PIN wraps its key through scrypt, and can be guessed by whoever copies the file.
 package final class SoftwareBackend: KeyBackend {

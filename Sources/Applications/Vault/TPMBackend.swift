@@ -1,4 +1,4 @@
-import Crypto
+import LibCrypto
 import Glibc
 import Posix
 

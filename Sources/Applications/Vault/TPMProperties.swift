@@ -13,12 +13,12 @@ enum TPMProperties {
     private enum Property: Int {
         case permanent = 0x200
         case lockoutCounter = 0x20E
-        case mostFailures = 0x20F
+        case maxFailures = 0x20F
     }
 
     /// Nil if it cannot be known.
     static func triesLeft(at address: TPMAddress) -> Int? {
-        read([.lockoutCounter, .mostFailures], at: address).map { max(0, $0[1] - $0[0]) }
+        read([.lockoutCounter, .maxFailures], at: address).map { max(0, $0[1] - $0[0]) }
     }
 
     static func hasOwnerPassword(at address: TPMAddress) -> Bool {

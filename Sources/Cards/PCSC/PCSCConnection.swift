@@ -2,16 +2,16 @@ import CPCSC
 import SmartCard
 
 /// A reader or its card behind pcscd, on a context of its own: one that has outlived its pcscd never works again.
-final class PCSCConnection: CardConnection {
+final class PCSCConnection: CardHandle {
     /// `MAX_BUFFER_SIZE_EXTENDED` and `SCARD_ATTR_VENDOR_NAME`, which Swift does not import.
-    private static let longestAnswer = 65_548
+    private static let maxResponseLength = 65_548
     private static let vendorName: DWORD = 0x1_0100
     private static let anyProtocol = DWORD(SCARD_PROTOCOL_T0 | SCARD_PROTOCOL_T1)
 
     let context: Context
     private let handle: SCARDHANDLE
     private var protocolHeader = SCARD_IO_REQUEST(dwProtocol: 0, cbPciLength: UInt(MemoryLayout<SCARD_IO_REQUEST>.size))
-    private var answer = [UInt8](repeating: 0, count: longestAnswer)
+    private var answer = [UInt8](repeating: 0, count: maxResponseLength)
 
     /// A direct connection is to the reader, and needs no card.
     init(reader: [CChar], isDirect: Bool) throws(ReaderError) {

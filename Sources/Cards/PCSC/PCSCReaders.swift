@@ -19,13 +19,13 @@ package final class PCSCReaders: ReaderSystem {
         func reader(named name: String) -> Reader? { (try? latest?.get())?.first { $0.name == name } }
     }
 
-    private static let patience = Duration.seconds(5)
+    private static let timeout = Duration.seconds(5)
     /// pcscd asks a reader that cannot tell it by itself every 400 ms.
     private static let timeToNoticeRemoval = Duration.milliseconds(600)
 
     private let state = Monitor(State())
     /// Locked from a look to its publication, so that snapshots come in order. `state` nests inside it.
-    private let roster = Monitor(Roster())
+    private let readerList = Monitor(ReaderList())
 
     package init() {}
 
@@ -44,7 +44,7 @@ package final class PCSCReaders: ReaderSystem {
             return true
         }
         guard mustLook else { return }
-        if !state.wait(until: .now + Self.patience, for: { !$0.isLookWanted && !$0.isLooking }) {
+        if !state.wait(until: .now + Self.timeout, for: { !$0.isLookWanted && !$0.isLooking }) {
             state.withLock { if $0.isLooking { publish(.failure(.serviceStuck), in: &$0) } }
         }
     }
@@ -60,7 +60,7 @@ package final class PCSCReaders: ReaderSystem {
         }
     }
 
-    package func connect(to reader: String) throws(ReaderError) -> any CardConnection {
+    package func connect(to reader: String) throws(ReaderError) -> any CardHandle {
         let connection = try PCSCConnection(reader: rawName(of: reader), isDirect: false)
         // pcscd tells nobody when connecting has powered a mute card up.
         if state.read({ $0.reader(named: reader)?.isMute == true }) { try look(through: connection.context) }
@@ -90,7 +90,7 @@ package final class PCSCReaders: ReaderSystem {
                     throw error == .accessDenied ? ReaderError.noService : error
                 }
             } catch {
-                roster.withLock { $0.forget() }
+                readerList.withLock { $0.forget() }
                 state.withLock { finishLook(.failure(error), in: &$0) }
                 waitToTryAgain(after: error)
             }
@@ -105,14 +105,14 @@ package final class PCSCReaders: ReaderSystem {
     }
 
     @discardableResult
-    private func look(through context: Context) throws(ReaderError) -> [Roster.Entry] {
-        try roster.withLock { roster throws(ReaderError) in
-            let readers = try roster.look(through: context)
+    private func look(through context: Context) throws(ReaderError) -> [ReaderList.Entry] {
+        try readerList.withLock { readerList throws(ReaderError) in
+            let readers = try readerList.look(through: context)
             state.withLock { state in
-                state.rawNames = Dictionary(roster.entries.map { ($0.name, $0.rawName) }) { first, _ in first }
+                state.rawNames = Dictionary(readerList.entries.map { ($0.name, $0.rawName) }) { first, _ in first }
                 finishLook(.success(readers), in: &state)
             }
-            return roster.entries
+            return readerList.entries
         }
     }
 

@@ -2,7 +2,7 @@ import CPCSC
 import SmartCard
 
 /// What pcscd has said of its readers, from one look to the next.
-struct Roster {
+struct ReaderList {
     struct Entry: Sendable {
         /// As pcscd spells it. It comes from the reader's USB descriptor, and need not be UTF-8.
         let rawName: [CChar]
@@ -78,20 +78,20 @@ private struct Sighting {
 
 extension Context {
     /// The pseudo-reader whose state changes when a reader is plugged in or out.
-    private static let hotPlug = Roster.Entry(rawName: Array(#"\\?PnP?\Notification"#.utf8CString))
+    private static let hotPlug = ReaderList.Entry(rawName: Array(#"\\?PnP?\Notification"#.utf8CString))
     /// A reader plugged in between the listing and the wait goes unreported, so no wait is endless.
-    private static let longestWaitMilliseconds: DWORD = 3000
+    private static let maxWaitMilliseconds: DWORD = 3000
     /// Before 2.5, pcsc-lite serves this many readers, and refuses a wait for more names.
-    private static let mostNamesInAWait = 16
+    private static let maxNamesInAWait = 16
 
     /// Returns once the readers may differ from their entries.
-    func waitForChange(from entries: [Roster.Entry]) throws(ReaderError) {
-        let watched = entries.count < Self.mostNamesInAWait ? entries + [Self.hotPlug] : entries
-        _ = try states(of: watched, waiting: Self.longestWaitMilliseconds)
+    func waitForChange(from entries: [ReaderList.Entry]) throws(ReaderError) {
+        let watched = entries.count < Self.maxNamesInAWait ? entries + [Self.hotPlug] : entries
+        _ = try states(of: watched, waiting: Self.maxWaitMilliseconds)
     }
 
     /// Nil if one of the readers no longer exists.
-    fileprivate func states(of entries: [Roster.Entry], waiting: DWORD) throws(ReaderError) -> [SCARD_READERSTATE]? {
+    fileprivate func states(of entries: [ReaderList.Entry], waiting: DWORD) throws(ReaderError) -> [SCARD_READERSTATE]? {
         let names = entries.map { entry in
             let name = UnsafeMutableBufferPointer<CChar>.allocate(capacity: entry.rawName.count)
             _ = name.initialize(from: entry.rawName)

@@ -5,7 +5,7 @@ import SmartCard
 
 /// Runs every operation: it keeps the `Schedule` behind a lock, and carries its moves out on other threads.
 ///
-/// Nothing blocks under that lock, so a stuck reader or a locked home holds up nothing but its own lane.
+/// Nothing blocks under that lock, so a stuck reader or a locked home holds up nothing but its own reader thread.
 package final class Desk: Sendable {
     package let pins: PINPrompt
     private let schedule = Monitor(Schedule())
@@ -35,7 +35,7 @@ package final class Desk: Sendable {
     func show(_ snapshot: ReaderSnapshot) {
         update { [system, isTracing = settings.isTracing] schedule, _ in
             schedule.show(snapshot) { reader in
-                SerialThread { CardPort(reader: reader, system: system, isTracing: isTracing) }
+                SerialThread { ReaderPort(reader: reader, system: system, isTracing: isTracing) }
             }
         }
     }
@@ -58,7 +58,7 @@ package final class Desk: Sendable {
     /// `reader` is a whole name, or nil for work on the host. An observer of the readers may call this.
     package func run(_ phase: Phase, on reader: String?, for call: Call) {
         var work = Work(phase, needs: reader == nil ? [] : [.card(application: nil)]) { $0 }
-        work.isGlance = true
+        work.isBackground = true
         admit(work, reader: reader, timeout: .zero, for: call)
     }
 
@@ -79,19 +79,19 @@ package final class Desk: Sendable {
 
     /// Runs `work` on a reader's thread, with or without a card, once the requests before this one have had theirs.
     package func useReader(
-        _ options: WaitOptions, isLasting: Bool, for call: Call,
+        _ options: WaitOptions, isPersistent: Bool, for call: Call,
         _ work: @escaping @Sendable (ReaderHandle) throws -> JSON
     ) throws(RPCError) {
         let reader =
             if let named = try resolve(options.reader) { named } else { try schedule.read(\.snapshot).onlyReader() }
-        submit(.reader(isLasting: isLasting, work), reader: reader, options, for: call)
+        submit(.reader(isPersistent: isPersistent, work), reader: reader, options, for: call)
     }
 
-    private func submit(_ purpose: Errand.Purpose, reader: String?, _ options: WaitOptions, for call: Call) {
+    private func submit(_ purpose: ReaderTask.Purpose, reader: String?, _ options: WaitOptions, for call: Call) {
         update { schedule, _ in
             let sequence = schedule.admit(purpose, reader: reader, timeout: options.timeout, call: call)
             call.onCancel { error in
-                self.update { schedule, _ in schedule.cancelErrand(sequence, of: call, with: error) }
+                self.update { schedule, _ in schedule.cancelTask(sequence, of: call, with: error) }
             }
         }
     }
@@ -107,7 +107,7 @@ package final class Desk: Sendable {
     /// pcscd resets the card of a program that exits inside a transaction, which other programs would notice.
     package func close(by deadline: Instant) {
         update { schedule, _ in
-            for lane in schedule.lanes { lane.grip = Grip() }
+            for thread in schedule.readerThreads { thread.hold = Hold() }
         }
         schedule.wait(until: deadline, for: \.isAtRest)
     }
@@ -133,61 +133,61 @@ package final class Desk: Sendable {
 
     private func begin(_ move: Schedule.Move) {
         switch move {
-        case .runOnHost(let job, let lane):
-            lane.thread.run { [runner = job.runner(asking: pins), queue = lane.queue] in self.run(runner, on: queue) }
-        case .open(let lane, let card):
-            lane.thread.run { self.open(card, on: $0) }
-        case .runOnCard(let job, let lane, let card):
-            lane.thread.run { [runner = job.runner(asking: pins)] in self.run(runner, with: card, on: $0) }
-        case .loosen(let lane, let level):
-            lane.thread.run { port in
-                port.loosen(to: level)
-                self.update { schedule, _ in schedule.didLoosen(port.reader, to: level) }
+        case .runOnHost(let job, let thread):
+            thread.run { [runner = job.runner(asking: pins), queue = thread.queue] in self.run(runner, on: queue) }
+        case .open(let thread, let card):
+            thread.run { self.open(card, on: $0) }
+        case .runOnCard(let job, let thread, let card):
+            thread.run { [runner = job.runner(asking: pins)] in self.run(runner, with: card, on: $0) }
+        case .release(let thread, let level):
+            thread.run { port in
+                port.release(to: level)
+                self.update { schedule, _ in schedule.didRelease(port.reader, to: level) }
             }
-        case .runErrand(let errand, let lane):
-            lane.thread.run { [purpose = errand.purpose, card = lane.card] port in
+        case .runTask(let task, let thread):
+            thread.run { [purpose = task.purpose, card = thread.card] port in
                 let outcome = Result { try Self.run(purpose, with: card, on: port) }.mapError(RPCError.init(mapping:))
-                self.update { schedule, _ in schedule.didRunErrand(on: port.reader, outcome) }
+                self.update { schedule, _ in schedule.didRunTask(on: port.reader, outcome) }
             }
         }
     }
 
-    private func open(_ card: Reader.Card, on port: CardPort) {
-        var obstacle: CardPort.Obstacle?
+    private func open(_ card: Reader.Card, on port: ReaderPort) {
+        var obstacle: ReaderPort.Obstacle?
         do { try port.open(card) } catch { obstacle = error }
         update { $0.didOpen(port.reader, obstacle: obstacle, now: $1) }
     }
 
-    private static func run(_ errand: Errand.Purpose, with card: Reader.Card?, on port: CardPort) throws -> JSON {
-        switch errand {
+    private static func run(_ task: ReaderTask.Purpose, with card: Reader.Card?, on port: ReaderPort) throws -> JSON {
+        switch task {
         case .reader(_, let work):
             return try work(ReaderHandle(port: port))
         case .release(let resets):
-            defer { port.loosen(to: .none) }
+            defer { port.release(to: .none) }
             if resets, let card { try port.resetIfThere(card) }
             return [:]
         }
     }
 
     private func run(_ runner: Runner, on queue: HostQueue) {
-        let verdict = runner.run(on: queue)
-        update { $0.didRun(on: queue, verdict, now: $1) }
+        let end = runner.run(on: queue)
+        update { $0.didRun(on: queue, end, now: $1) }
         // A host that has stopped reading pauses this thread before it makes more output.
         sink.waitForRoom()
     }
 
-    private func run(_ runner: Runner, with card: Reader.Card, on port: CardPort) {
+    private func run(_ runner: Runner, with card: Reader.Card, on port: ReaderPort) {
         let reader = port.reader
-        let transaction = Conversation.Transaction(
+        let transaction = Tap.Transaction(
             port: port, card: card,
-            confirm: { self.schedule.withLock { $0.lane(named: reader)?.job?.confirmCard(on: reader) } }, watch: wake)
+            confirm: { self.schedule.withLock { $0.thread(named: reader)?.job?.confirmCard(on: reader) } }, watch: wake)
         let report = runner.run(in: transaction)
 
         // The card is let go before the answer is sent, so that a host can hand it straight to another program.
         let level = schedule.withLock { $0.didTalk(on: reader, report, now: .now) }
-        port.loosen(to: level)
-        // A host that has stopped reading pauses the lane here, where no clock runs and no other program is kept out.
+        port.release(to: level)
+        // A host that has stopped reading pauses the reader thread here, where no clock runs and no other program is kept out.
         sink.waitForRoom()
-        update { $0.didRun(on: reader, report.verdict, keeping: level, now: $1) }
+        update { $0.didRun(on: reader, report.end, keeping: level, now: $1) }
     }
 }

@@ -12,7 +12,7 @@ package struct RPCError: Error, Sendable {
     package var message: String
     package var data: JSONObject
 
-    /// An `outcome` is `notDone` until whoever knows of a lasting change says otherwise.
+    /// An `outcome` is `notDone` until whoever knows of a persistent change says otherwise.
     package init(_ kind: ErrorKind, _ message: String, _ data: JSONObject = [:]) {
         self.kind = kind
         self.message = message

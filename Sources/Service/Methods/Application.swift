@@ -29,7 +29,7 @@ package protocol Application: Sendable {
     static var notifications: [JSON] { get }
 
     /// Recognises its card, by harmless commands. Nil if it has no card.
-    static var probe: (@Sendable (any CardLine) throws -> Bool)? { get }
+    static var probe: (@Sendable (any CardConnection) throws -> Bool)? { get }
 
     /// Every worker makes every application as it starts, so this must be quick and touch nothing.
     init(_ environment: Environment)
@@ -53,7 +53,7 @@ extension Application {
     package static var samples: [SampleCard] { [] }
     package static var virtualKind: VirtualKind? { nil }
     package static var notifications: [JSON] { [] }
-    package static var probe: (@Sendable (any CardLine) throws -> Bool)? { nil }
+    package static var probe: (@Sendable (any CardConnection) throws -> Bool)? { nil }
     package var keyHolder: (any KeyHolder)? { nil }
     package var findings: [Finding] { [] }
     package var homeProblem: String? { nil }

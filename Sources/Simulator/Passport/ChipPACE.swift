@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import Passport
 
 /// The chip's side of one run of PACE.
@@ -8,7 +8,7 @@ package struct ChipPACE {
         case start
         case sentNonce([UInt8])
         case mapped(generator: [UInt8])
-        case agreed(SessionKeys, ownKey: [UInt8], readerKey: [UInt8])
+        case agreed(SecureMessaging, ownKey: [UInt8], readerKey: [UInt8])
     }
 
     private let suite: PACESuite
@@ -16,11 +16,11 @@ package struct ChipPACE {
     private let passwordKey: [UInt8]
     private let staticKey: BigNumber
     private let nonceSize: Int
-    private let entropy: Entropy
+    private let entropy: RandomSource
     private var stage = Stage.start
     private var mappingSecret: BigNumber?
 
-    package init(_ suite: PACESuite, passwordKey: [UInt8], staticKey: BigNumber, hasLongNonce: Bool, entropy: Entropy)
+    package init(_ suite: PACESuite, passwordKey: [UInt8], staticKey: BigNumber, hasLongNonce: Bool, entropy: RandomSource)
         throws
     {
         self.suite = suite
@@ -33,7 +33,7 @@ package struct ChipPACE {
     }
 
     /// Returns the session's keys with the last answer.
-    mutating func answer(_ objects: [TLV]) throws -> (objects: [TLV], keys: SessionKeys?) {
+    mutating func answer(_ objects: [TLV]) throws -> (objects: [TLV], keys: SecureMessaging?) {
         func value(_ tag: Int) throws -> [UInt8] {
             guard let value = objects[tag: tag] else { throw MalformedBytes() }
             return value
@@ -56,7 +56,7 @@ package struct ChipPACE {
             let secret = try entropy.scalar(for: group)
             let readerKey = try value(0x83)
             let ownKey = try group.multiply(generator, by: secret)
-            let keys = try SessionKeys(suite.cipher, secret: group.secret(of: group.multiply(readerKey, by: secret)))
+            let keys = try SecureMessaging(suite.cipher, secret: group.secret(of: group.multiply(readerKey, by: secret)))
             stage = .agreed(keys, ownKey: ownKey, readerKey: readerKey)
             return ([TLV(0x84, ownKey)], nil)
         case .agreed(let keys, let ownKey, let readerKey):

@@ -1,15 +1,15 @@
 import Bytes
-import Crypto
+import LibCrypto
 import JSON
 import Passport
 
-extension PassportChip: LastingChip {
+extension PassportChip: PersistentChip {
     package static let kind = "passport"
 
-    private static let allFiles = [.capabilities] + DocumentFile.allCases
+    private static let allFiles = [.capabilities] + LDSFile.allCases
 
     /// Of its options only those that it behaves by. The rest have gone into its files.
-    func describe(files: DocumentFiles) -> JSONObject {
+    func describe(files: LDSFiles) -> JSONObject {
         let can = secrets.passwords.compactMap { if case .can(let digits) = $0 { digits } else { nil } }.first
         let contents = Self.allFiles.map { ($0.name, files[$0].map(JSON.init(bytes:))) }
         return [
@@ -37,9 +37,9 @@ extension PassportChip: LastingChip {
         options.quirks = Set(try memory.list("quirks").map { try $0.choice() })
 
         let contents = try memory.member("files")
-        var files: DocumentFiles = [:]
+        var files: LDSFiles = [:]
         for file in Self.allFiles where contents[file.name] != nil {
-            files[file] = try contents.bytes(file.name, count: 0...2 * DocumentFile.sizeLimit)
+            files[file] = try contents.bytes(file.name, count: 0...2 * LDSFile.sizeLimit)
         }
         let secrets = Secrets(
             passwords: [try MRZ(dg1: files[.dataGroup(1)] ?? []).password, .can(try memory.bytes("can", count: 6))],

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import Passport
 import SmartCard
 
@@ -27,7 +27,7 @@ extension PassportChip {
         let objects = try TLV.list(command.data)
         guard let suite = options.suite, command.p1 == 0xC1, objects[tag: 0x80] == suite.oid.content,
             !options.has(.paceBroken)
-        else { throw Failure(.wrongData) }
+        else { throw Failure(.incorrectData) }
         let needsGroup = options.has(.wantsParameterId) || options.has(.severalPaceInfos)
         try require(objects[tag: 0x84].map { $0 == suite.group.id.shortestBytes } ?? !needsGroup, else: 0x6A87)
         guard let password = secrets.passwords.first(where: { objects[tag: 0x83] == [$0.reference] }) else {
@@ -48,11 +48,11 @@ extension PassportChip {
 
     func beginChipAuthentication(_ command: APDU) throws {
         let objects = try TLV.list(command.data)
-        try require(options.hasChipAuthentication && command.p1 == 0x41, else: .wrongData)
+        try require(options.hasChipAuthentication && command.p1 == 0x41, else: .incorrectData)
         try require(!options.has(.twoChipKeys) || objects[tag: 0x84] == options.group.id.shortestBytes, else: 0x6A88)
         if command.p2 == 0xA6 { return try agree(with: objects[tag: 0x91] ?? [], cipher: .tripleDES) }
         let oid = ChipAuthentication.oid(isCurve: options.group.isCurve, options.sessionCipher)
-        try require(objects[tag: 0x80] == oid.content, else: .wrongData)
+        try require(objects[tag: 0x80] == oid.content, else: .incorrectData)
         chipAuthenticationCipher = options.sessionCipher
     }
 
@@ -64,7 +64,7 @@ extension PassportChip {
     }
 
     func sign(_ challenge: [UInt8]) throws -> [UInt8] {
-        guard let key = secrets.activeKey else { throw Failure(.unknownInstruction) }
+        guard let key = secrets.activeKey else { throw Failure(.instructionNotSupported) }
         let size = key.publicKey.byteCount
         guard key.publicKey.isRSA else {
             let signature = try key.sign(digest: Hash.sha256.digest(challenge))
@@ -76,6 +76,6 @@ extension PassportChip {
 
     private func agree(with readerKey: [UInt8], cipher: Cipher) throws {
         let group = try options.group.load()
-        nextSession = try SessionKeys(cipher, secret: group.secret(of: group.multiply(readerKey, by: secrets.chipKey)))
+        nextSession = try SecureMessaging(cipher, secret: group.secret(of: group.multiply(readerKey, by: secrets.chipKey)))
     }
 }

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import Passport
 import SmartCard
 
@@ -19,20 +19,20 @@ package final class PassportChip: Chip {
 
     let options: PassportOptions
     let secrets: Secrets
-    let entropy: Entropy
+    let entropy: RandomSource
     private var store: PassportFiles
     /// No command changes it.
     package private(set) lazy var memory = describe(files: store.files)
-    private var pieces = ShortAPDUs()
+    private var pieces = Chaining()
 
     /// The open session, and the one that takes its place after the present answer.
-    package var session: SessionKeys?
-    var nextSession: SessionKeys?
+    package var session: SecureMessaging?
+    var nextSession: SecureMessaging?
     var challenge: [UInt8]?
     package var pace: ChipPACE?
     var chipAuthenticationCipher: Cipher?
 
-    package init(_ options: PassportOptions, files: DocumentFiles, secrets: Secrets, entropy: Entropy = Entropy()) {
+    package init(_ options: PassportOptions, files: LDSFiles, secrets: Secrets, entropy: RandomSource = RandomSource()) {
         self.options = options
         self.secrets = secrets
         self.entropy = entropy
@@ -44,17 +44,17 @@ package final class PassportChip: Chip {
         challenge = nil
         pace = nil
         chipAuthenticationCipher = nil
-        pieces = ShortAPDUs()
+        pieces = Chaining()
         store.powerUp()
     }
 
-    package func process(_ command: APDU, tearing: Bool) throws -> Response {
+    package func process(_ command: APDU, tearing: Bool) throws -> ResponseAPDU {
         if let piece = pieces.nextPiece(for: command) { return piece }
         let response = try unwrapAndAnswer(command)
         return command.isExtended ? response : pieces.firstPiece(of: response)
     }
 
-    private func unwrapAndAnswer(_ command: APDU) throws -> Response {
+    private func unwrapAndAnswer(_ command: APDU) throws -> ResponseAPDU {
         try require(!(options.has(.keepsSession) && session != nil && command.cla & 0x0C != 0x0C), else: 0x6987)
         // Whatever goes wrong from here on ends the session, and so does a command without protection.
         let open = session
@@ -70,11 +70,11 @@ package final class PassportChip: Chip {
 
         guard var keys = open, let inner = try? keys.unprotect(command) else { throw Failure(0x6988) }
         try require(!(options.has(.leZeroRefused) && inner.ins == 0xB0 && inner.le ?? 0 > 160), else: 0x6B00)
-        try require(!(options.has(.bareStatus) && inner.ins == 0xB0 && inner.p1 == 0x82), else: .notFound)
+        try require(!(options.has(.bareStatus) && inner.ins == 0xB0 && inner.p1 == 0x82), else: .fileNotFound)
         let room = keys.cipher.capacity(ofAnswer: command.isExtended ? (options.extendedLength ?? 4096) - 2 : 256)
-        var response: Response
+        var response: ResponseAPDU
         do { response = try answer(inner, cipher: keys.cipher, capacity: room) } catch {
-            response = Response(status: error.status)
+            response = ResponseAPDU(status: error.status)
         }
         // A chip that has only short commands must hand a long signature out in pieces.
         if inner.ins != 0x88 || !options.has(.shortCommandsOnly) { response.data = Array(response.data.prefix(room)) }
@@ -90,31 +90,31 @@ package final class PassportChip: Chip {
     }
 
     /// `cipher` is the session's, and nil for a command that came without protection.
-    private func answer(_ piece: APDU, cipher: Cipher?, capacity: Int) throws -> Response {
-        try require(piece.cla & ~0x10 == 0, else: .unknownClass)
+    private func answer(_ piece: APDU, cipher: Cipher?, capacity: Int) throws -> ResponseAPDU {
+        try require(piece.cla & ~0x10 == 0, else: .classNotSupported)
         try require(!(options.has(.paceChainingRefused) && piece.cla == 0x10 && cipher == nil), else: 0x6884)
         guard let command = try pieces.gather(piece, allowsChains: !options.has(.noCommandChaining)) else {
-            return Response()
+            return ResponseAPDU()
         }
         try require(
             !(options.has(.leRefused) && [0xA4, 0x22].contains(command.ins) && command.le != nil), else: .wrongLength)
         switch (command.ins, cipher) {
         case (0xA4, _): try store.select(command)
         case (0xB0, _), (0xB1, _): return try store.read(command, cipher: cipher, capacity: capacity)
-        case (0x84, _): return Response(try newChallenge())
-        case (0x82, nil): return Response(try finishBAC(command))
+        case (0x84, _): return ResponseAPDU(try newChallenge())
+        case (0x82, nil): return ResponseAPDU(try finishBAC(command))
         case (0x22, nil): try beginPACE(command)
-        case (0x86, nil): return Response(try continuePACE(command))
+        case (0x86, nil): return ResponseAPDU(try continuePACE(command))
         case (0x22, _?): try beginChipAuthentication(command)
-        case (0x86, _?): return Response(try finishChipAuthentication(command))
+        case (0x86, _?): return ResponseAPDU(try finishChipAuthentication(command))
         case (0x88, _?):
             let signature = try sign(command.data)
             let isRefused =
                 options.has(.signatureWantsExactLe) && signature.count < 256 && command.le != signature.count
-            return isRefused ? Response(status: StatusWord(0x6C, UInt8(signature.count))) : Response(signature)
+            return isRefused ? ResponseAPDU(status: StatusWord(0x6C, UInt8(signature.count))) : ResponseAPDU(signature)
         case (0x82, _?), (0x88, nil): throw Failure(0x6982)
-        default: throw Failure(.unknownInstruction)
+        default: throw Failure(.instructionNotSupported)
         }
-        return Response()
+        return ResponseAPDU()
     }
 }

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import Passport
 
 /// A virtual passport, with what its holder can read off it and the certificate of the state that made it up.
@@ -145,7 +145,7 @@ package struct PassportFactory {
     // MARK: Signing
 
     private func sign(
-        _ files: inout DocumentFiles, authority: (certificate: Certificate, key: PrivateKey), group: any Group
+        _ files: inout LDSFiles, authority: (certificate: Certificate, key: PrivateKey), group: any Group
     ) throws {
         let key = try key("DS")
         let signer = try Certificate(
@@ -159,7 +159,7 @@ package struct PassportFactory {
                     content.encoded, type: type, hash: signatureHash, signer: named, key: key, enclosed: signer))
         }
 
-        let groups = DocumentFile.dataGroups.compactMap { number in
+        let groups = LDSFile.dataGroups.compactMap { number in
             files[.dataGroup(number)].map { (number: number, bytes: $0) }
         }
         let hashes = try groups.map { TLV.sequence(.integer($0.number), TLV(0x04, try groupHash.digest($0.bytes))) }
@@ -169,7 +169,7 @@ package struct PassportFactory {
         files[.sod] =
             TLV(0x77, options.has(.indefiniteLengths) ? [0x30, 0x80] + sod.value + [0, 0] : sod.encoded).encoded
 
-        let tags = groups.map { UInt8(DocumentFile.dataGroup($0.number).tag) }
+        let tags = groups.map { UInt8(LDSFile.dataGroup($0.number).tag) }
         files[.com, default: []].fill(
             TLV(
                 0x60, containing: [TLV(0x5F01, Array("0107".utf8)), TLV(0x5F36, Array("040000".utf8)), TLV(0x5C, tags)])

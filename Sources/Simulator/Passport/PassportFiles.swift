@@ -6,12 +6,12 @@ import SmartCard
 struct PassportFiles {
     private static let applicationID = Hex.literal("A0000002471001")
 
-    let files: DocumentFiles
+    let files: LDSFiles
     private let options: PassportOptions
     private var isInApplication = false
-    private var current: DocumentFile?
+    private var current: LDSFile?
 
-    init(_ files: DocumentFiles, options: PassportOptions) {
+    init(_ files: LDSFiles, options: PassportOptions) {
         self.files = files
         self.options = options
         powerUp()
@@ -30,13 +30,13 @@ struct PassportFiles {
 
     mutating func select(_ command: APDU) throws {
         if command.p1 == 0x04 {
-            try require(command.data == Self.applicationID, else: .notFound)
+            try require(command.data == Self.applicationID, else: .fileNotFound)
             isInApplication = true
             current = nil
         } else if command.data.isEmpty || command.data == [0x3F, 0x00] {
             try require(!options.has(.masterFileRefused), else: 0x6A86)
             try require(!options.has(.masterFileBare) || command.data.isEmpty, else: 0x6A86)
-            try require(!options.has(.masterFileUnknown), else: .unknownInstruction)
+            try require(!options.has(.masterFileUnknown), else: .instructionNotSupported)
             selectMasterFile()
         } else {
             current = try find { $0.id.bigEndianBytes(2) == command.data }
@@ -44,7 +44,7 @@ struct PassportFiles {
     }
 
     /// `cipher` is nil outside secure messaging. `capacity` is the most that the answer can hold.
-    mutating func read(_ command: APDU, cipher: Cipher?, capacity: Int) throws -> Response {
+    mutating func read(_ command: APDU, cipher: Cipher?, capacity: Int) throws -> ResponseAPDU {
         let isOdd = command.ins == 0xB1
         var offset = Int(command.p1) << 8 | Int(command.p2)
         if isOdd {
@@ -68,7 +68,7 @@ struct PassportFiles {
         let isPastEnd = offset + room > bytes.count
         try require(!(options.has(.noReadPastEnd) && isPastEnd && current != .capabilities), else: 0x6282)
         let data = Array(bytes[offset...].prefix(max(0, options.has(.shortAnswers) ? min(room, 97) : room)))
-        return Response(isOdd ? TLV(0x53, data).encoded : data, status: isPastEnd ? 0x6282 : .success)
+        return ResponseAPDU(isOdd ? TLV(0x53, data).encoded : data, status: isPastEnd ? 0x6282 : .success)
     }
 
     /// The most that a data object of this size can hold beside its tag and its length.
@@ -80,9 +80,9 @@ struct PassportFiles {
         }
     }
 
-    private func find(_ matches: (DocumentFile) -> Bool) throws(Failure) -> DocumentFile {
+    private func find(_ matches: (LDSFile) -> Bool) throws(Failure) -> LDSFile {
         guard let file = files.keys.first(where: { $0.isInMasterFile != isInApplication && matches($0) }) else {
-            throw Failure(.notFound)
+            throw Failure(.fileNotFound)
         }
         try require(!(options.has(.cardAccessDeactivated) && file == .cardAccess), else: 0x6283)
         return file

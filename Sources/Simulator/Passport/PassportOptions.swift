@@ -43,7 +43,7 @@ package struct PassportOptions {
     package var hasExpired = false
     package var quirks: Set<Quirk> = []
     /// With a SOD, these are all the chip's files. Without one, they join the generated files and are signed with them.
-    package var files: DocumentFiles = [:]
+    package var files: LDSFiles = [:]
 
     package init() {}
 

@@ -6,7 +6,7 @@ struct SpecimenHolder {
     let options: PassportOptions
 
     /// DG1, DG2, DG11 and DG12.
-    func files(number: String) -> DocumentFiles {
+    func files(number: String) -> LDSFiles {
         func checked(_ field: String) -> [UInt8] { Array(field.utf8) + [MRZ.checkDigit(of: Array(field.utf8))] }
         func text(_ tag: Int, _ text: String) -> TLV { TLV(tag, Array(text.utf8)) }
         func date(_ tag: Int, _ digits: StaticString) -> TLV {

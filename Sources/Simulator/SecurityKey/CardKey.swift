@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import JSON
 
 /// A private key inside the virtual key.
@@ -20,7 +20,7 @@ struct CardKey {
     init(generating algorithm: RawPublicKey.Algorithm) throws { try self.init(.generate(algorithm), isImported: false) }
 
     init(_ algorithm: RawPublicKey.Algorithm, scalar: [UInt8], isImported: Bool = true) throws {
-        try require(!algorithm.isRSA && (1...algorithm.byteCount).contains(scalar.count), else: .wrongData)
+        try require(!algorithm.isRSA && (1...algorithm.byteCount).contains(scalar.count), else: .incorrectData)
         let key: PrivateKey
         if algorithm.isECDSA {
             key = try PrivateKey(curve: algorithm == .p256 ? "prime256v1" : "secp384r1", scalar: scalar)
@@ -35,7 +35,7 @@ struct CardKey {
     init(primes first: [UInt8], _ second: [UInt8], bits: Int) throws {
         let p = try BigNumber(first)
         let q = try BigNumber(second)
-        try require(p.bitCount == bits / 2 && q.bitCount == bits / 2, else: .wrongData)
+        try require(p.bitCount == bits / 2 && q.bitCount == bits / 2, else: .incorrectData)
         let one = try BigNumber([1])
         let e = try BigNumber([1, 0, 1])
         let d = try e.inverse(mod: (p - one) * (q - one))
@@ -59,7 +59,7 @@ struct CardKey {
 
     /// ECDSA of a digest in DER, Ed25519 of a message, or the bare RSA operation.
     func operate(on input: [UInt8]) throws -> [UInt8] {
-        try require(algorithm != .x25519, else: .wrongData)
+        try require(algorithm != .x25519, else: .incorrectData)
         return try algorithm == .ed25519 ? key.sign(message: input) : key.sign(digest: input)
     }
 

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// A name and a P-256 key that sign the virtual key's certificates.
 struct Issuer {

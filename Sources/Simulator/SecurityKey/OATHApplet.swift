@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import JSON
 import SmartCard
 
@@ -67,7 +67,7 @@ final class OATHApplet: KeyApplet {
     func deselect() {}
 
     func process(_ command: APDU) throws -> Reply {
-        try require(challenge == nil || [0xA3, 0x04].contains(command.ins), else: .notAuthorised)
+        try require(challenge == nil || [0xA3, 0x04].contains(command.ins), else: .securityStatusNotSatisfied)
         guard command.ins != 0x01 else { return try put(command.data) }
         let parts = try TLV.list(command.data)
         switch command.ins {
@@ -79,7 +79,7 @@ final class OATHApplet: KeyApplet {
         case 0x03: try setPassword(parts)
         case 0x04: try wipe(command)
         case 0x05 where model.isAtLeast(5, 3): try rename(parts)
-        default: throw Failure(.unknownInstruction)
+        default: throw Failure(.instructionNotSupported)
         }
         return .done
     }
@@ -89,7 +89,7 @@ final class OATHApplet: KeyApplet {
         var reader = ByteReader(data)
         var new = Credential(
             name: try TLV(from: &reader).expecting(0x71).value, key: try TLV(from: &reader).expecting(0x73).value)
-        try require((1...64).contains(new.name.count) && (2...130).contains(new.key.count), else: .wrongData)
+        try require((1...64).contains(new.name.count) && (2...130).contains(new.key.count), else: .incorrectData)
         _ = try Self.hmac([], key: new.key, secretFrom: 2)
         while !reader.isAtEnd {
             // The properties have no length, and the counter has 04.
@@ -102,22 +102,22 @@ final class OATHApplet: KeyApplet {
             }
         }
         let others = credentials.filter { $0.name != new.name }
-        try require(others.count < (model.isAtLeast(5, 7) ? 64 : 32), else: .noRoom)
+        try require(others.count < (model.isAtLeast(5, 7) ? 64 : 32), else: .notEnoughMemory)
         credentials = others + [new]
         return .done
     }
 
     private func rename(_ parts: [TLV]) throws {
         let names = parts.map(\.value)
-        try require(names.count == 2 && (1...64).contains(names[1].count), else: .wrongData)
-        try require(!credentials.contains { $0.name == names[1] }, else: .conditionsUnmet)
+        try require(names.count == 2 && (1...64).contains(names[1].count), else: .incorrectData)
+        try require(!credentials.contains { $0.name == names[1] }, else: .conditionsOfUseNotSatisfied)
         credentials[try index(in: parts)].name = names[1]
     }
 
     private func calculate(_ parts: [TLV], isTruncated: Bool) throws -> Reply {
         let index = try index(in: parts)
         let credential = credentials[index]
-        return try .data(needsTouch: credential.needsTouch, missed: .notAuthorised) { [self] in
+        return try .data(needsTouch: credential.needsTouch, missed: .securityStatusNotSatisfied) { [self] in
             if credential.isHOTP { credentials[index].counter += 1 }
             let message = credential.isHOTP ? credential.counter.bigEndianBytes(8) : parts[tag: 0x74] ?? []
             return try Self.code(of: credential, for: message, isTruncated: isTruncated).encoded
@@ -146,20 +146,20 @@ final class OATHApplet: KeyApplet {
 
     private func unlock(_ parts: [TLV]) throws -> [UInt8] {
         guard let challenge else { throw Failure(Self.unknownName) }
-        try require(parts[tag: 0x75] == Self.hmac(challenge, key: accessKey), else: .wrongData)
+        try require(parts[tag: 0x75] == Self.hmac(challenge, key: accessKey), else: .incorrectData)
         self.challenge = nil
         return TLV(0x75, try Self.hmac(parts[tag: 0x74] ?? [], key: accessKey)).encoded
     }
 
     private func setPassword(_ parts: [TLV]) throws {
-        guard let key = parts[tag: 0x73], key.count <= 65 else { throw Failure(.wrongData) }
+        guard let key = parts[tag: 0x73], key.count <= 65 else { throw Failure(.incorrectData) }
         try require(
             key.isEmpty || parts[tag: 0x75] == Self.hmac(parts[tag: 0x74] ?? [], key: key), else: Self.unknownName)
         accessKey = key
     }
 
     private func wipe(_ command: APDU) throws {
-        try require(command.address == 0xDEAD, else: .wrongParameters)
+        try require(command.address == 0xDEAD, else: .incorrectP1P2)
         salt = try randomBytes(8)
         accessKey = []
         credentials = []
@@ -176,7 +176,7 @@ final class OATHApplet: KeyApplet {
     /// The first byte of `key` names the hash.
     private static func hmac(_ message: [UInt8], key: [UInt8], secretFrom start: Int = 1) throws -> [UInt8] {
         let hashes: [UInt8: Hash] = [1: .sha1, 2: .sha256, 3: .sha512]
-        guard let hash = hashes[key[0] & 0x0F] else { throw Failure(.wrongData) }
+        guard let hash = hashes[key[0] & 0x0F] else { throw Failure(.incorrectData) }
         return try hash.hmac(message, key: Array(key.dropFirst(start)))
     }
 }

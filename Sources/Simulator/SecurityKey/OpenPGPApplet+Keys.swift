@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import SmartCard
 
 /// The three keys.
@@ -56,7 +56,7 @@ extension OpenPGPApplet {
     func generateOrRead(_ command: APDU) throws -> [UInt8] {
         let index = try Self.index(ofTemplate: command.data.first.map(Int.init))
         if command.p1 == 0x80 { try replaceKey(at: index) { try CardKey(generating: $0) } }
-        guard let key = keys[index] else { throw Failure(.referenceNotFound) }
+        guard let key = keys[index] else { throw Failure(.referencedDataNotFound) }
         return TLV(0x7F49, key.template).encoded
     }
 
@@ -78,10 +78,10 @@ extension OpenPGPApplet {
 
     func useKey(_ command: APDU) throws -> Reply {
         guard let index = command.ins == 0x88 ? 2 : [0x9E9A: 0, 0x8086: Self.decrypting][command.address] else {
-            throw Failure(.wrongParameters)
+            throw Failure(.incorrectP1P2)
         }
-        try require(verified.contains(index == 0 ? 0x81 : 0x82), else: .notAuthorised)
-        guard let key = keys[index] else { throw Failure(.referenceNotFound) }
+        try require(verified.contains(index == 0 ? 0x81 : 0x82), else: .securityStatusNotSatisfied)
+        guard let key = keys[index] else { throw Failure(.referencedDataNotFound) }
         let mode = objects[0xD6 + index]?.first ?? 0
         let needsTouch = mode >= 3 ? !hasCachedTouch : mode != 0
         // A YubiKey's word for a missed touch is unconfirmed here. This one is in GnuPG's table.
@@ -100,7 +100,7 @@ extension OpenPGPApplet {
     private static func sign(_ input: [UInt8], with key: CardKey) throws -> [UInt8] {
         let size = key.algorithm.byteCount
         guard key.algorithm.isRSA else { return try Signature(key.algorithm, der: key.operate(on: input)).raw }
-        try require(input.count <= size - 11, else: .wrongData)
+        try require(input.count <= size - 11, else: .incorrectData)
         return try key.operate(on: [0, 1] + repeatElement(0xFF, count: size - 3 - input.count) + [0] + input)
     }
 
@@ -108,22 +108,22 @@ extension OpenPGPApplet {
         guard key.algorithm.isRSA else { return try key.agree(with: TLV(parsing: input).child(0x7F49, 0x86).value) }
         let block = try key.operate(on: Array(input.dropFirst()))
         guard block.starts(with: [0, 2]), let end = block.dropFirst(2).firstIndex(of: 0) else {
-            throw Failure(.wrongData)
+            throw Failure(.incorrectData)
         }
         return Array(block[(end + 1)...])
     }
 
     private func replaceKey(at index: Int, _ make: (RawPublicKey.Algorithm) throws -> CardKey) throws {
-        try require(verified.contains(0x83), else: .notAuthorised)
+        try require(verified.contains(0x83), else: .securityStatusNotSatisfied)
         guard let algorithm = Self.algorithm(ofAttributes: objects[0xC1 + index] ?? []) else {
-            throw Failure(.wrongData)
+            throw Failure(.incorrectData)
         }
         keys[index] = try make(algorithm)
         if index == 0 { signatureCount = 0 }
     }
 
     private static func index(ofTemplate tag: Int?) throws -> Int {
-        guard let index = [0xB6, 0xB8, 0xA4].firstIndex(of: tag) else { throw Failure(.wrongData) }
+        guard let index = [0xB6, 0xB8, 0xA4].firstIndex(of: tag) else { throw Failure(.incorrectData) }
         return index
     }
 }

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import JSON
 import SmartCard
 
@@ -85,10 +85,10 @@ final class OpenPGPApplet: KeyApplet {
         case 0xDA: try write(command.data, to: command.address)
         case 0xDB: try importKey(command)
         case 0xE6:
-            try require(verified.contains(0x83) || pins[2].triesLeft == 0, else: .notAuthorised)
+            try require(verified.contains(0x83) || pins[2].triesLeft == 0, else: .securityStatusNotSatisfied)
             isTerminated = true
         case 0x44: if isTerminated { wipe() }
-        default: throw Failure(.unknownInstruction)
+        default: throw Failure(.instructionNotSupported)
         }
         return .done
     }
@@ -104,26 +104,26 @@ final class OpenPGPApplet: KeyApplet {
     // MARK: PINs
 
     private func verify(_ command: APDU) throws {
-        try require((0x81...0x83).contains(command.p2), else: .wrongParameters)
+        try require((0x81...0x83).contains(command.p2), else: .incorrectP1P2)
         if command.p1 == 0xFF, model.isAtLeast(5, 6) {
             verified.remove(command.p2)
             return
         }
         let index = command.p2 == 0x83 ? 2 : 0
-        try require(command.data.count >= (index == 2 ? 8 : 6), else: .wrongData)
+        try require(command.data.count >= (index == 2 ? 8 : 6), else: .incorrectData)
         verified.remove(command.p2)
         try check(command.data, against: index)
         verified.insert(command.p2)
     }
 
     private func changePIN(_ command: APDU) throws {
-        try require([0x81, 0x83].contains(command.p2), else: .wrongParameters)
+        try require([0x81, 0x83].contains(command.p2), else: .incorrectP1P2)
         let index = command.p2 == 0x83 ? 2 : 0
         try replacePIN(index, with: rest(of: command.data, after: index))
     }
 
     private func unblock(_ command: APDU) throws {
-        try require(command.p1 == 0 || verified.contains(0x83), else: .notAuthorised)
+        try require(command.p1 == 0 || verified.contains(0x83), else: .securityStatusNotSatisfied)
         try replacePIN(0, with: command.p1 == 0 ? rest(of: command.data, after: 1) : command.data)
     }
 
@@ -135,13 +135,13 @@ final class OpenPGPApplet: KeyApplet {
     }
 
     private func replacePIN(_ index: Int, with value: [UInt8]) throws {
-        try require(((index == 0 ? 6 : 8)...127).contains(value.count), else: .wrongData)
+        try require(((index == 0 ? 6 : 8)...127).contains(value.count), else: .incorrectData)
         pins[index] = CountedPIN(value)
     }
 
     private func check(_ attempt: [UInt8], against index: Int) throws {
         try require(pins[index].triesLeft > 0, else: .blocked)
-        try require(pins[index].accepts(attempt), else: .notAuthorised)
+        try require(pins[index].accepts(attempt), else: .securityStatusNotSatisfied)
     }
 
     // MARK: Objects
@@ -174,32 +174,32 @@ final class OpenPGPApplet: KeyApplet {
             return keys.enumerated().flatMap { [UInt8($0 + 1), $1.map { $0.isImported ? 2 : 1 } ?? 0] } + [0x81, 0]
         case 0xFA: return TLV(tag, containing: Self.supportedAttributes).encoded
         default:
-            guard let value = objects[tag] else { throw Failure(.referenceNotFound) }
+            guard let value = objects[tag] else { throw Failure(.referencedDataNotFound) }
             return value
         }
     }
 
     private func write(_ value: [UInt8], to tag: Int) throws {
-        try require(verified.contains(0x83), else: .notAuthorised)
+        try require(verified.contains(0x83), else: .securityStatusNotSatisfied)
         guard tag != 0xD3 else {
             if value.isEmpty { pins[1] = Self.factoryPINs[1] } else { try replacePIN(1, with: value) }
             return
         }
-        guard let old = objects[tag] else { throw Failure(.referenceNotFound) }
+        guard let old = objects[tag] else { throw Failure(.referencedDataNotFound) }
         switch tag {
         case 0xC1...0xC3:
-            try require(Self.algorithm(ofAttributes: value) != nil, else: .wrongData)
+            try require(Self.algorithm(ofAttributes: value) != nil, else: .incorrectData)
             if value != old { keys[tag - 0xC1] = nil }
-        case 0xC7...0xD0: try require(value.count == old.count, else: .wrongData)
+        case 0xC7...0xD0: try require(value.count == old.count, else: .incorrectData)
         case 0xD6...0xD8:
-            try require(value.count == 2 && value[0] <= 4, else: .wrongData)
-            try require(old.first != 2 && old.first != 4, else: .conditionsUnmet)
+            try require(value.count == 2 && value[0] <= 4, else: .incorrectData)
+            try require(old.first != 2 && old.first != 4, else: .conditionsOfUseNotSatisfied)
         case 0xF9:
             // The PINs become the factory's, in whichever form the object now asks for.
             let parts = try TLV.list(value)
             try replacePIN(0, with: parts[tag: 0x87] ?? Self.factoryPINs[0].value)
             try replacePIN(2, with: parts[tag: 0x88] ?? Self.factoryPINs[2].value)
-        default: try require(value.count <= 2048, else: .noRoom)
+        default: try require(value.count <= 2048, else: .notEnoughMemory)
         }
         objects[tag] = value
     }

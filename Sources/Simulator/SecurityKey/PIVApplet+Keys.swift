@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import SmartCard
 
 /// The management key, and the keys in the slots.
@@ -15,7 +15,7 @@ extension PIVApplet {
 
     /// The host decrypts a witness (80), or encrypts a challenge (81, answered in 82).
     func authenticateManager(_ command: APDU) throws -> Reply {
-        try require(command.p1 == managementKey.algorithm, else: .wrongData)
+        try require(command.p1 == managementKey.algorithm, else: .incorrectData)
         let cipher: BlockCipher =
             managementKey.algorithm == 0x03
             ? .threeKeyTripleDES(key: managementKey.bytes) : .aes(key: managementKey.bytes)
@@ -29,8 +29,8 @@ extension PIVApplet {
             session.expectedProof = isWitness ? TLV(0x80, plain) : TLV(0x82, sealed)
             return .data(TLV(0x7C, containing: [TLV(parts[0].tag, isWitness ? sealed : plain)]).encoded)
         }
-        try require(expected.map(parts.contains) == true, else: .notAuthorised)
-        return try .data(needsTouch: managementKey.needsTouch, missed: .notAuthorised) { [self] in
+        try require(expected.map(parts.contains) == true, else: .securityStatusNotSatisfied)
+        return try .data(needsTouch: managementKey.needsTouch, missed: .securityStatusNotSatisfied) { [self] in
             let echo = try parts[tag: 0x81].map { TLV(0x7C, containing: [TLV(0x82, try cipher.encrypt($0))]) }
             session.isManaged = true
             return echo?.encoded ?? []
@@ -38,12 +38,12 @@ extension PIVApplet {
     }
 
     func setManagementKey(_ command: APDU) throws {
-        try require(session.isManaged, else: .notAuthorised)
+        try require(session.isManaged, else: .securityStatusNotSatisfied)
         let key = try TLV(parsing: Array(command.data.dropFirst())).expecting(0x9B).value
         let algorithm = command.data[0]
         try require(
             Self.managementKeySizes[algorithm] == key.count && (algorithm == 0x03 || model.isAtLeast(5, 4)),
-            else: .wrongData)
+            else: .incorrectData)
         managementKey = ManagementKey(algorithm: algorithm, bytes: key, needsTouch: command.p2 == 0xFE)
     }
 
@@ -67,25 +67,25 @@ extension PIVApplet {
 
     /// To slot FF, it deletes the key.
     func moveKey(_ command: APDU) throws {
-        try require(session.isManaged, else: .notAuthorised)
-        try require(command.p1 == 0xFF || Self.isSlot(command.p1), else: .wrongParameters)
-        guard let held = keys.removeValue(forKey: command.p2) else { throw Failure(.referenceNotFound) }
+        try require(session.isManaged, else: .securityStatusNotSatisfied)
+        try require(command.p1 == 0xFF || Self.isSlot(command.p1), else: .incorrectP1P2)
+        guard let held = keys.removeValue(forKey: command.p2) else { throw Failure(.referencedDataNotFound) }
         if command.p1 != 0xFF { keys[command.p1] = held }
     }
 
     func useKey(_ command: APDU, isJustVerified: Bool) throws -> Reply {
-        guard let held = keys[command.p2], code(of: held.key) == command.p1 else { throw Failure(.wrongData) }
+        guard let held = keys[command.p2], code(of: held.key) == command.p1 else { throw Failure(.incorrectData) }
         try require(
-            held.pinPolicy == 1 || (held.pinPolicy == 2 ? session.isVerified : isJustVerified), else: .notAuthorised)
+            held.pinPolicy == 1 || (held.pinPolicy == 2 ? session.isVerified : isJustVerified), else: .securityStatusNotSatisfied)
         let parts = try TLV(parsing: command.data).expecting(0x7C).children
         // A real key's cached touch lapses after 15 s. This one's lasts for the session, so that tests need no clock.
         let needsTouch = held.touchPolicy == 2 || (held.touchPolicy == 3 && !session.hasCachedTouch)
-        return try .data(needsTouch: needsTouch, missed: .notAuthorised) { [self] in
+        return try .data(needsTouch: needsTouch, missed: .securityStatusNotSatisfied) { [self] in
             if needsTouch { session.hasCachedTouch = true }
             let key = held.key
             let output: [UInt8]
             if let input = parts[tag: 0x81] {
-                try require(key.algorithm == .ed25519 || input.count == key.algorithm.byteCount, else: .wrongData)
+                try require(key.algorithm == .ed25519 || input.count == key.algorithm.byteCount, else: .incorrectData)
                 output = try key.operate(on: input)
             } else {
                 output = try key.agree(with: parts[tag: 0x85] ?? [])
@@ -98,7 +98,7 @@ extension PIVApplet {
         func describe(_ pin: CountedPIN, factory: [UInt8]) -> [TLV] {
             [
                 TLV(0x01, [0xFF]), TLV(0x05, [pin.value == factory ? 1 : 0]),
-                TLV(0x06, [UInt8(pin.mostTries), UInt8(pin.triesLeft)]),
+                TLV(0x06, [UInt8(pin.maxTries), UInt8(pin.triesLeft)]),
             ]
         }
         switch reference {
@@ -110,7 +110,7 @@ extension PIVApplet {
                 TLV(0x05, [managementKey.bytes == Self.factoryKey ? 1 : 0]),
             ]
         default:
-            guard let held = keys[reference] else { throw Failure(.referenceNotFound) }
+            guard let held = keys[reference] else { throw Failure(.referencedDataNotFound) }
             return [
                 TLV(0x01, [code(of: held.key)]), TLV(0x02, [held.pinPolicy, held.touchPolicy]),
                 TLV(0x03, [held.key.isImported ? 2 : 1]), TLV(0x04, held.key.template),
@@ -119,7 +119,7 @@ extension PIVApplet {
     }
 
     func attest(slot: UInt8) throws -> [UInt8] {
-        guard let held = keys[slot], !held.key.isImported else { throw Failure(.wrongData) }
+        guard let held = keys[slot], !held.key.isImported else { throw Failure(.incorrectData) }
         let facts = [
             Issuer.yubicoExtension(3, model.firmware),
             model.isAtLeast(5) ? Issuer.yubicoExtension(7, TLV.integer(model.serialNumber).encoded) : nil,
@@ -136,16 +136,16 @@ extension PIVApplet {
     )
         throws -> CardKey
     {
-        try require(session.isManaged, else: .notAuthorised)
-        try require(Self.isSlot(slot), else: .wrongParameters)
+        try require(session.isManaged, else: .securityStatusNotSatisfied)
+        try require(Self.isSlot(slot), else: .incorrectP1P2)
         guard
             let known = Self.algorithms.first(where: {
                 $0.code == code && !model.firmware.lexicographicallyPrecedes($0.since)
             })
-        else { throw Failure(.wrongData) }
+        else { throw Failure(.incorrectData) }
         // A NEO ignores policies.
         let policies = [0xAA, 0xAB].map { model.isAtLeast(4) ? parts[tag: $0]?.first ?? 0 : 0 }
-        try require(policies.allSatisfy { $0 <= 3 }, else: .wrongData)
+        try require(policies.allSatisfy { $0 <= 3 }, else: .incorrectData)
         let usualPINPolicy: UInt8 = [0x9C: 3, 0x9E: 1][slot] ?? 2
         let key = try make(known.algorithm)
         keys[slot] = SlotKey(

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import JSON
 import SmartCard
 
@@ -117,7 +117,7 @@ final class PIVApplet: KeyApplet {
         case 0xFB: try wipe()
         case 0xFE: try importKey(command)
         case 0xFF: try setManagementKey(command)
-        default: throw Failure(.unknownInstruction)
+        default: throw Failure(.instructionNotSupported)
         }
         return .done
     }
@@ -125,13 +125,13 @@ final class PIVApplet: KeyApplet {
     // MARK: PINs
 
     private func verify(_ command: APDU) throws {
-        try require(command.p2 == 0x80, else: .referenceNotFound)
+        try require(command.p2 == 0x80, else: .referencedDataNotFound)
         guard command.p1 != 0xFF else {
             session.isVerified = false
             return
         }
         guard !command.data.isEmpty else { return try require(session.isVerified, else: Self.refusal(of: pin)) }
-        try require(command.data.count == 8, else: .wrongData)
+        try require(command.data.count == 8, else: .incorrectData)
         session.isVerified = pin.accepts(command.data)
         session.isJustVerified = session.isVerified
         try require(session.isVerified, else: Self.refusal(of: pin))
@@ -139,7 +139,7 @@ final class PIVApplet: KeyApplet {
 
     /// CHANGE REFERENCE DATA, and RESET RETRY COUNTER, which sets the PIN by the PUK.
     private func changePIN(_ command: APDU) throws {
-        try require(command.data.count == 16 && [0x80, 0x81].contains(command.p2), else: .wrongData)
+        try require(command.data.count == 16 && [0x80, 0x81].contains(command.p2), else: .incorrectData)
         let halves = command.data.pieces(of: 8)
         if command.ins == 0x24, command.p2 == 0x80 {
             try require(pin.accepts(halves[0]), else: Self.refusal(of: pin))
@@ -150,14 +150,14 @@ final class PIVApplet: KeyApplet {
     }
 
     private func setTries(_ command: APDU) throws {
-        try require(session.isManaged && session.isVerified, else: .notAuthorised)
-        try require(command.p1 > 0 && command.p2 > 0, else: .wrongParameters)
+        try require(session.isManaged && session.isVerified, else: .securityStatusNotSatisfied)
+        try require(command.p1 > 0 && command.p2 > 0, else: .incorrectP1P2)
         pin = CountedPIN(Self.factoryPIN, tries: Int(command.p1))
         puk = CountedPIN(Self.factoryPUK, tries: Int(command.p2))
     }
 
     private func wipe() throws {
-        try require(pin.triesLeft == 0 && puk.triesLeft == 0, else: .conditionsUnmet)
+        try require(pin.triesLeft == 0 && puk.triesLeft == 0, else: .conditionsOfUseNotSatisfied)
         pin = CountedPIN(Self.factoryPIN)
         puk = CountedPIN(Self.factoryPUK)
         managementKey = Self.factoryManagementKey(model)
@@ -167,7 +167,7 @@ final class PIVApplet: KeyApplet {
     }
 
     private static func refusal(of pin: CountedPIN) -> StatusWord {
-        pin.triesLeft == 0 ? .blocked : StatusWord(0x63, 0xC0 | UInt8(min(pin.triesLeft, 15)))
+        pin.triesLeft == 0 ? .authenticationMethodBlocked : StatusWord(0x63, 0xC0 | UInt8(min(pin.triesLeft, 15)))
     }
 
     private static func factoryManagementKey(_ model: KeyModel) -> ManagementKey {
@@ -179,21 +179,21 @@ final class PIVApplet: KeyApplet {
     private func readObject(_ command: APDU) throws -> [UInt8] {
         let id = try Self.objectID(in: TLV.list(command.data))
         guard id != 0x7E else { return TLV(0x7E, containing: [TLV(0x4F, self.id), TLV(0x5F2F, [0x40, 0])]).encoded }
-        guard let value = objects[id] else { throw Failure(.notFound) }
-        try require(session.isVerified || !Self.objectsBehindPIN.contains(id), else: .notAuthorised)
+        guard let value = objects[id] else { throw Failure(.fileNotFound) }
+        try require(session.isVerified || !Self.objectsBehindPIN.contains(id), else: .securityStatusNotSatisfied)
         return TLV(0x53, value).encoded
     }
 
     private func writeObject(_ command: APDU) throws {
-        try require(session.isManaged, else: .notAuthorised)
+        try require(session.isManaged, else: .securityStatusNotSatisfied)
         let parts = try TLV.list(command.data)
-        guard let value = parts[tag: 0x53] else { throw Failure(.wrongData) }
-        try require(value.count <= 3063 && objects.count < 256, else: .noRoom)
+        guard let value = parts[tag: 0x53] else { throw Failure(.incorrectData) }
+        try require(value.count <= 3063 && objects.count < 256, else: .notEnoughMemory)
         objects[try Self.objectID(in: parts)] = value.isEmpty ? nil : value
     }
 
     private static func objectID(in parts: [TLV]) throws -> Int {
-        guard let id = parts[tag: 0x5C], (1...3).contains(id.count) else { throw Failure(.wrongData) }
+        guard let id = parts[tag: 0x5C], (1...3).contains(id.count) else { throw Failure(.incorrectData) }
         return id.reduce(0) { $0 << 8 | Int($1) }
     }
 }

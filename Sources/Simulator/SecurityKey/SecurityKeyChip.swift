@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import JSON
 import SmartCard
 
@@ -38,20 +38,20 @@ package struct KeyModel {
 }
 
 /// A YubiKey 5 with PIV, OpenPGP and OATH, after recordings of a real one with firmware 5.4.3.
-package final class SecurityKeyChip: LastingChip {
+package final class SecurityKeyChip: PersistentChip {
     /// Thrown in place of an answer, which `touchWait` gives later.
     struct AwaitsTouch: Error {}
 
     package static let kind = "securityKey"
-    static let touchPatience = Duration.seconds(15)
+    static let touchTimeout = Duration.seconds(15)
 
     let model: KeyModel
     let piv: PIVApplet
     let openPGP: OpenPGPApplet
     let oath: OATHApplet
-    var touchWait: ((_ isTouched: Bool) -> Response)?
+    var touchWait: ((_ isTouched: Bool) -> ResponseAPDU)?
     private var selected: (any KeyApplet)?
-    private var pieces = ShortAPDUs()
+    private var pieces = Chaining()
 
     init(_ model: KeyModel) throws {
         self.model = model
@@ -78,20 +78,20 @@ package final class SecurityKeyChip: LastingChip {
     }
 
     /// Its writes are whole or not at all, so one that is torn has not happened.
-    package func process(_ piece: APDU, tearing: Bool) throws -> Response {
-        try require(piece.cla & ~APDU.chainingBit == 0, else: .unknownClass)
-        try require(!tearing, else: .unexplainedFault)
-        if let rest = pieces.nextPiece(for: piece, fetchInstruction: selected === oath ? 0xA5 : 0xC0) { return rest }
-        guard let command = try pieces.gather(piece, allowsChains: true) else { return Response() }
-        let size = piece.le ?? (piece.isExtended ? .max : APDU.mostShortAnswer)
+    package func process(_ piece: APDU, tearing: Bool) throws -> ResponseAPDU {
+        try require(piece.cla & ~APDU.chainingBit == 0, else: .classNotSupported)
+        try require(!tearing, else: .noPreciseDiagnosis)
+        if let rest = pieces.nextPiece(for: piece, getResponseINS: selected === oath ? 0xA5 : 0xC0) { return rest }
+        guard let command = try pieces.gather(piece, allowsChains: true) else { return ResponseAPDU() }
+        let size = piece.le ?? (piece.isExtended ? .max : APDU.maxShortLe)
         switch try reply(to: command) {
         case .data(let data):
-            return pieces.firstPiece(of: Response(data), size: size)
+            return pieces.firstPiece(of: ResponseAPDU(data), size: size)
         case .afterTouch(let missed, let work):
-            let finish = { [self] (isTouched: Bool) -> Response in
-                guard isTouched else { return Response(status: missed) }
-                do { return pieces.firstPiece(of: Response(try work()), size: size) } catch {
-                    return Response(status: error.status)
+            let finish = { [self] (isTouched: Bool) -> ResponseAPDU in
+                guard isTouched else { return ResponseAPDU(status: missed) }
+                do { return pieces.firstPiece(of: ResponseAPDU(try work()), size: size) } catch {
+                    return ResponseAPDU(status: error.status)
                 }
             }
             guard model.touch == .manual else { return finish(model.touch == .given) }
@@ -104,20 +104,20 @@ package final class SecurityKeyChip: LastingChip {
         selected?.deselect()
         selected = nil
         touchWait = nil
-        pieces = ShortAPDUs()
+        pieces = Chaining()
     }
 
     private func reply(to command: APDU) throws -> Reply {
         // OATH has another use for the same instruction.
         guard command.ins == 0xA4, command.p1 == 0x04 else {
-            guard let selected else { throw Failure(.unknownInstruction) }
+            guard let selected else { throw Failure(.instructionNotSupported) }
             return try selected.process(command)
         }
         let applets: [any KeyApplet] = [piv, openPGP, oath, ManagementApplet(model)]
         let next = applets.first { command.data.count >= 5 && $0.id.starts(with: command.data) }
         if next !== selected { selected?.deselect() }
         selected = next
-        guard let next else { throw Failure(.notFound) }
+        guard let next else { throw Failure(.fileNotFound) }
         return .data(try next.select())
     }
 }
@@ -134,7 +134,7 @@ private final class ManagementApplet: KeyApplet {
     }
 
     func process(_ command: APDU) throws -> Reply {
-        try require(command.ins == 0x1D, else: .unknownInstruction)
+        try require(command.ins == 0x1D, else: .instructionNotSupported)
         let applications: [UInt8] = [0x00, 0x38]
         let facts = [
             TLV(0x01, applications), TLV(0x02, model.serialNumber.bigEndianBytes(4)), TLV(0x03, applications),

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// Makes virtual security keys.
 package enum SecurityKeyFactory {

@@ -40,7 +40,7 @@ final class CardFile {
 
     /// Whether another worker has changed the card since this one had it.
     func hasChanged() throws -> Bool {
-        guard let image = try folder.shelf.value(named: name) else {
+        guard let image = try folder.store.value(named: name) else {
             throw StoreError.inaccessible("\(path) is gone.")
         }
         defer { known = image }
@@ -50,7 +50,7 @@ final class CardFile {
     func save(_ image: CardImage) throws {
         guard lock != nil, image != known else { return }
         known = nil
-        try folder.shelf.update(name) { $0 = image }
+        try folder.store.update(name) { $0 = image }
         known = image
     }
 }

@@ -6,19 +6,19 @@ import Store
 /// The folder of `--cards`, with each virtual card in `NAME.json`. Workers may share one.
 package struct CardFolder: Sendable {
     let path: Path
-    let shelf: Shelf<CardImage>
-    let chips: [any LastingChip.Type]
+    let store: RecordStore<CardImage>
+    let chips: [any PersistentChip.Type]
 
     /// `chips` are those that it can bring back.
-    package init(at path: Path, chips: [any LastingChip.Type]) {
+    package init(at path: Path, chips: [any PersistentChip.Type]) {
         self.path = path
         self.chips = chips
-        shelf = Shelf(at: path)
+        store = RecordStore(at: path)
     }
 
     /// Nil if there is none of this name.
     package func card(named name: String) throws -> VirtualCard? {
-        guard name.isShelfName, let image = try shelf.value(named: name) else { return nil }
+        guard name.isRecordName, let image = try store.value(named: name) else { return nil }
         return try VirtualCard(CardFile(name, in: self, holding: image))
     }
 
@@ -32,7 +32,7 @@ package struct CardFolder: Sendable {
 
     /// Stores the card under the first free name, and returns that.
     package func add(_ card: VirtualCard) throws -> String {
-        var number = try shelf.names().count + 1
+        var number = try store.names().count + 1
         while try !add(card, as: "card-\(number)") { number += 1 }
         return "card-\(number)"
     }
@@ -40,9 +40,9 @@ package struct CardFolder: Sendable {
     /// Returns false if the name is taken, be it by a file that cannot be read.
     private func add(_ card: VirtualCard, as name: String) throws -> Bool {
         guard let image = card.image else { throw StoreError.inaccessible("This kind of card cannot be stored.") }
-        guard try !shelf.names().contains(name) else { return false }
+        guard try !store.names().contains(name) else { return false }
         var isFree = false
-        try shelf.update(name) { stored in
+        try store.update(name) { stored in
             isFree = stored == nil
             stored = stored ?? image
         }
@@ -59,7 +59,7 @@ struct CardImage: Storable {
     let uid: [UInt8]
     let memory: JSON
 
-    init(_ chip: any LastingChip, uid: [UInt8]) {
+    init(_ chip: any PersistentChip, uid: [UInt8]) {
         kind = type(of: chip).kind
         self.uid = uid
         memory = .object(chip.memory)

@@ -69,7 +69,7 @@ final class PageTag: TagBody {
     }
 
     /// It takes raw frames both as an ACR122U and as an ACR1252U does.
-    func process(_ command: APDU, tearing: Bool) throws -> Response {
+    func process(_ command: APDU, tearing: Bool) throws -> ResponseAPDU {
         let reply: [UInt8]?
         switch command.ins {
         case 0xB0 where command.p1 == 0:
@@ -84,7 +84,7 @@ final class PageTag: TagBody {
         default:
             reply = nil
         }
-        return reply.map { Response($0) } ?? Response(status: VirtualTag.failure)
+        return reply.map { ResponseAPDU($0) } ?? ResponseAPDU(status: VirtualTag.failure)
     }
 
     /// Nil is a NAK or silence, after which the tag is idle.

@@ -40,18 +40,18 @@ final class SectorTag: TagBody {
         isIdle = false
     }
 
-    func process(_ command: APDU, tearing: Bool) throws -> Response {
+    func process(_ command: APDU, tearing: Bool) throws -> ResponseAPDU {
         if command.ins == 0x82 {
             try require(command.p1 == 0 && command.data.count == 6, else: VirtualTag.failure)
             slots[command.p2] = command.data
-            return Response()
+            return ResponseAPDU()
         }
         guard !isIdle, let reply = answer(command, tearing: tearing) else {
             session = nil
             isIdle = true
-            return Response(status: VirtualTag.failure)
+            return ResponseAPDU(status: VirtualTag.failure)
         }
-        return Response(reply)
+        return ResponseAPDU(reply)
     }
 
     private func answer(_ command: APDU, tearing: Bool) -> [UInt8]? {

@@ -14,13 +14,13 @@ final class VicinityTag: TagBody {
 
     func losePower() {}
 
-    func process(_ command: APDU, tearing: Bool) throws -> Response {
+    func process(_ command: APDU, tearing: Bool) throws -> ResponseAPDU {
         let start = 4 * command.address
         let length = command.ins == 0xB0 ? command.le ?? 4 : 4
         try require(length.isMultiple(of: 4) && start + length <= bytes.count, else: VirtualTag.failure)
-        if command.ins == 0xB0 { return Response(Array(bytes[start..<start + length])) }
+        if command.ins == 0xB0 { return ResponseAPDU(Array(bytes[start..<start + length])) }
         try require(command.ins == 0xD6 && command.data.count == 4, else: VirtualTag.failure)
         bytes.overwrite(at: start, with: command.data, tearing: tearing)
-        return Response()
+        return ResponseAPDU()
     }
 }

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import JSON
 import SmartCard
 
@@ -7,12 +7,12 @@ import SmartCard
 protocol TagBody: AnyObject {
     /// All that a dump would hold.
     var bytes: [UInt8] { get }
-    func process(_ command: APDU, tearing: Bool) throws -> Response
+    func process(_ command: APDU, tearing: Bool) throws -> ResponseAPDU
     func losePower()
 }
 
 /// An NFC tag of any model.
-package final class VirtualTag: LastingChip {
+package final class VirtualTag: PersistentChip {
     /// A memory that no tag of the model can have.
     package struct Misfit: Error {
         package let param: String
@@ -84,8 +84,8 @@ package final class VirtualTag: LastingChip {
 
     package var atr: ATR { model.atr }
 
-    package func process(_ command: APDU, tearing: Bool) throws -> Response {
-        try require((command.cla == APDU.readerClass) == atr.isStorageTag, else: .unknownClass)
+    package func process(_ command: APDU, tearing: Bool) throws -> ResponseAPDU {
+        try require((command.cla == APDU.readerClass) == atr.isStorageTag, else: .classNotSupported)
         return try body.process(command, tearing: tearing)
     }
 

@@ -1,10 +1,10 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// What a card's owner is sent along with it.
-package struct TonCardPapers: Sendable {
+package struct ActivationData: Sendable {
     /// The tuple that TON Labs publishes as its sample.
-    package static let sample = TonCardPapers(
+    package static let sample = ActivationData(
         serialNumber: "504394802433901126813236",
         password: Hex.literal(
             """
@@ -21,9 +21,9 @@ package struct TonCardPapers: Sendable {
     package let commonSecret: [UInt8]
     package let initialVector: [UInt8]
 
-    package static func random() throws -> TonCardPapers {
+    package static func random() throws -> ActivationData {
         let password = try randomBytes(128)
-        return TonCardPapers(
+        return ActivationData(
             serialNumber: try serialNumber(of: password), password: password, commonSecret: try randomBytes(32),
             initialVector: try randomBytes(16))
     }

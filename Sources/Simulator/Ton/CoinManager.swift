@@ -1,12 +1,12 @@
 import Bytes
-import Crypto
+import LibCrypto
 import JSON
 import SmartCard
 
 /// The vendor's closed application, which owns the seed and the PIN. Modelled on what its clients expect of it.
 final class CoinManager {
     private static let factoryPIN = Array("5555".utf8)
-    static let mostTries: UInt8 = 10
+    static let maxTries: UInt8 = 10
     private static let walletPath = [44, 396, 0, 0]
 
     let chipID: [UInt8]
@@ -14,7 +14,7 @@ final class CoinManager {
     private(set) var seed: [UInt8]?
     private var seedsGenerated = 0
     private(set) var pin = factoryPIN
-    private(set) var triesLeft = mostTries
+    private(set) var triesLeft = maxTries
     private var isVerified = false
     /// Deriving a key takes longer than signing with it.
     private var lastKey: (seed: [UInt8], index: Int32, key: Ed25519Key)?
@@ -30,7 +30,7 @@ final class CoinManager {
         seed = try memory.bytesIfAny("seed", count: 64)
         seedsGenerated = try memory.integer("seedsGenerated", in: 0...1 << 40)
         pin = try memory.bytes("pin", count: 4)
-        triesLeft = UInt8(try memory.integer("triesLeft", in: 0...Int(Self.mostTries)))
+        triesLeft = UInt8(try memory.integer("triesLeft", in: 0...Int(Self.maxTries)))
         label = try memory.bytes("label", count: 32)
     }
 
@@ -76,13 +76,13 @@ final class CoinManager {
     // MARK: Its own commands
 
     func process(_ command: APDU) throws -> [UInt8] {
-        try require(command.cla == 0x80, else: .unknownClass)
-        try require(command.ins == 0xCB, else: .unknownInstruction)
+        try require(command.cla == 0x80, else: .classNotSupported)
+        try require(command.ins == 0xCB, else: .instructionNotSupported)
         // The outer tag looks like BER and is not: its second byte would announce a third.
         var reader = ByteReader(command.data)
         guard let direction = try? reader.integer(bytes: 2), let body = try? reader.lengthPrefixed(), reader.isAtEnd,
             body.count >= 2
-        else { throw Failure(.wrongData) }
+        else { throw Failure(.incorrectData) }
         let item = Int(body[0]) << 8 | Int(body[1])
         let argument = Array(body.dropFirst(2))
 
@@ -93,7 +93,7 @@ final class CoinManager {
             try write(item, argument)
             return []
         default:
-            throw Failure(.wrongData)
+            throw Failure(.incorrectData)
         }
     }
 
@@ -101,13 +101,13 @@ final class CoinManager {
         switch item {
         case 0x8101: chipID
         case 0x8102: [triesLeft]
-        case 0x8103: [Self.mostTries]
+        case 0x8103: [Self.maxTries]
         case 0x8104: label
         case 0x8105: [hasSeed ? 0x5A : 0xA5]
         case 0x8106: TLV(0x4F, TonChip.walletID).encoded
         case 0x8109: [0x10, 0x08]
         case 0x8146: [0x00, 0x01, 0x00, 0x00]
-        default: throw Failure(.wrongData)
+        default: throw Failure(.incorrectData)
         }
     }
 
@@ -125,7 +125,7 @@ final class CoinManager {
             try demand(Array(argument[2..<6]))
             pin = Array(argument[7...])
         default:
-            throw Failure(.wrongData)
+            throw Failure(.incorrectData)
         }
     }
 
@@ -140,14 +140,14 @@ final class CoinManager {
     private func check(_ candidate: [UInt8]) -> Bool {
         guard triesLeft > 0 else { return false }
         let matches = constantTimeEqual(candidate, pin)
-        triesLeft = matches ? Self.mostTries : triesLeft - 1
+        triesLeft = matches ? Self.maxTries : triesLeft - 1
         return matches
     }
 
     private func reset() {
         seed = nil
         pin = Self.factoryPIN
-        triesLeft = Self.mostTries
+        triesLeft = Self.maxTries
         isVerified = false
     }
 }

@@ -63,7 +63,7 @@ struct KeyStore {
     }
 
     mutating func appendUpload(id: [UInt8]) throws(Failure) {
-        try require(slots.indices.contains(count), else: .unexplainedFault)
+        try require(slots.indices.contains(count), else: .noPreciseDiagnosis)
         try overwrite(at: used, with: upload)
         slots[count] = Slot(offset: used, length: upload.count, id: id)
         count = count + 1
@@ -123,7 +123,7 @@ struct KeyStore {
 
     /// An index outside an array is an exception that the applet does not catch.
     private func range(_ offset: Int, _ count: Int) throws(Failure) -> Range<Int> {
-        try require(offset >= 0 && offset + count <= Self.capacity, else: .unexplainedFault)
+        try require(offset >= 0 && offset + count <= Self.capacity, else: .noPreciseDiagnosis)
         return offset..<offset + count
     }
 }

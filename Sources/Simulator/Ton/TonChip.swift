@@ -3,7 +3,7 @@ import JSON
 import SmartCard
 
 /// The TON Labs card's runtime: it selects one of the two applications and hands it the commands.
-package final class TonChip: LastingChip {
+package final class TonChip: PersistentChip {
     private enum Selection {
         case wallet
         case coinManager
@@ -31,15 +31,15 @@ package final class TonChip: LastingChip {
 
     package var memory: JSONObject { ["coinManager": coinManager.memory, "wallet": wallet.memory] }
 
-    package func process(_ command: APDU, tearing: Bool) throws -> Response {
+    package func process(_ command: APDU, tearing: Bool) throws -> ResponseAPDU {
         try require(!command.isExtended, else: .wrongLength)
         if command.cla == 0x00, command.ins == 0xA4 {
             try select(command)
-            return Response()
+            return ResponseAPDU()
         }
         switch selection {
-        case .wallet: return Response(try wallet.process(WalletRequest(command, isTorn: tearing)))
-        case .coinManager: return Response(tearing ? [] : try coinManager.process(command))
+        case .wallet: return ResponseAPDU(try wallet.process(WalletRequest(command, isTorn: tearing)))
+        case .coinManager: return ResponseAPDU(tearing ? [] : try coinManager.process(command))
         case nil: throw Failure(0x6999)
         }
     }
@@ -60,7 +60,7 @@ package final class TonChip: LastingChip {
             coinManager.forgetVerification()
         } else {
             // Java Card hands any other SELECT to the selected applet, and the wallet accepts them all.
-            try require(selection == .wallet, else: .notFound)
+            try require(selection == .wallet, else: .fileNotFound)
         }
     }
 }

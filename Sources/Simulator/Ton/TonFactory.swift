@@ -1,4 +1,4 @@
-import Crypto
+import LibCrypto
 import SmartCard
 
 /// Makes virtual TON cards, with the commands that the real factory sends.
@@ -10,16 +10,16 @@ package enum TonFactory {
         case blocked
     }
 
-    package static let mostPINTries = Int(CoinManager.mostTries)
+    package static let maxPINTries = Int(CoinManager.maxTries)
 
-    /// The card with the sample papers. Its chip id and its run of seeds are the same in every process.
+    /// The card with the sample activation data. Its chip id and its run of seeds are the same in every process.
     package static func sampleCard(_ stage: Stage) throws -> VirtualCard {
-        card(try chip(stage, papers: .sample, hasSeed: true, entropy: Array("cardpipe sample card".utf8)))
+        card(try chip(stage, activationData: .sample, hasSeed: true, entropy: Array("cardpipe sample card".utf8)))
     }
 
-    package static func card(_ stage: Stage, papers: TonCardPapers, hasSeed: Bool, pinTries: Int) throws -> VirtualCard
+    package static func card(_ stage: Stage, activationData: ActivationData, hasSeed: Bool, pinTries: Int) throws -> VirtualCard
     {
-        let chip = try chip(stage, papers: papers, hasSeed: hasSeed, entropy: randomBytes(32))
+        let chip = try chip(stage, activationData: activationData, hasSeed: hasSeed, entropy: randomBytes(32))
         while chip.coinManager.triesLeft > pinTries { try? chip.wallet.verify(pin: []) }
         return card(chip)
     }
@@ -28,20 +28,20 @@ package enum TonFactory {
         VirtualCard(chip, uid: chip.coinManager.chipID.suffix(7))
     }
 
-    static func chip(_ stage: Stage, papers: TonCardPapers, hasSeed: Bool, entropy: [UInt8]) throws -> TonChip {
+    static func chip(_ stage: Stage, activationData: ActivationData, hasSeed: Bool, entropy: [UInt8]) throws -> TonChip {
         let chip = try TonChip(entropy: entropy)
         func send(_ ins: UInt8, _ data: [UInt8] = []) throws {
             _ = try chip.wallet.process(WalletRequest(APDU(cla: 0xB0, ins: ins, data: data), isTorn: false))
         }
         if hasSeed { try chip.coinManager.generateSeed() }
         if stage != .installed {
-            let cipher = BlockCipher.aes(key: Array(try Hash.sha256.digest(papers.password)[..<16]))
-            try send(0x91, cipher.encrypt(papers.password, iv: papers.initialVector))
-            try send(0x94, cipher.encrypt(papers.commonSecret, iv: papers.initialVector))
-            try send(0x96, papers.serialNumber.utf8.map { $0 & 0x0F })
+            let cipher = BlockCipher.aes(key: Array(try Hash.sha256.digest(activationData.password)[..<16]))
+            try send(0x91, cipher.encrypt(activationData.password, iv: activationData.initialVector))
+            try send(0x94, cipher.encrypt(activationData.commonSecret, iv: activationData.initialVector))
+            try send(0x96, activationData.serialNumber.utf8.map { $0 & 0x0F })
             try send(0x90)
         }
-        if stage == .active || stage == .blocked { try send(0x92, papers.password + papers.initialVector) }
+        if stage == .active || stage == .blocked { try send(0x92, activationData.password + activationData.initialVector) }
         if stage == .blocked { chip.wallet.state = .blocked }
         return chip
     }

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import SmartCard
 
 /// The wallet's keychain commands, over the arrays of `KeyStore`.

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import JSON
 import SmartCard
 
@@ -13,8 +13,8 @@ final class WalletApplet {
         case blocked = 0x47
     }
 
-    private static let mostFailures = 20
-    private static let mostPINFailures = 10
+    private static let maxFailures = 20
+    private static let maxPINFailures = 10
     private static let defaultIndex = Array("0".utf8)
 
     var state = State.installed
@@ -64,8 +64,8 @@ final class WalletApplet {
     }
 
     func process(_ request: WalletRequest) throws -> [UInt8] {
-        try require(request.apdu.cla == 0xB0, else: .unknownClass)
-        try require(allows(request.apdu.ins), else: .unknownInstruction)
+        try require(request.apdu.cla == 0xB0, else: .classNotSupported)
+        try require(allows(request.apdu.ins), else: .instructionNotSupported)
         switch request.apdu.ins {
         case 0xC1:
             return try request.answer([state.rawValue])
@@ -115,7 +115,7 @@ final class WalletApplet {
     }
 
     private func failure(number: Int, _ status: StatusWord, last: StatusWord) -> Failure {
-        guard number >= Self.mostFailures else { return Failure(status) }
+        guard number >= Self.maxFailures else { return Failure(status) }
         state = .blocked
         return Failure(last)
     }
@@ -190,13 +190,13 @@ final class WalletApplet {
     func verify(pin: [UInt8]) throws(Failure) {
         guard coinManager.verify(pin) else {
             pinFailures += 1
-            throw Failure(pinFailures >= Self.mostPINFailures ? 0x6F08 : 0x6F07)
+            throw Failure(pinFailures >= Self.maxPINFailures ? 0x6F08 : 0x6F07)
         }
         pinFailures = 0
     }
 
     private func publicKey(_ request: WalletRequest, index: [UInt8]) throws -> [UInt8] {
-        try require(pinFailures < Self.mostPINFailures, else: 0x6F08)
+        try require(pinFailures < Self.maxPINFailures, else: 0x6F08)
         try require(index.count <= 10, else: .wrongLength)
         try request.expect(le: 32)
         guard let key = try coinManager.publicKey(index: index) else { throw Failure(0x6F03) }

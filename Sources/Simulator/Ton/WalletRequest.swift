@@ -36,5 +36,5 @@ struct WalletRequest {
     }
 
     /// Marks the point at which a torn command stops. What it has changed by then stays changed.
-    func powerMayFail() throws(Failure) { try require(!isTorn, else: .unexplainedFault) }
+    func powerMayFail() throws(Failure) { try require(!isTorn, else: .noPreciseDiagnosis) }
 }

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// Files of age v1 (age-encryption.org/v1) with an scrypt passphrase, which the `age` tool opens.
 package enum Age {

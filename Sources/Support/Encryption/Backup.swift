@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// Data under a password, as text that opens on any machine.
 package enum BackupFormat: String, CaseIterable, Sendable {

@@ -1,4 +1,4 @@
-import Crypto
+import LibCrypto
 
 /// Apple's `eciesEncryptionCofactor[VariableIV]X963SHA256AESGCM`: an ephemeral point, then AES-128-GCM.
 package struct ECIES: Sendable {

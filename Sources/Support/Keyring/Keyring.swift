@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import Posix
 
 /// The user's keyring, as one worker sees it. It only ever adds wrapping keys, and replaces none.

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// A random key in the keyring, which seals the secrets in the home's files.
 package struct WrappingKey: Sendable, CustomStringConvertible {

@@ -35,7 +35,7 @@ package final class TPMProvider {
         }
         let keyPair: Int32 = 0x87
         let encoder = OSSL_ENCODER_CTX_new_for_pkey(
-            key.pointer, keyPair, Self.lasting("PEM"), Self.lasting("PrivateKeyInfo"), Self.query)
+            key.pointer, keyPair, Self.persistent("PEM"), Self.persistent("PrivateKeyInfo"), Self.query)
         defer { OSSL_ENCODER_CTX_free(encoder) }
         var size = 0
         let text = try encodeDER { OSSL_ENCODER_to_data(encoder, $0, &size) == 1 ? Int32(clamping: size) : 0 }
@@ -49,7 +49,7 @@ package final class TPMProvider {
     package func load(_ blob: [UInt8], pin: String?) throws(CryptoError) -> PrivateKey {
         let slot = UnsafeMutablePointer<OpaquePointer?>.allocate(capacity: 1)
         slot.initialize(to: nil)
-        let decoder = OSSL_DECODER_CTX_new_for_pkey(slot, Self.lasting("PEM"), nil, nil, 0, library, nil)
+        let decoder = OSSL_DECODER_CTX_new_for_pkey(slot, Self.persistent("PEM"), nil, nil, 0, library, nil)
         defer {
             OSSL_DECODER_CTX_free(decoder)
             slot.deallocate()
@@ -66,7 +66,7 @@ package final class TPMProvider {
     }
 
     /// Encoders and decoders keep the pointer to a name, which for a Swift string would last only for the call.
-    private static func lasting(_ name: StaticString) -> UnsafePointer<CChar> {
+    private static func persistent(_ name: StaticString) -> UnsafePointer<CChar> {
         UnsafeRawPointer(name.utf8Start).assumingMemoryBound(to: CChar.self)
     }
 

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// What a client asks of an SSH agent (draft-miller-ssh-agent), without the length in front.
 package enum AgentRequest: Sendable {

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// A public key that SSH can sign with (RFC 4253, 5656, 8332 and 8709).
 package struct SSHKey: Hashable, Sendable {

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// A signature of a file or a commit, as `ssh-keygen -Y sign` makes it (OpenSSH's PROTOCOL.sshsig).
 package struct SSHSIG: Sendable {

@@ -16,7 +16,7 @@ package final class Pinentry {
     }
 
     /// How many seconds the user has.
-    package static let patience = 60
+    package static let timeout = 60
     /// The low half of a GnuPG error number: GPG_ERR_TIMEOUT and GPG_ERR_CANCELED.
     private static let timedOut = 62
     private static let cancelled = 99
@@ -24,7 +24,7 @@ package final class Pinentry {
     private let process: ChildProcess
     private let terminal: TerminalChoice
     private let checkCancellation: () throws -> Void
-    private var deadline = Instant.now + .seconds(patience)
+    private var deadline = Instant.now + .seconds(timeout)
 
     /// `checkCancellation` is called while it waits, and may throw.
     package init(on terminal: TerminalChoice, checkCancellation: @escaping () throws -> Void) throws {
@@ -53,14 +53,14 @@ package final class Pinentry {
             if let value { _ = try ask("OPTION \(option)=\(Self.escaped(value))") }
         }
         _ = try ask("SETTITLE cardpipe")
-        _ = try ask("SETTIMEOUT \(Self.patience)")
+        _ = try ask("SETTIMEOUT \(Self.timeout)")
     }
 
     /// `description` is shown as plain text, one line for each of its own.
     package func askForPIN(description: [String]) throws -> String {
         _ = try ask("SETDESC " + description.map(Self.escaped).joined(separator: "%0A"))
         _ = try ask("SETPROMPT PIN:")
-        deadline = .now + .seconds(Self.patience + 1)
+        deadline = .now + .seconds(Self.timeout + 1)
         // Half a PIN must not be left for the shell.
         var isAnswered = false
         defer { if !isAnswered { try? terminal.get().dropUnreadInput() } }

@@ -1,14 +1,14 @@
 import Posix
 
-/// One application's values in the home, each in `FOLDER/NAME.json`. Threads and processes may share a shelf.
+/// One application's values in the home, each in `FOLDER/NAME.json`. Threads and processes may share a store.
 ///
-/// A name becomes part of a path, so a user's text must have passed `isShelfName`.
-package final class Shelf<Value: Storable>: Sendable {
+/// A name becomes part of a path, so a user's text must have passed `isRecordName`.
+package final class RecordStore<Value: Storable>: Sendable {
     private static var suffix: String { ".json" }
     /// A holder of the lock that has been stopped must not hold this process up for ever.
-    private static var lockPatience: Duration { .seconds(10) }
+    private static var lockTimeout: Duration { .seconds(10) }
 
-    /// The home, narrowed to this shelf's folder.
+    /// The home, narrowed to this store's folder.
     private let place: Home
     private let inMemory = Monitor<[String: Value]>([:])
 
@@ -24,7 +24,7 @@ package final class Shelf<Value: Storable>: Sendable {
         guard let path = try path() else { return inMemory.read { $0.keys.sorted() } }
         do {
             let files = try listFolder(path).map(\.description).filter { $0.hasSuffix(Self.suffix) }
-            return files.map { String($0.dropLast(Self.suffix.count)) }.filter(\.isShelfName).sorted()
+            return files.map { String($0.dropLast(Self.suffix.count)) }.filter(\.isRecordName).sorted()
         } catch {
             guard error.isMissingFile else { throw StoreError(to: "list", path, error) }
             return []
@@ -114,7 +114,7 @@ package final class Shelf<Value: Storable>: Sendable {
         func tryToLock() throws(StoreError) -> Bool {
             do { return try folder.tryToLock() } catch { throw StoreError(to: "lock", path, error) }
         }
-        let deadline = Instant.now + Self.lockPatience
+        let deadline = Instant.now + Self.lockTimeout
         while try !tryToLock() {
             try requester?.checkCancellation()
             guard Instant.now < deadline else {
@@ -138,7 +138,7 @@ package final class Shelf<Value: Storable>: Sendable {
 
 extension String {
     /// Whether it is safe as the name of a file: 1 to 64 letters, digits and `._-`, the first a letter or a digit.
-    package var isShelfName: Bool {
+    package var isRecordName: Bool {
         func isAlphanumeric(_ byte: UInt8) -> Bool { byte.isASCIIDigit || (0x61...0x7A).contains(byte | 0x20) }
         return (1...64).contains(utf8.count) && utf8.prefix(1).allSatisfy(isAlphanumeric)
             && utf8.allSatisfy { isAlphanumeric($0) || "._-".utf8.contains($0) }

@@ -3,7 +3,7 @@ package protocol Requester {
     /// Throws if the change is no longer wanted.
     func checkCancellation() throws
 
-    /// The last chance to throw. It must precede a lasting change, after which a cancel comes too late.
+    /// The last chance to throw. It must precede a persistent change, after which a cancel comes too late.
     func commit() throws
 }
 

@@ -1,9 +1,9 @@
 import Bytes
-import Crypto
+import LibCrypto
 import JSON
 import Posix
 
-/// A value that a `Shelf` keeps, as one file under a name.
+/// A value that a `RecordStore` keeps, as one file under a name.
 package protocol Storable: Equatable, Sendable {
     static var format: StoredFormat { get }
 

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// The certificates and CRLs of one file or text, which is understood whole or not at all.
 ///

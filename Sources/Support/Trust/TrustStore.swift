@@ -1,4 +1,4 @@
-import Crypto
+import LibCrypto
 
 /// The CSCA certificates that a user trusts, their revocation lists, and signers' certificates, which prove nothing.
 package struct TrustStore: Sendable {

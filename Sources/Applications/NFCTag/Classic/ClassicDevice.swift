@@ -65,10 +65,10 @@ final class ClassicDevice: BlockDevice {
 
     private func authenticate(with key: Key, for sector: Sector) throws -> Bool {
         let data = [0x01] + sector.firstBlock.bigEndianBytes(2) + [key.role.rawValue, try load(key)]
-        guard try link.send(Transmission("AUTHENTICATE", APDU(cla: APDU.readerClass, ins: 0x86, data: data).encoded))
+        guard try link.send(CardCommand("AUTHENTICATE", APDU(cla: APDU.readerClass, ins: 0x86, data: data).encoded))
         else { return false }
         open = (sector, link.activation)
-        if givenKeys.contains(key.bytes) { link.line.presentation.logins.note(endedBy: nil) }
+        if givenKeys.contains(key.bytes) { link.connection.insertion.logins.note(endedBy: nil) }
         return true
     }
 
@@ -79,7 +79,7 @@ final class ClassicDevice: BlockDevice {
         let slots = loaded?.slot ?? 0 == 0 ? [0, key.role.rawValue] : [key.role.rawValue]
         for slot in slots {
             let command = APDU(cla: APDU.readerClass, ins: 0x82, p2: slot, data: key.bytes)
-            guard try link.line.transmit(Transmission("LOAD_KEY", command.encoded)).status == .success else { continue }
+            guard try link.connection.transmit(CardCommand("LOAD_KEY", command.encoded)).status == .success else { continue }
             loaded = (key, slot, link.activation)
             return slot
         }

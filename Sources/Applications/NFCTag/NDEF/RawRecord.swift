@@ -18,7 +18,7 @@ package struct RawRecord: Equatable {
         static let hasID: UInt8 = 0x08
     }
 
-    package static let mostInMessage = 10_000
+    package static let maxPerMessage = 10_000
 
     package var format: Format
     /// Each of these two has up to 255 bytes.
@@ -43,8 +43,8 @@ package struct RawRecord: Equatable {
                 }
                 records[records.count - 1].payload += piece.payload
             } else {
-                guard records.count < mostInMessage else {
-                    throw .damagedMessage("it has more than \(mostInMessage) records")
+                guard records.count < maxPerMessage else {
+                    throw .damagedMessage("it has more than \(maxPerMessage) records")
                 }
                 records.append(piece)
             }

@@ -3,7 +3,7 @@ import SmartCard
 
 /// What a text record holds: a status byte, the language, and the text.
 package struct TextContent: Equatable, Sendable {
-    package static let longestLanguage = 0x3F
+    package static let maxLanguageLength = 0x3F
     private static let utf16Flag: UInt8 = 0x80
 
     package let text: String
@@ -18,7 +18,7 @@ package struct TextContent: Equatable, Sendable {
 
     init(payload: [UInt8]) throws(CardError) {
         var reader = ByteReader(payload)
-        guard let status = try? reader.byte(), let language = try? reader.bytes(Int(status) & Self.longestLanguage)
+        guard let status = try? reader.byte(), let language = try? reader.bytes(Int(status) & Self.maxLanguageLength)
         else { throw .damagedMessage("a text is shorter than its language") }
         let body = Array(payload.suffix(reader.remaining))
         self.language = try String(utf8: language, of: "a language")

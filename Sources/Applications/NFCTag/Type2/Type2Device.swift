@@ -11,14 +11,14 @@ final class Type2Device: BlockDevice {
     }
 
     /// No reader is known to fail over an answer of this size. The ACR122U is, near 256 bytes.
-    private static let mostFastPages = 32
+    private static let maxFastPages = 32
     /// Enough for the usual URL, which then takes one command.
-    private static let fewestFastPages = 16
+    private static let minFastPages = 16
 
     let blockSize = 4
     let link: TagLink
     private let session: TagSession
-    private var notes: Notes { didSet { link.line.presentation[Notes.self] = notes } }
+    private var notes: Notes { didSet { link.connection.insertion[Notes.self] = notes } }
     private var authentication: (password: [UInt8], activation: Int)?
     private var triesFastRead: Bool
     /// Why the request's password cannot be sent. That matters only if the tag turns out to want one.
@@ -31,12 +31,12 @@ final class Type2Device: BlockDevice {
     init(on link: TagLink, session: TagSession) throws {
         self.link = link
         self.session = session
-        let earlier = link.line.presentation[Notes.self].flatMap { $0.uid == link.uid ? $0 : nil }
+        let earlier = link.connection.insertion[Notes.self].flatMap { $0.uid == link.uid ? $0 : nil }
         notes = Notes(
             uid: link.uid, chip: try earlier?.chip ?? Self.identify(on: link),
             rejectedPasswords: earlier?.rejectedPasswords ?? [])
         triesFastRead = notes.chip?.hasFastRead == true
-        link.line.presentation[Notes.self] = notes
+        link.connection.insertion[Notes.self] = notes
     }
 
     private static func identify(on link: TagLink) throws -> Type2Chip? {
@@ -76,7 +76,7 @@ final class Type2Device: BlockDevice {
         }
         session.provedPasswords.insert(password)
         authentication = (password, link.activation)
-        link.line.presentation.logins.note(endedBy: nil)
+        link.connection.insertion.logins.note(endedBy: nil)
     }
 
     /// Must follow the writing of a password.
@@ -97,7 +97,7 @@ final class Type2Device: BlockDevice {
     func fetch(_ first: Int, through last: Int) throws -> [UInt8]? {
         try renewAuthentication()
         if triesFastRead, let chip, first + 4 < chip.endOfData {
-            let count = min(max(last - first + 1, Self.fewestFastPages), Self.mostFastPages, chip.endOfData - first)
+            let count = min(max(last - first + 1, Self.minFastPages), Self.maxFastPages, chip.endOfData - first)
             let frame = [0x3A, UInt8(first), UInt8(first + count - 1)]
             if let pages = try link.answer(to: frame, named: "FAST_READ", length: count * blockSize) { return pages }
             // A protected page is among them, or the reader's buffer is small.

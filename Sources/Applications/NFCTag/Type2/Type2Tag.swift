@@ -7,7 +7,7 @@ final class Type2Tag: Tag {
     static let containerPage = 3
     fileprivate static let magic: UInt8 = 0xE1
     /// A command has one byte for the page.
-    private static let mostPages = 256
+    private static let maxPages = 256
     /// The pages with which one chip or another leaves the factory, and that of an empty message.
     private static let blankPages = [
         "00000000", "FFFFFFFF", "02000010", "00060110", "11FF0000", "0103A00C", "340300FE", "0300FE00",
@@ -79,7 +79,7 @@ final class Type2Tag: Tag {
     }
 
     private func checkEnd(_ end: Int) throws {
-        let pageCount = device.chip?.pageCount ?? Self.mostPages
+        let pageCount = device.chip?.pageCount ?? Self.maxPages
         guard end <= pageCount else { throw CardError.beyondEnd(blockCount: pageCount) }
     }
 
@@ -95,7 +95,7 @@ final class Type2Tag: Tag {
     func dataArea() throws -> DataArea? {
         let container = try container()
         guard container[0] == Self.magic, container[1] >> 4 == 1, container[2] > 0 else { return nil }
-        let end = min(Type2Chip.firstDataPage + 2 * Int(container[2]), device.chip?.endOfData ?? Self.mostPages)
+        let end = min(Type2Chip.firstDataPage + 2 * Int(container[2]), device.chip?.endOfData ?? Self.maxPages)
         return try DataArea(
             in: memory, addresses: Type2Chip.firstDataPage * memory.size..<end * memory.size, hasControlTLVs: true)
     }

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// Active Authentication (Doc 9303-11, 6.1): the chip signs a challenge with the key of DG15.
 package struct ActiveAuthentication {
@@ -13,7 +13,7 @@ package struct ActiveAuthentication {
 
     /// `hash` is what DG14 names for ECDSA. Without it, any will do.
     package init(dg15: [UInt8], hash: Hash?) throws {
-        key = try PublicKey(spki: DocumentFile.dataGroup(15).content(of: dg15).value)
+        key = try PublicKey(spki: LDSFile.dataGroup(15).content(of: dg15).value)
         guard key.isRSA || key.isEC else { throw MalformedBytes() }
         self.hash = hash
     }

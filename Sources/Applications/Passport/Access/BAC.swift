@@ -1,13 +1,13 @@
 import Bytes
-import Crypto
+import LibCrypto
 import SmartCard
 
 /// Basic Access Control (Doc 9303-11, 4.3). Each side sends both nonces and half a key under the document's keys.
 package struct BAC {
-    private let keys: SessionKeys
+    private let keys: SecureMessaging
 
     package init(_ password: Password) throws {
-        keys = try SessionKeys(.tripleDES, secret: Array(password.encoded().prefix(16)))
+        keys = try SecureMessaging(.tripleDES, secret: Array(password.encoded().prefix(16)))
     }
 
     package func seal(own: [UInt8], other: [UInt8], half: [UInt8]) throws -> [UInt8] {
@@ -27,27 +27,27 @@ package struct BAC {
     }
 
     package static func session(chipNonce: [UInt8], readerNonce: [UInt8], halves: ([UInt8], [UInt8])) throws
-        -> SessionKeys
+        -> SecureMessaging
     {
-        try SessionKeys(
+        try SecureMessaging(
             .tripleDES, secret: zip(halves.0, halves.1).map(^), counter: chipNonce.suffix(4) + readerNonce.suffix(4))
     }
 
     /// The reader's side. The application must be selected.
-    package static func run(on channel: any CardChannel, password: Password, entropy: Entropy) throws -> SessionKeys {
+    package static func run(on channel: any CardChannel, password: Password, random: RandomSource) throws -> SecureMessaging {
         let bac = try BAC(password)
-        let chipNonce = try channel.demand("GET_CHALLENGE", APDU(cla: 0, ins: 0x84, le: 8))
+        let chipNonce = try channel.sendExpectingSuccess("GET_CHALLENGE", APDU(cla: 0, ins: 0x84, le: 8))
         guard chipNonce.count == 8 else { throw PassportError.badAnswer(to: "GET_CHALLENGE") }
-        let nonce = try entropy.bytes(8)
-        let half = try entropy.bytes(16)
+        let nonce = try random.bytes(8)
+        let half = try random.bytes(16)
 
         let name = "EXTERNAL_AUTHENTICATE"
         var command = APDU(cla: 0, ins: 0x82, data: try bac.seal(own: nonce, other: chipNonce, half: half), le: 40)
-        var response = try channel.ask(name, command)
+        var response = try channel.send(name, command)
         // Some chips take only an Le of 00, which JMRTD too falls back to.
         if response.status == .wrongLength || response.status.sw1 == 0x6C {
             command.le = 256
-            response = try channel.ask(name, command)
+            response = try channel.send(name, command)
         }
         guard response.status == .success else {
             // 6A88 is a chip that has only PACE, as recent German passports do, and says nothing of the password.

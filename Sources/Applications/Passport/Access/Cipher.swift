@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// The ciphers of secure messaging, in the order of their last OID arc (Doc 9303-11, 9.7 and 9.8).
 package enum Cipher: String, CaseIterable, Sendable {

@@ -2,7 +2,7 @@ import Bytes
 import SmartCard
 
 /// Delivers the commands of key agreement, which with 2048-bit DH outgrow a short APDU, and learns from refusals.
-package final class Courier {
+package final class KeyAgreementSender {
     /// Where one of PACE's commands stands among the four.
     enum Round {
         case first
@@ -11,7 +11,7 @@ package final class Courier {
     }
 
     /// Under secure messaging this much data, padded and wrapped, still fits a short APDU with either cipher.
-    private static let mostProtectedData = Cipher.aes128.capacity(ofAnswer: APDU.mostShortData)
+    private static let maxProtectedData = Cipher.aes128.capacity(ofAnswer: APDU.maxShortLc)
 
     private let carriesExtendedAPDUs: () -> Bool
     private var chipTakesExtended = true
@@ -35,7 +35,7 @@ package final class Courier {
             cla: marksChain ? APDU.chainingBit : 0, ins: 0x86, data: TLV(0x7C, object?.encoded ?? []).encoded, le: 256)
         let answer: [UInt8]
         do {
-            answer = try demand("GENERAL_AUTHENTICATE", command, isLong: isLong, on: channel)
+            answer = try sendExpectingSuccess("GENERAL_AUTHENTICATE", command, isLong: isLong, on: channel)
         } catch let refusal as PassportError where round == .first && marksChain && refusal.status?.sw1 != 0x63 {
             chipTakesChainingBit = false
             adaptations += 1
@@ -46,17 +46,17 @@ package final class Courier {
 
     /// The data of an answer that must be a success. A long command goes with an extended length, or else as a chain.
     @discardableResult
-    func demand(_ name: String, _ command: APDU, isLong: Bool = false, on channel: any CardChannel) throws -> [UInt8] {
-        let most = channel is SecureChannel ? Self.mostProtectedData : APDU.mostShortData
+    func sendExpectingSuccess(_ name: String, _ command: APDU, isLong: Bool = false, on channel: any CardChannel) throws -> [UInt8] {
+        let most = channel is SecureChannel ? Self.maxProtectedData : APDU.maxShortLc
         hasFailedOverLength = false
-        guard isLong || command.data.count > most else { return try channel.demand(name, command) }
+        guard isLong || command.data.count > most else { return try channel.sendExpectingSuccess(name, command) }
         let isExtended = chipTakesExtended && carriesExtendedAPDUs()
         do {
             guard isExtended else { return try chain(name, command, piecesOf: most, on: channel) }
             var extended = command
             extended.le = command.le.map { _ in 65_536 }
-            return try channel.demand(name, extended)
-        } catch  where !error.endsRun {
+            return try channel.sendExpectingSuccess(name, extended)
+        } catch  where !error.interruptsOperation {
             let status = (error as? PassportError)?.status
             let isAboutDelivery = status.map { $0.isAboutLength || $0.isUnknownCommand || $0.sw1 == 0x68 } ?? true
             if isAboutDelivery { hasFailedOverLength = true }
@@ -71,10 +71,10 @@ package final class Courier {
     private func chain(_ name: String, _ command: APDU, piecesOf size: Int, on channel: any CardChannel) throws
         -> [UInt8]
     {
-        let (leading, last) = command.chained(inPiecesOf: size)
+        let (leading, last) = command.commandChain(maxLc: size)
         hasFailedOverLength = true
-        for piece in leading { try channel.demand(name, piece) }
+        for piece in leading { try channel.sendExpectingSuccess(name, piece) }
         hasFailedOverLength = false
-        return try channel.demand(name, last)
+        return try channel.sendExpectingSuccess(name, last)
     }
 }

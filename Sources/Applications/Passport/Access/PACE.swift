@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import SmartCard
 
 /// The reader's side of PACE.
@@ -16,25 +16,25 @@ package struct PACE {
 
     private let suite: PACESuite
     private let channel: any CardChannel
-    private let entropy: Entropy
+    private let random: RandomSource
 
-    private let courier: Courier
+    private let sender: KeyAgreementSender
 
-    package init(_ suite: PACESuite, on channel: any CardChannel, entropy: Entropy, courier: Courier = Courier()) {
-        self.courier = courier
+    package init(_ suite: PACESuite, on channel: any CardChannel, random: RandomSource, sender: KeyAgreementSender = KeyAgreementSender()) {
+        self.sender = sender
         self.suite = suite
         self.channel = channel
-        self.entropy = entropy
+        self.random = random
     }
 
     /// A chip that offers several suites must be told the group; one that offers a single suite may refuse to be.
-    package func run(password: Password, namesGroup: Bool) throws -> (keys: SessionKeys, proof: Proof?) {
+    package func run(password: Password, namesGroup: Bool) throws -> (keys: SecureMessaging, proof: Proof?) {
         func announce(namesGroup: Bool) throws -> StatusWord {
             let objects = [
                 TLV(0x80, suite.oid.content), TLV(0x83, [password.reference]), TLV(0x84, suite.group.id.shortestBytes),
             ]
             let data = objects.dropLast(namesGroup ? 0 : 1).flatMap(\.encoded)
-            return try channel.ask("MSE_SET_AT", APDU(cla: 0, ins: 0x22, p1: 0xC1, p2: 0xA4, data: data)).status
+            return try channel.send("MSE_SET_AT", APDU(cla: 0, ins: 0x22, p1: 0xC1, p2: 0xA4, data: data)).status
         }
         var status = try announce(namesGroup: namesGroup)
         if status != .success { status = try announce(namesGroup: !namesGroup) }
@@ -52,7 +52,7 @@ package struct PACE {
     }
 
     /// The four rounds that follow the announcement.
-    package func agree(passwordKey: [UInt8]) throws -> (keys: SessionKeys, proof: Proof?) {
+    package func agree(passwordKey: [UInt8]) throws -> (keys: SecureMessaging, proof: Proof?) {
         let group = try suite.group.load()
         let nonce = try suite.cipher.keyed(passwordKey).decrypt(round(nil, expecting: 0x80))
         guard (8...64).contains(nonce.count) else { throw MalformedBytes() }
@@ -60,23 +60,23 @@ package struct PACE {
         let generator: [UInt8]
         var mappingKey: [UInt8] = []
         if suite.mapping == .integrated {
-            let own = try entropy.bytes(suite.cipher.keySize)
-            _ = try courier.authenticate(TLV(0x81, own), .middle, isLong: group.prime.byteCount > 255, on: channel)
+            let own = try random.bytes(suite.cipher.keySize)
+            _ = try sender.authenticate(TLV(0x81, own), .middle, isLong: group.prime.byteCount > 255, on: channel)
             generator = try suite.mapIntegrally(chipNonce: nonce, readerNonce: own, in: group)
         } else {
-            let secret = try entropy.scalar(for: group)
+            let secret = try random.scalar(for: group)
             mappingKey = try round(TLV(0x81, group.multiply(group.generator, by: secret)), expecting: 0x82)
             generator = try suite.mapGenerically(nonce, agreed: group.multiply(mappingKey, by: secret), in: group)
         }
 
-        let secret = try entropy.scalar(for: group)
+        let secret = try random.scalar(for: group)
         let ownKey = try group.multiply(generator, by: secret)
         let chipKey = try round(TLV(0x83, ownKey), expecting: 0x84)
         // A chip that echoed our key could echo our token too.
         guard try BigNumber(chipKey) != BigNumber(ownKey) else { throw MalformedBytes() }
-        let keys = try SessionKeys(suite.cipher, secret: group.secret(of: group.multiply(chipKey, by: secret)))
+        let keys = try SecureMessaging(suite.cipher, secret: group.secret(of: group.multiply(chipKey, by: secret)))
 
-        let answer = try courier.authenticate(TLV(0x85, suite.token(for: chipKey, keys: keys)), .last, on: channel)
+        let answer = try sender.authenticate(TLV(0x85, suite.token(for: chipKey, keys: keys)), .last, on: channel)
         guard constantTimeEqual(answer[tag: 0x86] ?? [], try suite.token(for: ownKey, keys: keys)) else {
             throw MalformedBytes()
         }
@@ -88,7 +88,7 @@ package struct PACE {
     }
 
     private func round(_ object: TLV?, expecting tag: Int) throws -> [UInt8] {
-        let answer = try courier.authenticate(object, object == nil ? .first : .middle, on: channel)
+        let answer = try sender.authenticate(object, object == nil ? .first : .middle, on: channel)
         guard let value = answer[tag: tag] else { throw MalformedBytes() }
         return value
     }

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// One way of running PACE (Doc 9303-11, 4.4), with the steps that reader and chip take alike.
 package struct PACESuite: Equatable, Sendable {
@@ -67,14 +67,14 @@ package struct PACESuite: Equatable, Sendable {
     }
 
     /// Proves to the owner of `publicKey` that the session keys are known.
-    package func token(for publicKey: [UInt8], keys: SessionKeys) throws -> [UInt8] {
+    package func token(for publicKey: [UInt8], keys: SecureMessaging) throws -> [UInt8] {
         let key = group.isCurve ? TLV(0x86, publicKey) : TLV(0x84, Array(publicKey.drop { $0 == 0 }))
         let message = TLV(0x7F49, containing: [.oid(oid), key]).encoded
         return try keys.mac(cipher == .tripleDES ? cipher.pad(message) : message)
     }
 
     /// The IV under which the chip authentication mapping sends its proof.
-    package func proofIV(keys: SessionKeys) throws -> [UInt8] {
+    package func proofIV(keys: SecureMessaging) throws -> [UInt8] {
         try keys.encryption.encrypt(Array(repeating: 0xFF, count: 16))
     }
 

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// What opens a chip: something that is printed on its document.
 package enum Password: Equatable, Sendable, CustomStringConvertible {

@@ -1,7 +1,7 @@
-import Crypto
+import LibCrypto
 
 /// Where a side of a protocol gets its nonces and its keys. Tests put published values here.
-package struct Entropy {
+package struct RandomSource {
     package let bytes: (_ count: Int) throws -> [UInt8]
 
     package init(_ bytes: @escaping (_ count: Int) throws -> [UInt8] = randomBytes) { self.bytes = bytes }

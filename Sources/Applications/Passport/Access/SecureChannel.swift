@@ -9,14 +9,14 @@ package final class SecureChannel: CardChannel {
 
     private let base: any CardChannel
     /// Nil once the channel has ended. Chip Authentication puts new ones in.
-    package var keys: SessionKeys?
+    package var keys: SecureMessaging?
 
-    package init(over base: any CardChannel, keys: SessionKeys) {
+    package init(over base: any CardChannel, keys: SecureMessaging) {
         self.base = base
         self.keys = keys
     }
 
-    package func transmit(_ command: Transmission) throws -> Response {
+    package func transmit(_ command: CardCommand) throws -> ResponseAPDU {
         guard var session = keys else { throw Broken(bareStatus: nil) }
         keys = nil
         var protected = command

@@ -1,9 +1,9 @@
 import Bytes
-import Crypto
+import LibCrypto
 import SmartCard
 
 /// Both directions of secure messaging (Doc 9303-11, 9.8). Each call is one message, and counts as one.
-extension SessionKeys {
+extension SecureMessaging {
     package mutating func protect(_ command: APDU) throws -> APDU {
         var outer = APDU(cla: command.cla | 0x0C, ins: command.ins, p1: command.p1, p2: command.p2)
         let le = command.le.map { TLV(0x97, $0.bigEndianBytes($0 > 256 ? 2 : 1)) }
@@ -24,16 +24,16 @@ extension SessionKeys {
         return inner
     }
 
-    package mutating func protect(_ response: Response, to ins: UInt8) throws -> Response {
+    package mutating func protect(_ response: ResponseAPDU, to ins: UInt8) throws -> ResponseAPDU {
         let data = try seal(response.data, then: TLV(0x99, response.status.bytes), header: nil, ins: ins)
-        return Response(data, status: response.status)
+        return ResponseAPDU(data, status: response.status)
     }
 
     /// Only the status under the MAC counts, never the outer one.
-    package mutating func unprotect(_ response: Response) throws -> Response {
+    package mutating func unprotect(_ response: ResponseAPDU) throws -> ResponseAPDU {
         let (data, objects) = try open(response.data, header: nil)
         guard let status = objects[tag: 0x99], status.count == 2 else { throw MalformedBytes() }
-        return Response(data, status: StatusWord(status[0], status[1]))
+        return ResponseAPDU(data, status: StatusWord(status[0], status[1]))
     }
 
     private mutating func seal(_ data: [UInt8], then trailer: TLV?, header: [UInt8]?, ins: UInt8) throws -> [UInt8] {

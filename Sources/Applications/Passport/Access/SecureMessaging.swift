@@ -1,7 +1,7 @@
-import Crypto
+import LibCrypto
 
 /// The keys and the counter of one secure messaging session.
-package struct SessionKeys: CustomStringConvertible {
+package struct SecureMessaging: CustomStringConvertible {
     package let cipher: Cipher
     package let encryption: BlockCipher
     private let macKey: [UInt8]

@@ -11,27 +11,27 @@ struct SignatureRequest {
 
     private static let extended = 65_536
     /// A signature in DER has one of three lengths each time, so a chip that wants the exact one may object often.
-    private static let mostCorrections = 32
+    private static let maxCorrections = 32
 
     private let key: ActiveAuthentication
-    private let link: ChipLink
+    private let chip: ChipAccess
     private(set) var signature: [UInt8]?
 
-    init(for key: ActiveAuthentication, on link: ChipLink) {
+    init(for key: ActiveAuthentication, on chip: ChipAccess) {
         self.key = key
-        self.link = link
+        self.chip = chip
     }
 
     /// It asks twice, so that one garbled answer does not brand a real chip a copy.
     mutating func run(challenge given: [UInt8]?) throws -> Outcome {
-        let isLong = key.signatureSize > (link.access?.cipher ?? .aes128).capacity(ofAnswer: 256)
+        let isLong = key.signatureSize > (chip.access?.cipher ?? .aes128).capacity(ofAnswer: 256)
         var lengths = (isLong ? lengthsForLongSignature : [256, 256])[...]
         var corrections = 0
         var hasHadItsChance = !isLong
         while let le = lengths.popFirst() {
-            let challenge = try given ?? link.entropy.bytes(8)
-            let (answer, status) = try ask(challenge, le: le)
-            if let status, status.sw1 == 0x6C, corrections < Self.mostCorrections {
+            let challenge = try given ?? chip.random.bytes(8)
+            let (answer, status) = try send(challenge, le: le)
+            if let status, status.sw1 == 0x6C, corrections < Self.maxCorrections {
                 corrections += 1
                 lengths.insert(status.announcedLength, at: lengths.startIndex)
             }
@@ -50,7 +50,7 @@ struct SignatureRequest {
 
     /// Asked with a short Le, some chips cut a long signature off; others know only the short form, and use 61xx.
     private var lengthsForLongSignature: [Int] {
-        switch (link.line.carriesExtendedAPDUs, link.hasAskedForExtendedSignature) {
+        switch (chip.connection.carriesExtendedAPDUs, chip.hasAskedForExtendedSignature) {
         case (true, false): [Self.extended, 256]
         // A reader may carry more than its driver claims, and it may have been a hand that ended the first try.
         case (true, true), (false, false): [256, Self.extended]
@@ -59,14 +59,14 @@ struct SignatureRequest {
     }
 
     /// The signature, or else the status of a refusal if there is one.
-    private func ask(_ challenge: [UInt8], le: Int) throws -> ([UInt8]?, StatusWord?) {
-        let channel = try link.open()
-        if le == Self.extended { link.hasAskedForExtendedSignature = true }
+    private func send(_ challenge: [UInt8], le: Int) throws -> ([UInt8]?, StatusWord?) {
+        let channel = try chip.open()
+        if le == Self.extended { chip.hasAskedForExtendedSignature = true }
         do {
-            let answer = try channel.ask("INTERNAL_AUTHENTICATE", APDU(cla: 0, ins: 0x88, data: challenge, le: le))
+            let answer = try channel.send("INTERNAL_AUTHENTICATE", APDU(cla: 0, ins: 0x88, data: challenge, le: le))
             // A chip that understands the command and has no key has answered, with nothing.
             return (answer.status.isAboutLength ? nil : answer.data, answer.status)
-        } catch  where !error.endsRun {
+        } catch  where !error.interruptsOperation {
             return (nil, (error as? SecureChannel.Broken)?.bareStatus)
         }
     }

@@ -1,4 +1,4 @@
-import Crypto
+import LibCrypto
 
 /// The standardised domain parameters (Doc 9303-11, 9.5.1).
 package enum StandardGroup: String, CaseIterable, Sendable {

@@ -1,7 +1,7 @@
 import Bytes
 
 /// The elementary files of a travel document (Doc 9303-10).
-package enum DocumentFile: Hashable, Comparable, Sendable, CaseIterable {
+package enum LDSFile: Hashable, Comparable, Sendable, CaseIterable {
     case capabilities
     case cardAccess
     case cardSecurity
@@ -60,7 +60,7 @@ package enum DocumentFile: Hashable, Comparable, Sendable, CaseIterable {
     }
 }
 
-package typealias DocumentFiles = [DocumentFile: [UInt8]]
+package typealias LDSFiles = [LDSFile: [UInt8]]
 
 extension OID {
     package static let bsi: OID = [0, 4, 0, 127, 0, 7]

@@ -34,7 +34,7 @@ package struct Picture: Sendable {
 
     /// The first face in DG2. Nil for a document without a photo, or with one of an unknown kind.
     package init?(dg2: [UInt8]) throws(MalformedBytes) {
-        let image = try Self.firstFace(in: DocumentFile.dataGroup(2).content(of: dg2))
+        let image = try Self.firstFace(in: LDSFile.dataGroup(2).content(of: dg2))
         let starts: [[UInt8]] = [[0xFF, 0xD8], [0xFF, 0x4F], [0, 0, 0, 12]]
         guard starts.contains(where: image.starts) else { return nil }
         try self.init(image)

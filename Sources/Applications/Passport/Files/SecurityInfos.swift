@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// A static key with which a chip can prove itself.
 package struct ChipKey {
@@ -53,7 +53,7 @@ package struct SecurityInfos {
     }
 
     package init(dg14: [UInt8]) throws(MalformedBytes) {
-        try self.init(DocumentFile.dataGroup(14).content(of: dg14).child(0x31))
+        try self.init(LDSFile.dataGroup(14).content(of: dg14).child(0x31))
     }
 
     /// The suite that proves the most, and among equals the one with the quicker group and the stronger cipher.
@@ -67,9 +67,9 @@ package struct SecurityInfos {
     package var chipAuthentication: ChipAuthentication? {
         // Some French documents have a key and say nothing of a cipher. They mean 3DES, as JMRTD assumes too.
         let offers = chipCiphers.isEmpty ? [(cipher: Cipher.tripleDES, version: 1, keyID: nil)] : chipCiphers
-        return offers.filter { $0.version == 1 }.sorted { $0.cipher.arc > $1.cipher.arc }.lazy.compactMap { offer in
-            chipKeys.first { offer.keyID == nil || $0.id == nil || $0.id == offer.keyID }.map {
-                ChipAuthentication(key: $0, cipher: offer.cipher, keyID: chipKeys.count > 1 ? $0.id : nil)
+        return offers.filter { $0.version == 1 }.sorted { $0.cipher.arc > $1.cipher.arc }.lazy.compactMap { choice in
+            chipKeys.first { choice.keyID == nil || $0.id == nil || $0.id == choice.keyID }.map {
+                ChipAuthentication(key: $0, cipher: choice.cipher, keyID: chipKeys.count > 1 ? $0.id : nil)
             }
         }.first
     }

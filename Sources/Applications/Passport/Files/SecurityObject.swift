@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// The SOD: the issuer's signed list of the data groups' hashes (Doc 9303-10, 4.6.2).
 package struct SecurityObject {
@@ -16,7 +16,7 @@ package struct SecurityObject {
 
     package init(_ file: [UInt8]) throws(PassportError) {
         do {
-            signedData = try SignedData(der: DocumentFile.sod.content(of: file).value)
+            signedData = try SignedData(der: LDSFile.sod.content(of: file).value)
             let fields = try TLV(parsing: signedData.content).children
             guard Self.contentTypes.contains(signedData.contentType), fields.count >= 3,
                 let hash = Hash(oid: try fields[1].child(0x06).oid)

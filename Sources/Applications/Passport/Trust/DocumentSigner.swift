@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// What a certificate lets its key sign (Doc 9303-12, 7.1.1).
 extension Certificate {

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 
 /// Judges a signature, its signer, and the signer's right to sign a document of this state and type.
 struct SignerCheck {

@@ -1,4 +1,4 @@
-import Crypto
+import LibCrypto
 
 /// The CSCAs and CRLs of one country code.
 struct StateTrust {

@@ -1,4 +1,4 @@
-import Crypto
+import LibCrypto
 
 /// Whether a document's data, and its chip, are what their issuer made.
 package struct Verification: Sendable {

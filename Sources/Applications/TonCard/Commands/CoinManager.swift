@@ -11,7 +11,7 @@ enum CoinManager {
 
     static var chipID: Command<[UInt8]> { read("GET_CSN", 0x01, .someBytes(else: "40042")) }
     static var triesLeft: Command<Int> { read("GET_PIN_RTL", 0x02, tries) }
-    static var mostTries: Command<Int> { read("GET_PIN_TLT", 0x03, tries) }
+    static var maxTries: Command<Int> { read("GET_PIN_TLT", 0x03, tries) }
     static var label: Command<[UInt8]> { read("GET_DEVICE_LABEL", 0x04, .someBytes(else: "40041")) }
     static var applications: Command<[UInt8]> { read("GET_APPS", 0x06, .someBytes(else: "40045")) }
     static var version: Command<[UInt8]> { read("GET_SE_VERSION", 0x09, .someBytes(else: "40043")) }
@@ -33,7 +33,7 @@ enum CoinManager {
     }
 
     static func generateSeed(_ pin: PIN) -> Command<Void> {
-        write("GENERATE_SEED", [0x82, 0x03] + counted(counted(pin.digits))).checking(pin).lasting(
+        write("GENERATE_SEED", [0x82, 0x03] + counted(counted(pin.digits))).checking(pin).persistent(
             advice: resetWallet.advice)
     }
 
@@ -52,7 +52,7 @@ enum CoinManager {
 
     private static func write(_ name: String, _ body: [UInt8]) -> Command<Void> {
         let apdu = APDU(cla: 0x80, ins: 0xCB, p1: 0x80, data: [0xDF, 0xFE] + counted(body))
-        return Command(name: name, application: .coinManager, apdu: apdu, answer: .none).lasting()
+        return Command(name: name, application: .coinManager, apdu: apdu, answer: .none).persistent()
     }
 
     private static func counted(_ bytes: [UInt8]) -> [UInt8] { bytes.count.bigEndianBytes(1) + bytes }

@@ -17,7 +17,7 @@ struct Command<Reply> {
     var pin: PIN?
     /// Whether the payload may be shown in an error.
     var isPublic = false
-    var effect = Transmission.Effect.none
+    var effect = CardCommand.Effect.none
     var advice: String?
     let answer: Answer<Reply>
 
@@ -40,7 +40,7 @@ extension Command<Void> {
 }
 
 extension Command {
-    func reply(from exchange: (sent: APDU, answer: Response)) throws(TonError) -> Reply {
+    func reply(from exchange: (sent: APDU, answer: ResponseAPDU)) throws(TonError) -> Reply {
         guard exchange.answer.status == .success else {
             throw TonError(
                 .init(status: exchange.answer.status, instruction: name, redactedAPDU: redacted(exchange.sent)))
@@ -54,9 +54,9 @@ extension Command {
         return copy
     }
 
-    func lasting(advice: String? = nil) -> Self {
+    func persistent(advice: String? = nil) -> Self {
         var copy = self
-        copy.effect = .lasting
+        copy.effect = .persistent
         copy.advice = advice
         return copy
     }

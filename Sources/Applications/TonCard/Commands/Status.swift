@@ -29,7 +29,7 @@ extension StatusWord {
             .accepted
         case .wrongMAC, .lastWrongMAC:
             .rejected
-        case .unknownInstruction, .unknownClass, 0x7F04, 0x7F05, 0x7F07, 0x7F08, 0x7F09, 0x8F01:
+        case .instructionNotSupported, .classNotSupported, 0x7F04, 0x7F05, 0x7F07, 0x7F08, 0x7F09, 0x8F01:
             .unchecked
         default:
             .unknown
@@ -41,7 +41,7 @@ extension StatusWord {
         switch self {
         case 0x5F00: (.wrongSecret, "The card refused the activation password or IV, and spent one of 20 tries.")
         case 0x5F01: (.wrongSecret, "The card refused its twentieth activation, and is now blocked for good.")
-        case .unknownInstruction: (.wrongState, "The card does not allow this in its state; see ton.getTonAppletState.")
+        case .instructionNotSupported: (.wrongState, "The card does not allow this in its state; see ton.getTonAppletState.")
         case .noSeed: (.wrongState, "The card has no seed, which hides its wallet. ton.generateSeed makes one.")
         case 0x6F04: (.cardError, "The card would not sign. Each signature needs the PIN: use ton.verifyPinAndSign.")
         case .wrongPIN, .wrongCoinManagerPIN: (.wrongPIN, "The PIN is wrong.")

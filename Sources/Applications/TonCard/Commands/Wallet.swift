@@ -34,13 +34,13 @@ enum Wallet {
 
     static func verifyPassword(_ password: ActivationPassword) -> Command<Void> {
         plain("VERIFY_PASSWORD", 0x92, secret: password.bytes + password.initialVector, .none)
-            .lasting(advice: "ton.getTonAppletState tells whether the card was activated.")
+            .persistent(advice: "ton.getTonAppletState tells whether the card was activated.")
     }
 
     // MARK: Signing
 
     static func verifyPIN(_ pin: PIN) -> Command<Void> {
-        plain("VERIFY_PIN", 0xA2, secret: pin.digits, .none).protected.checking(pin).lasting(
+        plain("VERIFY_PIN", 0xA2, secret: pin.digits, .none).protected.checking(pin).persistent(
             advice: "ton.getRemainingPinTries tells whether a try was spent.")
     }
 
@@ -119,21 +119,21 @@ enum Wallet {
 
     static func commit(_ upload: Upload, id: [UInt8]) -> Command<Int> {
         let answer = Answer.number(in: Sizes.keyCount, badLength: "40033", badValue: "40015")
-        return plain(upload.name, upload.ins, p1: 2, id, answer).protected.lasting(advice: upload.advice)
+        return plain(upload.name, upload.ins, p1: 2, id, answer).protected.persistent(advice: upload.advice)
     }
 
     /// The answer is meant to be the key's length, but is stale for the last key.
     static func beginDelete(of index: Int) -> Command<[UInt8]> {
         plain("INITIATE_DELETE_KEY", 0xB7, index.bigEndianBytes(2), .bytes(2, else: "40035")).protected
-            .lasting(advice: "If the delete has begun, the next keychain call finishes it.")
+            .persistent(advice: "If the delete has begun, the next keychain call finishes it.")
     }
 
     static var moveKeyBytes: Command<Bool> {
-        plain("DELETE_KEY_CHUNK", 0xBE, .flag(badLength: "40023", badValue: "40024")).protected.lasting()
+        plain("DELETE_KEY_CHUNK", 0xBE, .flag(badLength: "40023", badValue: "40024")).protected.persistent()
     }
 
     static var moveKeyRecords: Command<Bool> {
-        plain("DELETE_KEY_RECORD", 0xBF, .flag(badLength: "40025", badValue: "40026")).protected.lasting()
+        plain("DELETE_KEY_RECORD", 0xBF, .flag(badLength: "40025", badValue: "40026")).protected.persistent()
     }
 
     static var byteMoveCount: Command<Int> {
@@ -146,7 +146,7 @@ enum Wallet {
         return plain("GET_DELETE_KEY_RECORD_NUM_OF_PACKETS", 0xE2, answer).protected
     }
 
-    static var resetKeychain: Command<Void> { plain("RESET_KEYCHAIN", 0xBC, .none).protected.lasting() }
+    static var resetKeychain: Command<Void> { plain("RESET_KEYCHAIN", 0xBC, .none).protected.persistent() }
 
     // MARK: Recovery data
 
@@ -156,7 +156,7 @@ enum Wallet {
 
     static func sealRecoveryData(hash: [UInt8]) -> Command<Void> {
         plain("ADD_RECOVERY_DATA_PART", 0xD1, p1: 2, secret: hash, .none)
-            .lasting(advice: "ton.isRecoveryDataSet tells whether the data was stored.")
+            .persistent(advice: "ton.isRecoveryDataSet tells whether the data was stored.")
     }
 
     static func recoveryPiece(_ range: Range<Int>) -> Command<[UInt8]> {
@@ -173,7 +173,7 @@ enum Wallet {
 
     static var resetRecoveryData: Command<Void> {
         plain("RESET_RECOVERY_DATA", 0xD5, .none)
-            .lasting(advice: "Reset the recovery data again: a reset that is cut short leaves zeros that look valid.")
+            .persistent(advice: "Reset the recovery data again: a reset that is cut short leaves zeros that look valid.")
     }
 
     static var hasRecoveryData: Command<Bool> {

@@ -23,7 +23,7 @@ package struct CardRecord: Equatable, Sendable {
             self.trust = trust
         }
 
-        /// Whether it is known to come from the card's own papers.
+        /// Whether it is known to come from the card's activation data.
         var isKnownToFit: Bool { trust != .untested && trust != .rejected }
     }
 

@@ -18,7 +18,7 @@ package enum Guard: String, CaseIterable, Sendable {
         case .lastPinTry:
             "The card has one PIN try left, and a wrong PIN would cost its seed. No PIN was sent."
         case .macFailures:
-            "\(MACKeyGuard.mostUnprovenMACs) MACs for this card were rejected or went unanswered, and 20 block it for good. "
+            "\(MACKeyGuard.maxUnprovenMACs) MACs for this card were rejected or went unanswered, and 20 block it for good. "
                 + "Check the password and the common secret."
         case .replaceKey:
             "The stored MAC key is known to be this card's, and the new one differs. Check the serial number."

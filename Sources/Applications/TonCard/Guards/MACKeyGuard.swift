@@ -3,7 +3,7 @@ import SmartCard
 /// The rules that keep a wrong MAC key from blocking a card.
 package struct MACKeyGuard {
     /// A quarter of what blocks a card, which leaves room for other hosts' mistakes.
-    static let mostUnprovenMACs = 5
+    static let maxUnprovenMACs = 5
 
     let store: any MACKeyStore
     /// The same store, for what a card has done. That is written even after a cancel.
@@ -44,7 +44,7 @@ package struct MACKeyGuard {
     /// Counts a MAC before it is sent, since its answer may never come.
     func count(for serial: SerialNumber, forcing forced: Set<Guard>) throws {
         try store.update(serial, storing: nil) { record in
-            if record.unprovenMACs >= Self.mostUnprovenMACs { try Guard.macFailures.refuse(unlessIn: forced) }
+            if record.unprovenMACs >= Self.maxUnprovenMACs { try Guard.macFailures.refuse(unlessIn: forced) }
             record.unprovenMACs += 1
         }
     }

@@ -31,10 +31,10 @@ extension TonCard {
         }
     }
 
-    /// Throws `wrongSecret` unless `key` comes from this card's papers.
+    /// Throws `wrongSecret` unless `key` comes from this card's activation data.
     ///
     /// A stored key that is known to fit settles that for nothing. Otherwise it takes a MAC, and `key` is not stored.
-    package func checkPapers(giving key: MACKey) throws {
+    package func checkActivationData(giving key: MACKey) throws {
         let serial = try identify()
         let mismatch = "The password and the common secret are not this card's. Check both against its papers."
         if let known = try keys.store.record(for: serial).key, known.isKnownToFit {
@@ -65,7 +65,7 @@ extension TonCard {
             try keys.count(for: credential.serial, forcing: operation.forced)
         }
         return try guardingPIN(of: command) {
-            let exchange: (sent: APDU, answer: Response)
+            let exchange: (sent: APDU, answer: ResponseAPDU)
             do {
                 exchange = try link.exchange(command, trailer: trailer)
             } catch let cancelled as Cancelled {

@@ -1,7 +1,7 @@
-import Crypto
+import LibCrypto
 import SmartCard
 
-/// What a new card shows, so that its papers can be checked without spending a try.
+/// What a new card shows, so that its activation data can be checked without spending a try.
 package struct ActivationHashes: Sendable {
     package let encryptedCommonSecret: [UInt8]
     package let encryptedPassword: [UInt8]
@@ -42,7 +42,7 @@ extension TonCard {
 
     /// Activates a new card, with a fresh seed and `pin`.
     ///
-    /// Nothing is erased until the card has proved to be new and to fit the papers, and the step that cannot be
+    /// Nothing is erased until the card has proved to be new and to fit the activation data, and the step that cannot be
     /// repeated comes last. A run that is cut short therefore leaves a card that the next run can start on.
     package func activate(_ password: ActivationPassword, commonSecret: [UInt8], pin: PIN) throws {
         let hadSeed = try openWalletIfSeeded()

@@ -3,7 +3,7 @@ import SmartCard
 extension TonCard {
     package func chipSerialNumber() throws -> [UInt8] { try query(CoinManager.chipID) }
     package func pinTriesLeft() throws -> Int { try query(CoinManager.triesLeft) }
-    package func mostPINTries() throws -> Int { try query(CoinManager.mostTries) }
+    package func maxPINTries() throws -> Int { try query(CoinManager.maxTries) }
     package func hasSeed() throws -> Bool { try query(CoinManager.hasSeed) }
     package func label() throws -> [UInt8] { try query(CoinManager.label) }
     package func chipVersion() throws -> [UInt8] { try query(CoinManager.version) }
@@ -21,7 +21,7 @@ extension TonCard {
         try inOneTap {
             try openForWriting()
             let advice = "Either PIN may hold now. ton.getRemainingPinTries shows how many tries there are to find out."
-            try send(CoinManager.changePIN(from: old, to: new).lasting(advice: advice))
+            try send(CoinManager.changePIN(from: old, to: new).persistent(advice: advice))
             if new != old { pinGuard.forgetRejections() }
         }
     }
@@ -37,11 +37,11 @@ extension TonCard {
     package func resetWallet() throws {
         try inOneTap {
             try openWalletIfSeeded()
-            try eraseSeed(effect: .lasting)
+            try eraseSeed(effect: .persistent)
         }
     }
 
-    func eraseSeed(effect: Transmission.Effect) throws {
+    func eraseSeed(effect: CardCommand.Effect) throws {
         try bindToChip()
         var command = CoinManager.resetWallet
         command.effect = effect

@@ -81,11 +81,11 @@ extension TonCard {
     private func closeGap() throws {
         knownState = nil
         let isLong = try repeatUntilDone(Wallet.moveKeyBytes, atMost: Sizes.keyStore.upperBound / 128 + 1) {
-            link.line.report(done: 0, total: 2, "Deleting the key")
+            link.connection.report(done: 0, total: 2, "Deleting the key")
         }
-        if isLong { link.line.report(done: 1, total: 2, "Deleting the key") }
+        if isLong { link.connection.report(done: 1, total: 2, "Deleting the key") }
         _ = try repeatUntilDone(Wallet.moveKeyRecords, atMost: Sizes.keyCount.upperBound / 12 + 1) {}
-        if isLong { link.line.report(done: 2, total: 2, "Deleting the key") }
+        if isLong { link.connection.report(done: 2, total: 2, "Deleting the key") }
         knownState = .active
     }
 

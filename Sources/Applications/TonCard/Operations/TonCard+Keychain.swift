@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import SmartCard
 
 /// Reading and writing the keychain. Indexes shift, so every operation looks its key up by id in the same tap.

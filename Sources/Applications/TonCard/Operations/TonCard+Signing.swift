@@ -11,7 +11,7 @@ extension TonCard {
     package func verify(_ pin: PIN) throws {
         try openWalletForPIN()
         try send(Wallet.verifyPIN(pin))
-        link.line.keepPowered(for: .seconds(30))
+        link.connection.keepPowered(for: .seconds(30))
     }
 
     package func sign(_ message: [UInt8], index: Int?, pin: PIN) throws -> [UInt8] {
@@ -28,7 +28,7 @@ extension TonCard {
     }
 
     private func signVerified(_ message: [UInt8], index: Int?) throws -> [UInt8] {
-        link.line.keepPowered(for: nil)
+        link.connection.keepPowered(for: nil)
         let signature = try send(Wallet.sign(message, index: index))
         pinGuard.endVerification()
         return signature

@@ -1,4 +1,4 @@
-import Crypto
+import LibCrypto
 
 /// The key under which commands are authenticated and keychain ids are made.
 package struct MACKey: Equatable, Sendable, CustomStringConvertible {

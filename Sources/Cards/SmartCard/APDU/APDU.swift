@@ -2,10 +2,10 @@ import Bytes
 
 /// The fields of a command APDU (ISO 7816-4).
 package struct APDU: Equatable, Sendable {
-    package static let mostShortData = 255
-    package static let mostShortAnswer = 256
+    package static let maxShortLc = 255
+    package static let maxShortLe = 256
     /// A header, Lc, the data and Le.
-    package static let longestShortForm = 261
+    package static let maxShortLength = 261
     /// In the class byte, it says that more pieces of this command follow.
     package static let chainingBit: UInt8 = 0x10
 
@@ -48,10 +48,10 @@ package struct APDU: Equatable, Sendable {
         APDU(cla: 0x00, ins: 0xA4, p1: 0x04, p2: p2, data: applicationID)
     }
 
-    package var isExtended: Bool { data.count > Self.mostShortData || (le ?? 0) > Self.mostShortAnswer }
+    package var isExtended: Bool { data.count > Self.maxShortLc || (le ?? 0) > Self.maxShortLe }
 
     /// The command as a chain of pieces with up to `size` bytes each (ISO 7816-4, 5.3.3). Only the last gets an answer.
-    package func chained(inPiecesOf size: Int) -> (leading: [APDU], last: APDU) {
+    package func commandChain(maxLc size: Int) -> (leading: [APDU], last: APDU) {
         let pieces = data.pieces(of: size)
         var last = self
         last.data = pieces.last ?? []
@@ -70,7 +70,7 @@ package struct APDU: Equatable, Sendable {
 }
 
 /// A card's answer.
-package struct Response: Equatable, Sendable {
+package struct ResponseAPDU: Equatable, Sendable {
     package var data: [UInt8]
     package var status: StatusWord
 

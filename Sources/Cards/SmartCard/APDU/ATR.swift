@@ -61,11 +61,11 @@ extension APDU {
     package static let getUID = APDU(cla: readerClass, ins: 0xCA, le: 256)
 }
 
-extension CardLine {
+extension CardConnection {
     /// Nil for a contact card, which would get the command itself, and where the reader does not tell.
     package func readUID() throws -> [UInt8]? {
         guard atr.isContactless else { return nil }
-        let answer = try exchange(Transmission("GET_UID", APDU.getUID.encoded))
+        let answer = try exchange(CardCommand("GET_UID", APDU.getUID.encoded))
         return answer.status == .success && !answer.data.isEmpty ? answer.data : nil
     }
 }

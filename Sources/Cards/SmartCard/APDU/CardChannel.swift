@@ -1,13 +1,13 @@
 import Bytes
 
 /// The bytes of a command, with what a trace, a cancel and an error must know about it.
-package struct Transmission: Sendable {
+package struct CardCommand: Sendable {
     package enum Effect: Sendable {
         /// Nothing that a user could notice outlasts it.
         case none
         /// It may change the card for good.
-        case lasting
-        /// Lasting, and the card is of no use until the next command, so no cancel may come between them.
+        case persistent
+        /// Persistent, and the card is of no use until the next command, so no cancel may come between them.
         case firstOfPair
         /// It fetches the rest of the previous command's answer.
         case continuation
@@ -36,10 +36,10 @@ package struct Transmission: Sendable {
     package var advice: String?
 
     /// How long the reader may take to answer it.
-    package var patience = Duration.seconds(30)
+    package var timeout = Duration.seconds(30)
     /// The instruction that fetches the rest of an answer that ends with 61xx: GET RESPONSE, unless the application
     /// has one of its own.
-    package var fetchInstruction: UInt8 = 0xC0
+    package var getResponseINS: UInt8 = 0xC0
 
     /// Whether so much of an answer is all that is wanted, so that the rest need not be fetched.
     package var isEnough: (@Sendable ([UInt8]) -> Bool)?
@@ -56,7 +56,7 @@ package struct Transmission: Sendable {
 
 /// The seam between card code and a card: one command out, one answer back, blocking.
 package protocol CardChannel: AnyObject {
-    func transmit(_ command: Transmission) throws -> Response
+    func transmit(_ command: CardCommand) throws -> ResponseAPDU
 }
 
 /// Thrown by a channel in place of sending a command: the card has not seen it.
@@ -68,27 +68,27 @@ extension CardChannel {
     /// Sends a command and gathers an answer that the card hands out in pieces (61xx).
     ///
     /// With `correctingLength`, an answer of 6Cxx sends the command once more with the Le it names.
-    package func exchange(_ command: Transmission, correctingLength: Bool = true) throws -> Response {
-        let mostRounds = 1024
-        let mostBytes = 1 << 20
+    package func exchange(_ command: CardCommand, correctingLength: Bool = true) throws -> ResponseAPDU {
+        let maxRounds = 1024
+        let maxBytes = 1 << 20
         var response = try correctingLength ? transmitCorrectingLength(command) : transmit(command)
         guard response.status.sw1 == 0x61 else { return response }
         var rounds = 0
-        var classes = command.fetchClasses[...]
-        func fetch(_ length: Int) throws -> Response {
+        var classes = command.getResponseClasses[...]
+        func fetch(_ length: Int) throws -> ResponseAPDU {
             while true {
-                let apdu = APDU(cla: classes[classes.startIndex], ins: command.fetchInstruction, le: length)
-                var fetch = Transmission("GET_RESPONSE", apdu.encoded, effect: .continuation)
+                let apdu = APDU(cla: classes[classes.startIndex], ins: command.getResponseINS, le: length)
+                var fetch = CardCommand("GET_RESPONSE", apdu.encoded, effect: .continuation)
                 fetch.origin = command.origin
                 let piece = try transmitCorrectingLength(fetch)
-                guard piece.status == .unknownClass, classes.count > 1 else { return piece }
+                guard piece.status == .classNotSupported, classes.count > 1 else { return piece }
                 classes.removeFirst()
             }
         }
         while response.status.sw1 == 0x61 {
-            if command.isEnough?(response.data) == true { return Response(response.data) }
+            if command.isEnough?(response.data) == true { return ResponseAPDU(response.data) }
             rounds += 1
-            guard rounds <= mostRounds, response.data.count <= mostBytes else { throw BadResponse.endless }
+            guard rounds <= maxRounds, response.data.count <= maxBytes else { throw BadResponse.endless }
             let piece = try fetch(response.status.announcedLength)
             response.data += piece.data
             response.status = piece.status
@@ -99,14 +99,14 @@ extension CardChannel {
     /// As `exchange`, in short APDUs only: data that one cannot hold goes as a chain of commands.
     ///
     /// A card that refuses a piece gets no more of them, and its refusal is the answer.
-    package func exchangeInPieces(_ command: Transmission) throws -> Response {
-        var (leading, apdu) = try APDU(parsing: command.bytes).chained(inPiecesOf: APDU.mostShortData)
+    package func exchangeWithCommandChaining(_ command: CardCommand) throws -> ResponseAPDU {
+        var (leading, apdu) = try APDU(parsing: command.bytes).commandChain(maxLc: APDU.maxShortLc)
         for piece in leading {
             // A card acts on a chain only at its end, so a cancel may still come between the pieces.
-            let response = try transmit(Transmission(command.name, piece.encoded))
+            let response = try transmit(CardCommand(command.name, piece.encoded))
             guard response.status == .success else { return response }
         }
-        apdu.le = apdu.le.map { min($0, APDU.mostShortAnswer) }
+        apdu.le = apdu.le.map { min($0, APDU.maxShortLe) }
         var last = command
         last.bytes = apdu.encoded
         // Sent again with another Le, the last piece would be taken for a whole command.
@@ -114,15 +114,15 @@ extension CardChannel {
     }
 
     /// Sends a command of the host's own, of which nothing is known but that it may last. A raw one gets no follow-up.
-    package func relay(_ bytes: [UInt8], isRaw: Bool = false) throws -> Response {
-        var command = Transmission("TRANSMIT", bytes, effect: .lasting)
+    package func relay(_ bytes: [UInt8], isRaw: Bool = false) throws -> ResponseAPDU {
+        var command = CardCommand("TRANSMIT", bytes, effect: .persistent)
         command.origin = isRaw ? .hostVerbatim : .host
         return try withoutResuming(because: "A raw APDU is never repeated: it may have been carried out.") {
             try isRaw ? transmit(command) : exchange(command)
         }
     }
 
-    private func transmitCorrectingLength(_ command: Transmission) throws -> Response {
+    private func transmitCorrectingLength(_ command: CardCommand) throws -> ResponseAPDU {
         let response = try transmit(command)
         // A command with data and no Le asks for no answer. It may hold a PIN, so it is never sent twice.
         guard response.status.sw1 == 0x6C, var apdu = try? APDU(parsing: command.bytes),
@@ -135,12 +135,12 @@ extension CardChannel {
     }
 }
 
-extension Transmission {
+extension CardCommand {
     /// The class bytes with which the rest of its answer can be asked for, the likeliest first.
     ///
     /// ISO 7816-4 has the interindustry class of the same logical channel. Some cards want the command's own, above all
     /// after A0 or C0, and answer 6E00 to any other (pcsc-sharp issue 97).
-    fileprivate var fetchClasses: [UInt8] {
+    fileprivate var getResponseClasses: [UInt8] {
         guard let own = bytes.first, own != APDU.readerClass else { return [0x00] }
         if own == 0xA0 || own == 0xC0 { return [own, 0x00] }
         let interindustry = own & 0x40 == 0 ? own & 0x03 : own & 0x4F

@@ -5,17 +5,17 @@ package struct StatusWord: Hashable, Sendable, ExpressibleByIntegerLiteral, Cust
     package static let success: StatusWord = 0x9000
     package static let wrongLength: StatusWord = 0x6700
     /// A PIN, a key or a touch is missing.
-    package static let notAuthorised: StatusWord = 0x6982
-    package static let blocked: StatusWord = 0x6983
-    package static let conditionsUnmet: StatusWord = 0x6985
-    package static let wrongData: StatusWord = 0x6A80
-    package static let notFound: StatusWord = 0x6A82
-    package static let noRoom: StatusWord = 0x6A84
-    package static let wrongParameters: StatusWord = 0x6A86
-    package static let referenceNotFound: StatusWord = 0x6A88
-    package static let unknownInstruction: StatusWord = 0x6D00
-    package static let unknownClass: StatusWord = 0x6E00
-    package static let unexplainedFault: StatusWord = 0x6F00
+    package static let securityStatusNotSatisfied: StatusWord = 0x6982
+    package static let authenticationMethodBlocked: StatusWord = 0x6983
+    package static let conditionsOfUseNotSatisfied: StatusWord = 0x6985
+    package static let incorrectData: StatusWord = 0x6A80
+    package static let fileNotFound: StatusWord = 0x6A82
+    package static let notEnoughMemory: StatusWord = 0x6A84
+    package static let incorrectP1P2: StatusWord = 0x6A86
+    package static let referencedDataNotFound: StatusWord = 0x6A88
+    package static let instructionNotSupported: StatusWord = 0x6D00
+    package static let classNotSupported: StatusWord = 0x6E00
+    package static let noPreciseDiagnosis: StatusWord = 0x6F00
 
     package let sw1: UInt8
     package let sw2: UInt8
@@ -30,7 +30,7 @@ package struct StatusWord: Hashable, Sendable, ExpressibleByIntegerLiteral, Cust
     /// Whether it ends an answer as ISO 7816-3 allows: 6x or 9x, but not 60, nor 61 which only promises one.
     package var isWellFormed: Bool { (0x62...0x6F).contains(sw1) || sw1 & 0xF0 == 0x90 }
 
-    package var isUnknownCommand: Bool { self == .unknownInstruction || self == .unknownClass }
+    package var isUnknownCommand: Bool { self == .instructionNotSupported || self == .classNotSupported }
 
     /// The Le that a 61xx or a 6Cxx asks for.
     package var announcedLength: Int { sw2 == 0 ? 256 : Int(sw2) }

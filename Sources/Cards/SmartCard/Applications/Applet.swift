@@ -3,34 +3,34 @@ import Bytes
 /// One of a card's several applications. No command goes to it until it has been selected in this transaction: the same
 /// bytes that read in one application can wipe another.
 package final class Applet {
-    package let line: any CardLine
+    package let connection: any CardConnection
     private let name: String
-    private let ids: [[UInt8]]
-    private let greets: Bool
-    private var selection: Response?
+    private let aids: [[UInt8]]
+    private let returnsFCI: Bool
+    private var selection: ResponseAPDU?
     /// The id that the card has accepted.
-    private var acceptedID: [UInt8]?
+    private var acceptedAID: [UInt8]?
 
-    /// `name` is what a card without it is not. The `ids` are tried in order. Some cards, the TON card too, answer 9000 to
-    /// any id, so an application that `greets` with data is not known by a bare 9000.
-    package init(_ name: String, ids: [[UInt8]], greets: Bool = false, on line: any CardLine) {
-        self.greets = greets
+    /// `name` is what a card without it is not. The `aids` are tried in order. Some cards, the TON card too, answer 9000 to
+    /// any id, so an application that `returnsFCI` with data is not known by a bare 9000.
+    package init(_ name: String, aids: [[UInt8]], returnsFCI: Bool = false, on connection: any CardConnection) {
+        self.returnsFCI = returnsFCI
         self.name = name
-        self.ids = ids
-        self.line = line
+        self.aids = aids
+        self.connection = connection
     }
 
     /// The card's answer to SELECT, which may be a warning. Throws `WrongCard` if the card lacks the application.
     @discardableResult
-    package func select() throws -> Response {
+    package func select() throws -> ResponseAPDU {
         if let selection { return selection }
-        var status = StatusWord.notFound
-        for id in ids {
-            let answer = try line.exchange(Self.select(id))
+        var status = StatusWord.fileNotFound
+        for id in aids {
+            let answer = try connection.exchange(Self.select(id))
             let isAccepted = answer.status == .success || answer.status.sw1 == 0x62
-            if isAccepted, !greets || !answer.data.isEmpty {
+            if isAccepted, !returnsFCI || !answer.data.isEmpty {
                 selection = answer
-                acceptedID = id
+                acceptedAID = id
                 return answer
             }
             status = answer.status
@@ -43,10 +43,10 @@ package final class Applet {
     /// How the login by the PIN of this `reference` is ended.
     package func logout(reference: UInt8, isReliable: Bool) -> Logins.Logout {
         Logins.Logout(
-            select: Self.select(acceptedID ?? ids[0]), command: .logOut(reference: reference), isReliable: isReliable)
+            select: Self.select(acceptedAID ?? aids[0]), command: .logOut(reference: reference), isReliable: isReliable)
     }
 
-    private static func select(_ id: [UInt8]) -> Transmission { Transmission("SELECT", ins: 0xA4, p1: 0x04, data: id) }
+    private static func select(_ id: [UInt8]) -> CardCommand { CardCommand("SELECT", ins: 0xA4, p1: 0x04, data: id) }
 
     /// How a command or an answer that outgrows a short APDU travels.
     package enum Length {
@@ -57,9 +57,9 @@ package final class Applet {
     }
 
     /// Returns any answer but that of a missed touch.
-    package func send(_ command: Transmission, length: Length = .chained) throws -> Response {
+    package func send(_ command: CardCommand, length: Length = .chained) throws -> ResponseAPDU {
         try select()
-        let answer: Response
+        let answer: ResponseAPDU
         do {
             answer = try exchange(command, length: length)
         } catch Interruption.fault where command.touch == .certain {
@@ -67,30 +67,30 @@ package final class Applet {
             throw CardError(.missedTouch, "The reader gave up while the key waited for a touch. Call again.")
         }
         // A YubiKey says what it says of a missing PIN. The others are CanoKey's words.
-        let isMissed = answer.status == 0x6600 || (answer.status == .conditionsUnmet && command.touch == .certain)
+        let isMissed = answer.status == 0x6600 || (answer.status == .conditionsOfUseNotSatisfied && command.touch == .certain)
         guard command.touch == .never || !isMissed else { throw CardError.missedTouch(command.touch) }
         return answer
     }
 
-    private func exchange(_ command: Transmission, length: Length) throws -> Response {
-        if length == .extended { return try line.exchange(command) }
-        if length == .preferablyExtended, try APDU(parsing: command.bytes).isExtended, line.carriesExtendedAPDUs {
-            let answer = try line.exchange(command)
+    private func exchange(_ command: CardCommand, length: Length) throws -> ResponseAPDU {
+        if length == .extended { return try connection.exchange(command) }
+        if length == .preferablyExtended, try APDU(parsing: command.bytes).isExtended, connection.carriesExtendedAPDUs {
+            let answer = try connection.exchange(command)
             guard answer.status == .wrongLength else { return answer }
         }
-        return try line.exchangeInPieces(command)
+        return try connection.exchangeWithCommandChaining(command)
     }
 
     /// As `send`, and throws unless the card succeeds.
     @discardableResult
-    package func ask(_ command: Transmission) throws -> [UInt8] { try send(command).data(of: command) }
+    package func sendExpectingSuccess(_ command: CardCommand) throws -> [UInt8] { try send(command).data(of: command) }
 }
 
-extension Transmission {
+extension CardCommand {
     /// An interindustry command that takes whatever answer comes.
     package init(
         _ name: String, ins: UInt8, p1: UInt8 = 0, p2: UInt8 = 0, data: [UInt8] = [],
-        le: Int? = APDU.mostShortAnswer, effect: Effect = .none
+        le: Int? = APDU.maxShortLe, effect: Effect = .none
     ) {
         self.init(name, APDU(cla: 0, ins: ins, p1: p1, p2: p2, data: data, le: le).encoded, effect: effect)
     }
@@ -99,7 +99,7 @@ extension Transmission {
     package func awaiting(_ touch: Touch) -> Self {
         var command = self
         command.touch = touch
-        command.patience = max(patience, .seconds(60))
+        command.timeout = max(timeout, .seconds(60))
         return command
     }
 
@@ -115,18 +115,18 @@ extension Transmission {
     }
 }
 
-extension Response {
+extension ResponseAPDU {
     /// Throws unless the card has succeeded. Whatever PIN a command with a touch needs must have been verified.
-    package func data(of command: Transmission) throws(CardError) -> [UInt8] {
+    package func data(of command: CardCommand) throws(CardError) -> [UInt8] {
         if status == .success { return data }
-        if status == .notAuthorised, command.touch != .never { throw .missedTouch(command.touch) }
-        let cause = status == .noRoom ? "has no room for" : "refused"
+        if status == .securityStatusNotSatisfied, command.touch != .never { throw .missedTouch(command.touch) }
+        let cause = status == .notEnoughMemory ? "has no room for" : "refused"
         throw CardError(.declined(status), "The card \(cause) \(command.name) (\(status)).")
     }
 }
 
 extension CardError {
-    fileprivate static func missedTouch(_ touch: Transmission.Touch) -> Self {
+    fileprivate static func missedTouch(_ touch: CardCommand.Touch) -> Self {
         let cause =
             touch == .certain
             ? "The key was not touched in time." : "The card refused, as a key does that is not touched in time."

@@ -16,7 +16,7 @@ package struct CardError: Error {
         case guarded(String)
         /// The param of this name does not suit this card.
         case badParam(String)
-        case tooLong(param: String, bytes: Int, mostBytes: Int)
+        case tooLong(param: String, bytes: Int, maxBytes: Int)
     }
 
     package let kind: Kind
@@ -36,7 +36,7 @@ extension CardError {
         let most = 2000
         guard !(1...most).contains(input.count) else { return }
         throw Self(
-            .tooLong(param: "data", bytes: input.count, mostBytes: most),
+            .tooLong(param: "data", bytes: input.count, maxBytes: most),
             "A card's Ed25519 key signs 1 to \(most) bytes, and this has \(input.count). "
                 + #"With the format "sshsig" it signs data of any length."#)
     }

@@ -1,9 +1,9 @@
 /// A request's line to the card that is on the reader. It is all that card code knows of the worker.
-package protocol CardLine: CardChannel {
+package protocol CardConnection: CardChannel {
     var atr: ATR { get }
 
     /// What is remembered of this card, across requests, until it leaves the reader.
-    var presentation: Presentation { get }
+    var presentation: Insertion { get }
 
     /// False if the reader says that it takes only short APDUs, or has failed over an extended one.
     var carriesExtendedAPDUs: Bool { get }
@@ -23,10 +23,10 @@ package protocol CardLine: CardChannel {
 /// One application's dealings with one card during one request. It outlives the card's removal.
 package protocol CardSession: AnyObject {
     /// Whether it could tell its card from another.
-    var isBound: Bool { get }
+    var canRecogniseCard: Bool { get }
 
     /// Starts afresh on a card that was just presented or reset, and throws `WrongCard` unless it is the session's own.
-    func resume() throws
+    func recogniseCard() throws
 
     /// Says that someone else has sent commands, which may have changed the selection or the card's state.
     func forgetSelection()
@@ -51,7 +51,7 @@ package enum WrongCard: Error {
 }
 
 /// Notes that applications keep on a card for as long as it stays on the reader, one for each type.
-package final class Presentation {
+package final class Insertion {
     /// What must be ended before the worker lets go of the card.
     package var logins = Logins()
     private var notes: [ObjectIdentifier: Any] = [:]

@@ -6,12 +6,12 @@ package struct Logins {
     /// An application's own command to end a login.
     package struct Logout {
         /// The SELECT that must precede it, unless the application is selected still.
-        package let select: Transmission
-        package let command: Transmission
+        package let select: CardCommand
+        package let command: CardCommand
         /// False for a card that could answer 9000 and stay logged in. It gets a reset too.
         package let isReliable: Bool
 
-        package init(select: Transmission, command: Transmission, isReliable: Bool) {
+        package init(select: CardCommand, command: CardCommand, isReliable: Bool) {
             self.select = select
             self.command = command
             self.isReliable = isReliable
@@ -34,7 +34,7 @@ package struct Logins {
     }
 
     /// Sends the logouts that are owed. `selected` is the SELECT that is in force, if that is known.
-    package mutating func logOut(selected: [UInt8]?, send: (Transmission) -> StatusWord?) {
+    package mutating func logOut(selected: [UInt8]?, send: (CardCommand) -> StatusWord?) {
         var selected = selected
         for logout in logouts {
             if selected != logout.select.bytes {
@@ -47,7 +47,7 @@ package struct Logins {
     }
 }
 
-extension Transmission {
+extension CardCommand {
     /// VERIFY with P1 = FF, which ends the verification of one PIN (ISO 7816-4, 11.5.6).
     package static func logOut(reference: UInt8) -> Self {
         Self("LOG_OUT", ins: 0x20, p1: 0xFF, p2: reference, le: nil)

@@ -33,15 +33,15 @@ package final class PINGuard {
     /// What tells the card from others, once it shows that. pcscd can miss a quick swap of two cards.
     package var cardID: String?
 
-    private let line: any CardLine
+    private let connection: any CardConnection
     private let pinName: String
     private let readTries: () throws -> Int
     /// The card has at least this many. Nil until it has been asked in this transaction.
     private var knownTries: Int?
 
     /// `pinName` tells this PIN from the card's others. `readTries` asks the card, and must spend no try.
-    package init(on line: any CardLine, pinName: String, readTries: @escaping () throws -> Int) {
-        self.line = line
+    package init(on connection: any CardConnection, pinName: String, readTries: @escaping () throws -> Int) {
+        self.connection = connection
         self.pinName = pinName
         self.readTries = readTries
     }
@@ -91,8 +91,8 @@ package final class PINGuard {
         try admit(pin, mayUseLastTry: mayUseLastTry)
         let triesBefore = try learnTries()
         forgetTries()
-        let loginsBefore = line.presentation.logins
-        line.presentation.logins.note(endedBy: logout)
+        let loginsBefore = connection.insertion.logins
+        connection.insertion.logins.note(endedBy: logout)
         do {
             let value = try withoutResuming(
                 because: "A PIN whose answer was lost is never sent again unasked.", exchange)
@@ -101,7 +101,7 @@ package final class PINGuard {
             return value
         } catch {
             guard isRejection(error) else { throw error }
-            line.presentation.logins = loginsBefore
+            connection.insertion.logins = loginsBefore
             rejections.insert(entry(pin, of: cardID))
             // The wrong PIN is the news, even if the card leaves before it can say how many tries remain.
             throw Refusal(reason: .wrong(error), triesLeft: try? learnTries())
@@ -109,15 +109,15 @@ package final class PINGuard {
     }
 
     /// Says that the card has used the verification up, or has been logged out, so that it needs no reset.
-    package func endVerification() { line.presentation.logins.needsReset = false }
+    package func endVerification() { connection.insertion.logins.needsReset = false }
 
     private func entry(_ pin: [UInt8], of cardID: String?) -> Rejections.Entry {
         Rejections.Entry(pinName: pinName, cardID: cardID, pin: pin)
     }
 
     private var rejections: Set<Rejections.Entry> {
-        get { line.presentation[Rejections.self]?.entries ?? [] }
-        set { line.presentation[Rejections.self] = Rejections(entries: newValue) }
+        get { connection.insertion[Rejections.self]?.entries ?? [] }
+        set { connection.insertion[Rejections.self] = Rejections(entries: newValue) }
     }
 }
 

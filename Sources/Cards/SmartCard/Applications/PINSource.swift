@@ -19,16 +19,16 @@ package struct PINSource {
             throw CardError(.badParam("pin"), "The PIN has a line end in it. No try was spent.")
         }
         let pin = try encode(text)
-        var command = Transmission(
-            "VERIFY", APDU(cla: 0, ins: 0x20, p2: reference, data: pin).encoded, effect: .lasting)
+        var command = CardCommand(
+            "VERIFY", APDU(cla: 0, ins: 0x20, p2: reference, data: pin).encoded, effect: .persistent)
         command.advice = "The PIN may have been checked, so look at the tries that are left."
         try pinGuard.send(pin, mayUseLastTry: mayUseLastTry, logout: logout, isRejection: Self.isRejection) {
-            _ = try applet.ask(command)
+            _ = try applet.sendExpectingSuccess(command)
         }
     }
 
     private static func isRejection(_ error: any Error) -> Bool {
         guard case .declined(let status?) = (error as? CardError)?.kind else { return false }
-        return status.sw1 == 0x63 || status == .notAuthorised || status == .blocked
+        return status.sw1 == 0x63 || status == .securityStatusNotSatisfied || status == .authenticationMethodBlocked
     }
 }

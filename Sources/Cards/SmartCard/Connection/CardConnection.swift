@@ -4,10 +4,10 @@ import Posix
 import SmartCard
 
 /// One request's dealings with its card, over as many transactions as it takes. Every APDU passes through here.
-package final class Conversation: CardLine {
+package final class Tap: CardConnection {
     /// A card in hand, and the ways back to the desk.
     struct Transaction {
-        let port: CardPort
+        let port: ReaderPort
         let card: Reader.Card
         /// Tells the desk that this is the card that the request was waiting for.
         let confirm: () -> Void
@@ -24,7 +24,7 @@ package final class Conversation: CardLine {
     }
 
     /// How often one request gets over a failed exchange. Each costs a reset, and the work since its last start.
-    private static let mostFaults = 3
+    private static let maxFaults = 3
 
     /// Nothing signals that a key waits. One that has not answered by then is taken to, as ykman takes it.
     private static let touchSuspicion = Duration.milliseconds(500)
@@ -44,8 +44,8 @@ package final class Conversation: CardLine {
 
     /// Lets a chain turn its steps' progress into its own.
     var scaleProgress: (Notifications.Progress) -> Notifications.Progress = { $0 }
-    /// What the last run asked of the reader's grip, and whether the card outlasted it.
-    private(set) var gripChanges: [Grip.Change] = []
+    /// What the last run asked of the reader's hold, and whether the card outlasted it.
+    private(set) var holdChanges: [Hold.Change] = []
     var hasLostCard: Bool { ending as? Interruption == .removal }
 
     init(for request: Request, in transaction: Transaction) {
@@ -61,17 +61,17 @@ package final class Conversation: CardLine {
         let existing = sessions.lazy.compactMap { $0 as? Session }.first
         let session = existing ?? open()
         if existing == nil { sessions.append(session) }
-        disturbSessions(except: session)
+        forgetSelections(except: session)
         return session
     }
 
     /// Must precede commands that go round the sessions, or round all but `owner`.
-    package func disturbSessions(except owner: (any CardSession)? = nil) {
+    package func forgetSelections(except owner: (any CardSession)? = nil) {
         for session in sessions where session !== owner { session.forgetSelection() }
     }
 
     /// Keeps the transaction open after the request, until the reader has been idle this long.
-    package func hold(whileIdleFor idle: Duration) { gripChanges.append(.hold(idle: idle)) }
+    package func hold(whileIdleFor idle: Duration) { holdChanges.append(.hold(idle: idle)) }
 
     /// Says that a chain's step has finished on the card, which then cannot be swapped for another.
     func finishStep() { hasFinishedStep = true }
@@ -82,17 +82,17 @@ package final class Conversation: CardLine {
     // MARK: One run
 
     /// Runs `work` from its start, and only if this is the card that the request is bound to.
-    func attempt(_ work: (Conversation) throws -> Phase, in next: Transaction) throws -> Ending {
+    func attempt(_ work: (Tap) throws -> Phase, in next: Transaction) throws -> Ending {
         let isSameInsertion = next.card == transaction.card
         transaction = next
         isConfirmed = false
         hasAnswered = false
-        gripChanges = []
+        holdChanges = []
         request.hasCard = true
         defer { request.hasCard = false }
         guard isSameInsertion || mayStartAgain else { throw Self.unknownCard(after: .removal) }
 
-        let isUnknown = !isBound
+        let isUnknown = !canRecogniseCard
         do {
             return try runGettingOverFaults(work)
         } catch Interruption.removal {
@@ -111,7 +111,7 @@ package final class Conversation: CardLine {
         }
     }
 
-    private func runGettingOverFaults(_ work: (Conversation) throws -> Phase) throws -> Ending {
+    private func runGettingOverFaults(_ work: (Tap) throws -> Phase) throws -> Ending {
         var faultsHere = 0
         while true {
             ending = nil
@@ -128,15 +128,15 @@ package final class Conversation: CardLine {
                 // A card that never answers is given up sooner, and does not count against the request's own.
                 faultsHere += 1
                 if hasAnswered { faults += 1 }
-                guard hasAnswered ? faults <= Self.mostFaults : faultsHere < Self.mostFaults else {
+                guard hasAnswered ? faults <= Self.maxFaults : faultsHere < Self.maxFaults else {
                     throw Interruption.fault(words)
                 }
             }
         }
     }
 
-    private func run(_ work: (Conversation) throws -> Phase) throws -> Ending {
-        if isBound {
+    private func run(_ work: (Tap) throws -> Phase) throws -> Ending {
+        if canRecogniseCard {
             guard try recognisesCard() else { return .passedOver(WrongCard.another) }
             confirmCard()
         } else {
@@ -149,20 +149,20 @@ package final class Conversation: CardLine {
         FinalInterruption(cause, reason: "Nothing had identified the card, so the request cannot go on. Call again.")
     }
 
-    private var mayStartAgain: Bool { isBound || !isTiedToCard }
+    private var mayStartAgain: Bool { canRecogniseCard || !isTiedToCard }
     /// Whether the request could tell its card from another.
-    private var isBound: Bool { sessions.contains(where: \.isBound) }
+    private var canRecogniseCard: Bool { sessions.contains(where: \.canRecogniseCard) }
     /// Whether it has gone too far to start afresh on another card.
     private var isTiedToCard: Bool { hasFinishedStep || hasAskedPerson || request.status.read(\.mayHaveChangedCard) }
 
     private func recognisesCard() throws -> Bool {
         do {
             for session in sessions {
-                disturbSessions(except: session)
-                try session.resume()
+                forgetSelections(except: session)
+                try session.recogniseCard()
             }
             return true
-        } catch  where !error.endsRun {
+        } catch  where !error.interruptsOperation {
             // Whatever a stranger's card answers, it must not end the wait for the right one.
             return false
         }
@@ -171,23 +171,23 @@ package final class Conversation: CardLine {
     // MARK: CardLine
 
     package var atr: ATR { transaction.card.atr }
-    package var presentation: Presentation { transaction.port.presentation }
+    package var presentation: Insertion { transaction.port.insertion }
     package var carriesExtendedAPDUs: Bool { transaction.port.carriesExtendedAPDUs }
 
-    package func transmit(_ command: Transmission) throws -> Response {
+    package func transmit(_ command: CardCommand) throws -> ResponseAPDU {
         try transaction.port.checkDeliverable(command)
         let answer = try watching(command) {
             try promptingForTouch(command.touch) { try transaction.port.transmit(command) }
         }
-        let response = try Response(parsing: answer)
+        let response = try ResponseAPDU(parsing: answer)
         if response.status.isWellFormed { hasAnswered = true }
         return response
     }
 
     package func reset() throws {
-        disturbSessions()
+        forgetSelections()
         let port = transaction.port
-        try watching(Transmission("RESET", [])) {
+        try watching(CardCommand("RESET", [])) {
             do throws(ReaderError) { try port.reset() } catch { throw port.diagnose(error, sending: []) }
         }
     }
@@ -204,9 +204,9 @@ package final class Conversation: CardLine {
         request.call.notify(Notifications.progress((request.call.id, progress)))
     }
 
-    package func keepPowered(for duration: Duration?) { gripChanges.append(.power(duration)) }
+    package func keepPowered(for duration: Duration?) { holdChanges.append(.power(duration)) }
 
-    private func promptingForTouch(_ touch: Transmission.Touch, _ send: () throws -> [UInt8]) throws -> [UInt8] {
+    private func promptingForTouch(_ touch: CardCommand.Touch, _ send: () throws -> [UInt8]) throws -> [UInt8] {
         guard touch != .never else { return try send() }
         let call = request.call
         let prompt = Notifications.tapRequested(
@@ -218,7 +218,7 @@ package final class Conversation: CardLine {
         if let due { transaction.watch(due) }
         let answer = Result { try send() }
         if case .sent = request.status.withLock({ $0.touchPrompt.take() }),
-            let status = try? Response(parsing: answer.get()).status, status == .success || status.sw1 == 0x61
+            let status = try? ResponseAPDU(parsing: answer.get()).status, status == .success || status.sw1 == 0x61
         {
             call.notify(Notifications.tapped((call.id, reader)))
         }
@@ -226,7 +226,7 @@ package final class Conversation: CardLine {
     }
 
     /// Calls the reader, unless the request is cancelled, and has the desk time the call out if it never returns.
-    private func watching<Value>(_ command: Transmission, _ call: () throws -> Value) throws -> Value {
+    private func watching<Value>(_ command: CardCommand, _ call: () throws -> Value) throws -> Value {
         if let ending { throw ending }
         transaction.watch(try request.status.withLock { try $0.admit(command, at: .now) })
         defer { request.status.withLock { $0.endCommand() } }

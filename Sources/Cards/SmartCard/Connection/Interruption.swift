@@ -38,7 +38,7 @@ package func withoutResuming<Value>(because reason: String, _ body: () throws ->
 
 extension Error {
     /// Whether it ends this run of the card code, so that no other way of asking the card is worth trying.
-    package var endsRun: Bool { self is Interruption || self is ReaderError || self is Cancelled }
+    package var interruptsOperation: Bool { self is Interruption || self is ReaderError || self is Cancelled }
 }
 
 /// Thrown so that the card is let go while a person is asked something. Another card may be there afterwards.

@@ -24,7 +24,7 @@ package struct ReaderFeatures: Sendable {
 
     private var codes: [UInt8: Int] = [:]
     /// Nil if the driver does not tell.
-    package private(set) var longestAPDU: Int?
+    package private(set) var maxAPDULength: Int?
 
     /// A driver that knows no such request has no features, and a list that is cut short counts as far as it goes.
     package init(of reader: any ReaderConnection) {
@@ -34,7 +34,7 @@ package struct ReaderFeatures: Sendable {
         let properties = Self.entries(code(of: .properties).flatMap { try? reader.control($0, []) })
         guard let littleEndian = properties[Self.maxDataProperty], littleEndian.count <= 4 else { return }
         let size = littleEndian.reversed().reduce(0) { $0 << 8 | Int($1) }
-        longestAPDU = max(size, APDU.longestShortForm)
+        maxAPDULength = max(size, APDU.maxShortLength)
     }
 
     package var all: [Feature] { Feature.allCases.filter { code(of: $0) != nil } }

@@ -5,17 +5,17 @@ package struct ReaderHandle {
     package struct Info: Sendable {
         package let name: String
         package let vendor: String?
-        package let longestAPDU: Int?
+        package let maxAPDULength: Int?
         package let features: [ReaderFeatures.Feature]
     }
 
-    let port: CardPort
+    let port: ReaderPort
 
     package func info() throws -> Info {
         let connection = try port.readerConnection()
         let features = ReaderFeatures(of: connection)
         return Info(
-            name: port.reader, vendor: connection.vendor, longestAPDU: port.longestAPDU(given: features),
+            name: port.reader, vendor: connection.vendor, maxAPDULength: port.maxAPDULength(given: features),
             features: features.all)
     }
 

@@ -80,7 +80,7 @@ package protocol ReaderSystem: Sendable {
     /// Connects to the card, powering it up if need be.
     ///
     /// It blocks while another program holds a transaction, and must not be called inside one's own.
-    func connect(to reader: String) throws(ReaderError) -> any CardConnection
+    func connect(to reader: String) throws(ReaderError) -> any CardHandle
 
     /// As `connect`, but to the reader itself, with or without a card.
     func connectDirectly(to reader: String) throws(ReaderError) -> any ReaderConnection
@@ -95,7 +95,7 @@ package protocol ReaderConnection: AnyObject {
 }
 
 /// A shared connection to the card on a reader.
-package protocol CardConnection: ReaderConnection {
+package protocol CardHandle: ReaderConnection {
     /// Whether the card speaks T=0, which cannot carry data both ways in one exchange (ISO 7816-3, 12.2).
     var isT0: Bool { get }
 

@@ -5,7 +5,7 @@ import SmartCard
 /// The worker's one connection to a reader and its card. That reader's thread owns it, so it may block.
 ///
 /// Having just one is what rules out connecting inside our own transaction, which deadlocks pcscd.
-final class CardPort {
+final class ReaderPort {
     /// Why a card could not be opened.
     enum Obstacle: Error, Equatable {
         case cardLeft
@@ -16,14 +16,14 @@ final class CardPort {
     /// One card's stay on the reader.
     private struct Stay {
         let card: Reader.Card
-        let presentation = Presentation()
-        var t0Habit = T0Habit.untried
+        let presentation = Insertion()
+        var t0Mapping = T0Mapping.untried
     }
 
     let reader: String
     private let system: any ReaderSystem
     private let isTracing: Bool
-    private var connection: (any CardConnection)?
+    private var connection: (any CardHandle)?
     private var isInTransaction = false
     private var stay: Stay?
     private var limits = ReaderLimits()
@@ -36,7 +36,7 @@ final class CardPort {
         self.isTracing = isTracing
     }
 
-    var presentation: Presentation { stay?.presentation ?? Presentation() }
+    var presentation: Insertion { stay?.insertion ?? Insertion() }
 
     /// Drops the notes on a card that has left, which may hold PINs that it rejected.
     func forgetCard() { stay = nil }
@@ -68,10 +68,10 @@ final class CardPort {
         }
     }
 
-    func loosen(to level: Grip.Level) {
+    func release(to level: Hold.Level) {
         if level < .transaction { logOut() }
         // If this fails, the card has left, and has forgotten its PIN anyway.
-        if level == .none, stay?.presentation.logins.needsReset == true { try? reset() }
+        if level == .none, stay?.insertion.logins.needsReset == true { try? reset() }
         if level < .transaction, isInTransaction {
             connection?.endTransaction()
             isInTransaction = false
@@ -82,9 +82,9 @@ final class CardPort {
     /// A failure is not diagnosed: the request is over, and the reset that follows is all that is left to try.
     private func logOut() {
         guard isInTransaction else { return }
-        stay?.presentation.logins.logOut(selected: selected) { command in
+        stay?.insertion.logins.logOut(selected: selected) { command in
             let bytes = shortenedForT0(command) ?? command.bytes
-            return try? Response(parsing: exchange(bytes, named: command.name)).status
+            return try? ResponseAPDU(parsing: exchange(bytes, named: command.name)).status
         }
     }
 
@@ -93,7 +93,7 @@ final class CardPort {
         selected = nil
         let start = Instant.now
         try connection.reset()
-        stay?.presentation.logins.needsReset = false
+        stay?.insertion.logins.needsReset = false
         if isTracing { Log.write("reset \((.now - start).microseconds)us") }
     }
 
@@ -118,7 +118,7 @@ final class CardPort {
     }
 
     /// Throws for a command that cannot get to the card, so that nothing is noted as sent.
-    func checkDeliverable(_ command: Transmission) throws {
+    func checkDeliverable(_ command: CardCommand) throws {
         if stay?.card.atr.isStorageTag == true, let cla = command.bytes.first, cla != APDU.readerClass {
             guard command.origin != .application else { throw WrongCard.storageTag }
             // A proprietary class may be a vendor's own command to its reader.
@@ -128,7 +128,7 @@ final class CardPort {
     }
 
     /// Throws an `Interruption` if no answer comes.
-    func transmit(_ command: Transmission) throws -> [UInt8] {
+    func transmit(_ command: CardCommand) throws -> [UInt8] {
         let isSelect = command.bytes.dropFirst().starts(with: [0xA4, 0x04])
         if isSelect || command.origin != .application { selected = nil }
         let answer = try deliver(command)
@@ -137,18 +137,18 @@ final class CardPort {
         return answer
     }
 
-    private func shortenedForT0(_ command: Transmission) -> [UInt8]? {
+    private func shortenedForT0(_ command: CardCommand) -> [UInt8]? {
         guard connection?.isT0 == true, stay?.card.atr.isContactless == false, command.origin != .hostVerbatim else {
             return nil
         }
-        return stay?.t0Habit.shortened(command.bytes)
+        return stay?.t0Mapping.shortened(command.bytes)
     }
 
-    private func deliver(_ command: Transmission) throws -> [UInt8] {
+    private func deliver(_ command: CardCommand) throws -> [UInt8] {
         guard let shortened = shortenedForT0(command) else { return try send(command.bytes, named: command.name) }
 
         let answer = try send(shortened, named: command.name)
-        guard stay?.t0Habit.learn(fromAnswer: answer, to: command) == true else { return answer }
+        guard stay?.t0Mapping.learn(fromAnswer: answer, to: command) == true else { return answer }
         // An application's command may have used up a challenge, so its work starts again. A host's was just refused.
         guard command.origin == .host else {
             throw Interruption.fault("The card wants an Le that T=0 has no place for.")
@@ -166,7 +166,7 @@ final class CardPort {
         let start = isTracing ? Instant.now : nil
         func trace(_ answer: [UInt8]) {
             guard let start else { return }
-            let result = (try? Response(parsing: answer)).map { "\($0.status) in=\($0.data.count)" } ?? "no answer"
+            let result = (try? ResponseAPDU(parsing: answer)).map { "\($0.status) in=\($0.data.count)" } ?? "no answer"
             Log.write(
                 "apdu \(name) \(bytes.prefix(4).hex) out=\(bytes.count) -> \(result) \((.now - start).microseconds)us")
         }
@@ -194,10 +194,10 @@ final class CardPort {
         } catch {
             return error
         }
-        let isLong = command.count > APDU.longestShortForm
+        let isLong = command.count > APDU.maxShortLength
         if isLong { learnFeatures() }
         limits.noteFailed(command)
-        stay?.t0Habit.learn(fromFailureOf: command)
+        stay?.t0Mapping.learn(fromFailureOf: command)
         return Interruption.fault(isLong ? "The reader may be unable to carry \(command.count) bytes." : words)
     }
 
@@ -215,9 +215,9 @@ final class CardPort {
     }
 
     /// The longest command that the reader carries, as far as its `features` and its failures tell.
-    func longestAPDU(given features: ReaderFeatures) -> Int? {
+    func maxAPDULength(given features: ReaderFeatures) -> Int? {
         limits.features = features
-        return limits.longestAPDU
+        return limits.maxAPDULength
     }
 
     /// Sends a command that the reader answers itself. Nil if there is no card, without which pcscd passes none on.

@@ -6,32 +6,32 @@ struct ReaderLimits {
     var features: ReaderFeatures?
     private var hasCarriedExtended = false
     private var hasFailedOverExtended = false
-    private var longestCarried = APDU.longestShortForm
+    private var maxCarried = APDU.maxShortLength
     /// How often a command longer than any that it has carried has failed.
     private var failuresOverLength = 0
 
-    private var claimsShortOnly: Bool { features?.longestAPDU == APDU.longestShortForm }
+    private var claimsShortOnly: Bool { features?.maxAPDULength == APDU.maxShortLength }
 
     var carriesExtendedAPDUs: Bool { hasCarriedExtended || !(hasFailedOverExtended || claimsShortOnly) }
 
     /// Nil if it is not known.
-    var longestAPDU: Int? { isLengthLimitProved ? longestCarried : features?.longestAPDU }
+    var maxAPDULength: Int? { isLengthLimitProved ? maxCarried : features?.maxAPDULength }
 
     /// One failure may be chance, and some readers carry more than their driver claims. Two witnesses are believed.
     private var isLengthLimitProved: Bool { failuresOverLength + (claimsShortOnly ? 1 : 0) >= 2 }
 
-    func isTooLong(_ command: [UInt8]) -> Bool { command.count > longestCarried && isLengthLimitProved }
+    func isTooLong(_ command: [UInt8]) -> Bool { command.count > maxCarried && isLengthLimitProved }
 
     mutating func noteCarried(_ command: [UInt8], answer: [UInt8]) {
-        if command.count > longestCarried {
-            longestCarried = command.count
+        if command.count > maxCarried {
+            maxCarried = command.count
             failuresOverLength = 0
         }
-        if max(command.count, answer.count) > APDU.longestShortForm { hasCarriedExtended = true }
+        if max(command.count, answer.count) > APDU.maxShortLength { hasCarriedExtended = true }
     }
 
     mutating func noteFailed(_ command: [UInt8]) {
-        if command.count > longestCarried { failuresOverLength += 1 }
+        if command.count > maxCarried { failuresOverLength += 1 }
         if (try? APDU(parsing: command))?.isExtended == true { hasFailedOverExtended = true }
     }
 }

@@ -5,7 +5,7 @@ import SmartCard
 /// T=0 has no place for both (ISO 7816-3, 12.2.5), and libccid refuses them for a reader that works by characters. So
 /// the Le is left off, and the answer comes by GET RESPONSE. But behind a T=0 ATR there may also be a link that passes
 /// whole APDUs, as vpcd does, to an applet that insists on its Le.
-enum T0Habit {
+enum T0Mapping {
     case untried
     case dropsLe
     case keepsLe
@@ -17,7 +17,7 @@ enum T0Habit {
     }
 
     /// Learns from the answer to a shortened command. Returns whether that was refused for want of its Le.
-    mutating func learn(fromAnswer answer: [UInt8], to command: Transmission) -> Bool {
+    mutating func learn(fromAnswer answer: [UInt8], to command: CardCommand) -> Bool {
         guard self == .untried else { return false }
         // An applet may also take the missing Le for 0 or 256. Only an application's exact Le says what is owed.
         let owed = command.origin == .application ? Int(command.bytes.last ?? 0) : 0

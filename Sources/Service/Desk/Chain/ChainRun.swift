@@ -55,7 +55,7 @@ final class ChainRun {
     ///
     /// It stops at a step that `when` may skip, whose preparing could ask for a PIN or hand one on. The steps after that
     /// one wait for their turn too, as they may use its PIN.
-    private func prepareAhead(from start: Int, _ request: Request?) throws -> Phase {
+    private func prepareAhead(from start: Int, _ request: RequestContext?) throws -> Phase {
         for index in start..<steps.count {
             guard case .prepare(let queue, let work) = steps[index].phase else { continue }
             guard steps[index].condition == nil else { break }
@@ -72,27 +72,27 @@ final class ChainRun {
 
     /// Runs steps for as long as they can run here, and returns the phase that goes on from there.
     ///
-    /// There is no `request` yet on the server's thread, and a `conversation` only while the card is in hand.
-    private func proceed(_ request: Request?, _ conversation: Conversation?) throws -> Phase {
+    /// There is no `request` yet on the server's thread, and a `tap` only while the card is in hand.
+    private func proceed(_ request: RequestContext?, _ tap: Tap?) throws -> Phase {
         while next < steps.count {
             guard try isDue(steps[next]) else {
                 endStep(with: nil)
                 continue
             }
-            switch (try phaseOfNextStep(), conversation) {
+            switch (try phaseOfNextStep(), tap) {
             case (.done(let result), _):
                 request?.endStep()
                 try check(result)
                 endStep(with: result)
-            case (.tap(let work), let conversation?):
-                try conversation.request.endPhase()
-                conversation.scaleProgress = progressScale
-                steps[next].phase = try work(conversation)
-                conversation.finishStep()
-            case (.prepare(_, let work), let conversation?) where next <= lastCardStep,
-                (.finish(_, let work), let conversation?) where next < lastCardStep:
-                try conversation.request.endPhase()
-                steps[next].phase = try work(conversation.request)
+            case (.tap(let work), let tap?):
+                try tap.request.endPhase()
+                tap.scaleProgress = progressScale
+                steps[next].phase = try work(tap)
+                tap.finishStep()
+            case (.prepare(_, let work), let tap?) where next <= lastCardStep,
+                (.finish(_, let work), let tap?) where next < lastCardStep:
+                try tap.request.endPhase()
+                steps[next].phase = try work(tap.request)
             // A quick step waits for the card too, so that a chain whose card never comes has not changed the home.
             case (.finish(.quick, _), nil) where next < lastCertainCardStep, (.tap, nil):
                 return .tap { [self] in try proceed($0.request, $0) }

@@ -71,7 +71,7 @@ struct Work {
     let follows: [HostQueue]
     let annotate: Operation.Annotation
     /// Whether it only takes a look at a card, for which it need not wait while another request waits for a PIN.
-    var isGlance = false
+    var isBackground = false
 
     /// Whether all its steps for a card are conditional, so that a missing reader is an error only once one is due.
     var maySkipCard = false

@@ -5,13 +5,13 @@ package enum Phase {
     /// Gets ready on a host thread: disk, scrypt, trust files, asking for a PIN.
     ///
     /// A chain prepares its steps ahead of their turn, so no step may depend on what this does to another.
-    case prepare(on: HostQueue, (Request) throws -> Phase)
+    case prepare(on: HostQueue, (RequestContext) throws -> Phase)
 
     /// Talks to the card, on its reader's thread and in one transaction. After a removal it runs again from its start.
-    case tap((Conversation) throws -> Phase)
+    case tap((Tap) throws -> Phase)
 
     /// Works on a host thread once the card is let go: decrypting, verifying, storing. Without a card, this is the work.
-    case finish(on: HostQueue, (Request) throws -> Phase)
+    case finish(on: HostQueue, (RequestContext) throws -> Phase)
 
     case done(JSON)
 }

@@ -4,7 +4,7 @@ import SmartCard
 import Store
 
 /// What a request offers to each of its phases. Only the thread that is running one touches it.
-package final class Request: Requester {
+package final class RequestContext: Requester {
     /// Unwinds a phase that needs a person while it has a card. It runs again after `workWithoutCard`.
     struct NeedsPerson: Pause {}
 

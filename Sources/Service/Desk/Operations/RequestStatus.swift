@@ -8,7 +8,7 @@ import SmartCard
 struct RequestStatus {
     /// A command that its reader has not answered yet.
     struct InFlight {
-        let patience: Duration
+        let timeout: Duration
         let deadline: Instant
     }
 
@@ -30,19 +30,19 @@ struct RequestStatus {
     private var isInPair = false
 
     /// Whether a cancel must wait: a change to the home is being made, or two commands that belong together are.
-    var isShielded: Bool { isCommitted || isInPair }
+    var defersCancel: Bool { isCommitted || isInPair }
 
     /// Lets a command go to the card, and returns when its answer is due.
-    mutating func admit(_ command: Transmission, at time: Instant) throws -> Instant {
+    mutating func admit(_ command: CardCommand, at time: Instant) throws -> Instant {
         if command.effect != .continuation {
             guard cancellation == nil || isBetweenPair else { throw Cancelled() }
             isInPair = isBetweenPair || command.effect == .firstOfPair
             isBetweenPair = command.effect == .firstOfPair
         }
-        if command.effect == .lasting || command.effect == .firstOfPair { mayHaveChangedCard = true }
+        if command.effect == .persistent || command.effect == .firstOfPair { mayHaveChangedCard = true }
         advice = command.advice ?? advice
-        inFlight = InFlight(patience: command.patience, deadline: time + command.patience)
-        return time + command.patience
+        inFlight = InFlight(timeout: command.timeout, deadline: time + command.timeout)
+        return time + command.timeout
     }
 
     /// Sends the prompt for a touch once it is due. Until then, returns when that is.

@@ -5,7 +5,7 @@ import SmartCard
 /// Takes one request through its phases, on whichever thread the schedule gives it.
 final class Runner: Sendable {
     /// How one turn on a thread ended.
-    enum Verdict: Sendable {
+    enum TurnEnd: Sendable {
         case answered(Outcome)
         case goesOn(Place)
         /// The card left, and the request can go on when it returns.
@@ -16,15 +16,15 @@ final class Runner: Sendable {
 
     /// How a turn with a card ended, and what became of the card.
     struct CardReport: Sendable {
-        var verdict: Verdict
-        var gripChanges: [Grip.Change] = []
+        var end: TurnEnd
+        var holdChanges: [Hold.Change] = []
         var hasLostCard = false
     }
 
     private struct Progress {
         var phase: Phase
-        let request: Request
-        var conversation: Conversation?
+        let request: RequestContext
+        var tap: Tap?
         var hasActed = false
 
         /// Must precede each phase but a preparation. Until the first, the request can be refused with nothing lost.
@@ -39,13 +39,13 @@ final class Runner: Sendable {
     private let progress: Monitor<Progress>
 
     init(_ phase: Phase, call: Call, prompt: PINPrompt) {
-        progress = Monitor(Progress(phase: phase, request: Request(call: call, status: status, prompt: prompt)))
+        progress = Monitor(Progress(phase: phase, request: RequestContext(call: call, status: status, prompt: prompt)))
     }
 
-    deinit { progress.read { $0.conversation?.close() } }
+    deinit { progress.read { $0.tap?.close() } }
 
     /// Runs phases for as long as they belong to this queue, so that no later request comes between them.
-    func run(on queue: HostQueue) -> Verdict {
+    func run(on queue: HostQueue) -> TurnEnd {
         progress.withLock { progress in
             do {
                 while true {
@@ -55,7 +55,7 @@ final class Runner: Sendable {
                         try progress.request.endPhase()
                         progress.phase = try work(progress.request)
                     default:
-                        return try Self.verdict(after: progress)
+                        return try Self.end(after: progress)
                     }
                 }
             } catch {
@@ -65,24 +65,24 @@ final class Runner: Sendable {
     }
 
     /// Runs the tap phase, from its start, on the card of this transaction.
-    func run(in transaction: Conversation.Transaction) -> CardReport {
+    func run(in transaction: Tap.Transaction) -> CardReport {
         progress.withLock { progress in
-            let conversation = progress.conversation ?? Conversation(for: progress.request, in: transaction)
-            progress.conversation = conversation
-            let verdict = Self.tap(&progress, conversation, in: transaction)
+            let tap = progress.tap ?? Tap(for: progress.request, in: transaction)
+            progress.tap = tap
+            let end = Self.tap(&progress, tap, in: transaction)
             return CardReport(
-                verdict: verdict, gripChanges: conversation.gripChanges, hasLostCard: conversation.hasLostCard)
+                end: end, holdChanges: tap.holdChanges, hasLostCard: tap.hasLostCard)
         }
     }
 
     private static func tap(
-        _ progress: inout Progress, _ conversation: Conversation, in transaction: Conversation.Transaction
-    ) -> Verdict {
+        _ progress: inout Progress, _ tap: Tap, in transaction: Tap.Transaction
+    ) -> TurnEnd {
         let phase = progress.phase
         do {
-            guard case .tap(let work) = phase else { return try verdict(after: progress) }
+            guard case .tap(let work) = phase else { return try end(after: progress) }
             try progress.act()
-            switch try conversation.attempt(work, in: transaction) {
+            switch try tap.attempt(work, in: transaction) {
             case .finished(let next): progress.phase = next
             case .interrupted: return .interrupted
             case .passedOver(let reason): return .passedOver(reason)
@@ -92,13 +92,13 @@ final class Runner: Sendable {
                     return phase
                 }
             }
-            return try verdict(after: progress)
+            return try end(after: progress)
         } catch {
             return .answered(.failure(progress.request.explain(error)))
         }
     }
 
-    private static func verdict(after progress: Progress) throws -> Verdict {
+    private static func end(after progress: Progress) throws -> TurnEnd {
         // A result is given even if a cancel has come meanwhile, since the work is done.
         if case .done(let result) = progress.phase { return .answered(.success(result)) }
         try progress.request.endPhase()

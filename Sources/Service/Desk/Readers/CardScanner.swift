@@ -4,7 +4,7 @@ import Posix
 /// What a subscriber wants read from each card that comes.
 package protocol CardScanner: Sendable {
     /// Reads the card, and sets the news as soon as it has any. That is sent when it ends, also with an error.
-    func scan(_ card: Conversation, news: (@escaping @Sendable (RPCError?) -> Notification) -> Void) throws
+    func scan(_ card: Tap, news: (@escaping @Sendable (RPCError?) -> Notification) -> Void) throws
 }
 
 /// One subscription's scanning. A scan waits for its turn at the reader, and never for a card.
@@ -28,9 +28,9 @@ final class Scans: Sendable {
     func scanCard(on reader: String) {
         let news = Monitor<(@Sendable (RPCError?) -> Notification)?>(nil)
         let phase = Phase.tap { [self] card in
-            guard isWanted.read({ $0 }), card.presentation[Mark.self]?.scans !== self else { return .done([:]) }
+            guard isWanted.read({ $0 }), card.insertion[Mark.self]?.scans !== self else { return .done([:]) }
             try scanner.scan(card) { latest in news.withLock { $0 = latest } }
-            card.presentation[Mark.self] = Mark(scans: self)
+            card.insertion[Mark.self] = Mark(scans: self)
             return .done([:])
         }
         let call = try? Call.local { [self] outcome in

@@ -72,18 +72,18 @@ struct CardWait {
     }
 
     /// The error for a wait that has run out.
-    func expiry(in outlook: Outlook, wanting application: String?, isUnnamedRaw: Bool) -> RPCError {
+    func expiry(in availability: Availability, wanting application: String?, isUnnamedRaw: Bool) -> RPCError {
         if interruptedAt != nil { return Interruption.removal.rpcError }
         if let lastResort {
             return RPCError(.timeout, "No card came in time, and one that was there failed. \(lastResort.message)")
         }
-        switch outlook {
+        switch availability {
         case .busy:
             return ReaderError.cardBusy.rpcError
-        case .wrongCard(let stranger, _):
+        case .wrongCard(let otherCard, _):
             let wanted = missingApplication ?? application ?? "card of the right kind"
             return RPCError(
-                .timeout, "The card on \(stranger.reader.quoted) is not a \(wanted), and no other came in time.")
+                .timeout, "The card on \(otherCard.reader.quoted) is not a \(wanted), and no other came in time.")
         case .noCard(let muteReader?):
             return RPCError(
                 .timeout,

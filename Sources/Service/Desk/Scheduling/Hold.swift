@@ -1,7 +1,7 @@
 import Posix
 
 /// How firmly the worker keeps a card between requests. An idle worker keeps none, unless a request asked for it.
-struct Grip {
+struct Hold {
     enum Level: Comparable {
         case none
         /// Keeps the card powered, and lets other programs at it.

@@ -1,11 +1,11 @@
 import Posix
 
 /// The jobs that wait for one `HostQueue`, with its thread.
-final class HostLane {
+final class HostThread {
     let queue: HostQueue
     let thread = SerialThread()
     /// A job stays here while it runs.
-    var lineup = Lineup()
+    var jobs = JobList()
     /// It may have been answered already, by a cancel that did not wait for it.
     var running: Job?
 
@@ -14,18 +14,18 @@ final class HostLane {
 
     init(queue: HostQueue) { self.queue = queue }
 
-    var isEmpty: Bool { running == nil && lineup.isEmpty && followers.isEmpty }
+    var isEmpty: Bool { running == nil && jobs.isEmpty && followers.isEmpty }
 
     /// Has `job` wait for all that is in the queue now.
     func holdBack(_ job: Job) {
-        guard lineup.first() != nil else { return }
-        followers.append((job.sequence, lineup.lastTicket))
+        guard jobs.first() != nil else { return }
+        followers.append((job.sequence, jobs.lastTicket))
         job.queuesToWaitFor += 1
     }
 
     /// The sequence number of a follower that need wait for this queue no longer.
     func nextFreedFollower() -> Int? {
-        guard let follower = followers.first, follower.ticket < lineup.first()?.ticket ?? .max else { return nil }
+        guard let follower = followers.first, follower.ticket < jobs.first()?.ticket ?? .max else { return nil }
         return followers.removeFirst().sequence
     }
 }

@@ -5,13 +5,13 @@ import SmartCard
 /// A request as the schedule sees it, from its arrival to its answer. It lives under the desk's lock.
 final class Job {
     /// How long a cancel lets the command in flight finish, in case that brings the result.
-    private static let cancelPatience = Duration.milliseconds(200)
+    private static let cancelTimeout = Duration.milliseconds(200)
 
     let sequence: Int
     /// Nil if any reader may serve.
     let reader: String?
     let application: String?
-    let isGlance: Bool
+    let isBackground: Bool
     let isRaw: Bool
     let call: Call
     /// The queues of its steps that need no card.
@@ -41,7 +41,7 @@ final class Job {
         self.call = call
         self.place = place
         application = work.application
-        isGlance = work.isGlance
+        isBackground = work.isBackground
         isRaw = work.isRaw
         annotate = work.annotate
         hostQueues = work.follows
@@ -68,7 +68,7 @@ final class Job {
     // MARK: Prompts
 
     /// Asks for a tap, once for each wait and once more for each wrong card.
-    func prompt(wrongCard: Outlook.Stranger? = nil) {
+    func prompt(wrongCard: Availability.OtherCard? = nil) {
         guard let reason = wait.reasonToPrompt(wrongCard: wrongCard?.insertion) else { return }
         let reader = reason == .wrongCard ? wrongCard?.reader : reader
         call.notify(Notifications.tapRequested(.init(id: call.id, reason: reason, reader: reader)))
@@ -92,9 +92,9 @@ final class Job {
     /// Answers for a running job that is cancelled, or whose reader is stuck. Returns when to look again.
     func watch(_ now: Instant) -> Instant? {
         guard !isSettled, let status else { return nil }
-        let (inFlight, isShielded) = status.read { ($0.inFlight, $0.isShielded) }
+        let (inFlight, defersCancel) = status.read { ($0.inFlight, $0.defersCancel) }
         if let inFlight, inFlight.deadline <= now {
-            let seconds = inFlight.patience.components.seconds
+            let seconds = inFlight.timeout.components.seconds
             let stuck = RPCError(.timeout, "The reader did not answer in \(seconds) s. Plug it in again.")
             status.withLock { $0.cancellation = stuck }
             settle(.failure(stuck))
@@ -103,8 +103,8 @@ final class Job {
         guard let cancelledAt, let cancellation else {
             return earliest(inFlight?.deadline, status.withLock { $0.promptForTouch(call, at: now) })
         }
-        guard !isShielded, place != .card || now - cancelledAt >= Self.cancelPatience else {
-            return now + Self.cancelPatience
+        guard !defersCancel, place != .card || now - cancelledAt >= Self.cancelTimeout else {
+            return now + Self.cancelTimeout
         }
         settle(.failure(cancellation))
         return nil

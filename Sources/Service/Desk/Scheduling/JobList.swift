@@ -1,5 +1,5 @@
 /// Jobs in the order in which they joined. Any of them can leave in constant time, as a cancelled one does.
-struct Lineup {
+struct JobList {
     /// How many jobs have ever joined, which is the ticket of the latest.
     private(set) var lastTicket = 0
     private var tickets: [Int: (ticket: Int, job: Job)] = [:]

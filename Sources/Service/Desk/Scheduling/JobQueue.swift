@@ -7,14 +7,14 @@ import Posix
 final class JobQueue {
     let reader: String?
     let application: String?
-    let isForGlances: Bool
+    let isBackground: Bool
     let isRaw: Bool
     /// Insertions whose card lacks the application.
     var foreign: Set<Int> = []
-    var lineup = Lineup()
+    var jobs = JobList()
 
-    private var outlook = Outlook.served
-    /// Jobs whose clock and prompt do not reflect the outlook yet.
+    private var availability = Availability.served
+    /// Jobs whose clock and prompt do not reflect the availability yet.
     private var uninformed: [Job] = []
     /// No job's deadline is earlier.
     private(set) var earliestDeadline: Instant?
@@ -22,15 +22,15 @@ final class JobQueue {
     init(for job: Job) {
         reader = job.reader
         application = job.application
-        isForGlances = job.isGlance
+        isBackground = job.isBackground
         isRaw = job.isRaw
     }
 
     func isFor(_ job: Job) -> Bool {
-        reader == job.reader && application == job.application && isForGlances == job.isGlance && isRaw == job.isRaw
+        reader == job.reader && application == job.application && isBackground == job.isBackground && isRaw == job.isRaw
     }
 
-    private var waiting: [Job] { lineup.jobs.filter(\.isReadyForCard) }
+    private var waiting: [Job] { jobs.jobs.filter(\.isReadyForCard) }
 
     /// Must be told of each job that has become ready for a card, for the first time or again.
     func inform(_ job: Job) { uninformed.append(job) }
@@ -41,29 +41,29 @@ final class JobQueue {
     }
 
     /// Runs or stops the jobs' clocks, prompts for taps, and ends the waits that have run out.
-    func follow(_ outlook: Outlook, since start: Instant, now: Instant) {
+    func follow(_ availability: Availability, since start: Instant, now: Instant) {
         let isDue = earliestDeadline.map { $0 <= now } ?? false
-        if outlook != self.outlook || isDue {
+        if availability != self.availability || isDue {
             uninformed = waiting
             earliestDeadline = nil
         }
-        self.outlook = outlook
+        self.availability = availability
         guard !uninformed.isEmpty else { return }
         for job in uninformed where !job.isSettled && job.isReadyForCard {
-            if outlook == .served { job.wait.stopClock(at: now) } else { job.wait.runClock(since: start) }
+            if availability == .served { job.wait.stopClock(at: now) } else { job.wait.runClock(since: start) }
             guard let deadline = job.wait.deadline else { continue }
             guard deadline > now else {
                 fail(
-                    job, with: job.wait.expiry(in: outlook, wanting: application, isUnnamedRaw: isRaw && reader == nil))
+                    job, with: job.wait.expiry(in: availability, wanting: application, isUnnamedRaw: isRaw && reader == nil))
                 continue
             }
             earliestDeadline = min(deadline, earliestDeadline ?? deadline)
-            switch outlook {
+            switch availability {
             case .noCard, .busy(hasEmptyReader: true): job.prompt()
-            case .wrongCard(let stranger, let hasEmptyReader):
+            case .wrongCard(let otherCard, let hasEmptyReader):
                 // A security key that is plugged in is no wrong card to someone who has not tapped anything yet.
-                let isBystander = hasEmptyReader && stranger.insertion <= job.wait.insertionsAtArrival
-                job.prompt(wrongCard: isBystander ? nil : stranger)
+                let isBystander = hasEmptyReader && otherCard.insertion <= job.wait.insertionsAtArrival
+                job.prompt(wrongCard: isBystander ? nil : otherCard)
             case .served, .busy: break
             }
         }
@@ -72,6 +72,6 @@ final class JobQueue {
 
     private func fail(_ job: Job, with error: RPCError) {
         job.settle(.failure(error))
-        lineup.remove(job)
+        jobs.remove(job)
     }
 }

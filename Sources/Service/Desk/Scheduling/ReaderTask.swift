@@ -3,12 +3,12 @@ import JSONRPC
 import Posix
 
 /// A request that waits for no card, but comes after the earlier ones for its reader. It lives under the desk's lock.
-final class Errand {
+final class ReaderTask {
     enum Purpose {
         /// `card.release`.
         case release(resets: Bool)
         /// Work on the reader itself, and whether that may change something.
-        case reader(isLasting: Bool, @Sendable (ReaderHandle) throws -> JSON)
+        case reader(isPersistent: Bool, @Sendable (ReaderHandle) throws -> JSON)
     }
 
     let sequence: Int
@@ -20,7 +20,7 @@ final class Errand {
     let timeout: Duration
     var hasBegun = false
     /// A release is done when each card that it is for has been let go.
-    var lanesLeft = 1
+    var readersLeft = 1
 
     init(sequence: Int, reader: String?, purpose: Purpose, timeout: Duration, call: Call) {
         self.sequence = sequence

@@ -3,7 +3,7 @@ import Posix
 import SmartCard
 
 /// One reader, with the thread that talks to it. It lives under the desk's lock.
-final class Lane {
+final class ReaderThread {
     enum Activity {
         case idle
         /// Connecting, resetting or letting go, each of which blocks while another program has a transaction.
@@ -12,33 +12,33 @@ final class Lane {
     }
 
     /// Powering a card up takes a real reader a good part of this. Any longer, and another program is in the way.
-    private static let callPatience = Duration.seconds(1)
+    private static let callTimeout = Duration.seconds(1)
     private static let retryInterval = Duration.milliseconds(100)
 
     let name: String
-    let thread: SerialThread<CardPort>
+    private let thread: SerialThread<ReaderPort>
 
     var isAttached = true
     var activity = Activity.idle
     /// Even a mute one.
     private(set) var card: Reader.Card?
     /// Why that card cannot be used for now.
-    private(set) var obstacle: CardPort.Obstacle?
+    private(set) var obstacle: ReaderPort.Obstacle?
     private var retryAt: Instant?
-    /// The first may be under way. Each has waited for this lane since the time given.
-    var errands: [(errand: Errand, since: Instant)] = []
+    /// The first may be under way. Each has waited for this reader thread since the time given.
+    var tasks: [(task: ReaderTask, since: Instant)] = []
 
     /// How firmly the card should be kept, how firmly the port has it, and which card the port has.
-    var grip = Grip()
-    var portLevel = Grip.Level.none
+    var hold = Hold()
+    var portLevel = Hold.Level.none
     var portCard: Reader.Card?
 
-    init(name: String, thread: SerialThread<CardPort>) {
+    init(name: String, thread: SerialThread<ReaderPort>) {
         self.name = name
         self.thread = thread
     }
 
-    /// Whether a request that names this reader, or none, means this lane.
+    /// Whether a request that names this reader, or none, means this reader thread.
     func answers(to reader: String?) -> Bool { reader == nil || reader == name }
 
     var isIdle: Bool { if case .idle = activity { true } else { false } }
@@ -48,21 +48,21 @@ final class Lane {
     var isOpen: Bool { isIdle && portLevel == .transaction && portCard == card && card?.isMute == false }
 
     /// How firmly the port should have its card while no job runs.
-    var wantedLevel: Grip.Level { portCard == card ? grip.level : .none }
+    var wantedLevel: Hold.Level { portCard == card ? hold.level : .none }
 
     func show(_ card: Reader.Card?) {
         guard card != self.card else { return }
         if portCard != nil, portCard == self.card { thread.run { $0.forgetCard() } }
         self.card = card
-        grip = Grip()
+        hold = Hold()
         obstacle = nil
     }
 
     /// A mute card is left alone until the next request comes. Anything else may soon pass.
-    func meet(_ obstacle: CardPort.Obstacle, now: Instant) {
+    func meet(_ obstacle: ReaderPort.Obstacle, now: Instant) {
         self.obstacle = obstacle
         retryAt = obstacle == .mute ? nil : now + Self.retryInterval
-        grip = Grip()
+        hold = Hold()
     }
 
     func giveMuteCardAnotherTry() { if obstacle == .mute { obstacle = nil } }
@@ -75,30 +75,30 @@ final class Lane {
         }
         switch activity {
         case .idle:
-            grip.lapse(at: now)
-            return earliest(grip.nextLapse, retryAt)
+            hold.lapse(at: now)
+            return earliest(hold.nextLapse, retryAt)
         case .calling(let since):
-            return busySince(now) == nil ? since + Self.callPatience : expireErrands(now)
+            return busySince(now) == nil ? since + Self.callTimeout : expireTasks(now)
         case .running(let job):
-            return earliest(job.watch(now), job.isSettled ? expireErrands(now) : nil)
+            return earliest(job.watch(now), job.isSettled ? expireTasks(now) : nil)
         }
     }
 
     /// Since when something other than the worker's own work has kept the card from it.
     func busySince(_ now: Instant) -> Instant? {
-        if case .calling(let since) = activity, now - since >= Self.callPatience { return since }
+        if case .calling(let since) = activity, now - since >= Self.callTimeout { return since }
         if obstacle == .service(.cardBusy) || job?.isSettled == true { return now }
         return nil
     }
 
-    private func expireErrands(_ now: Instant) -> Instant? {
+    private func expireTasks(_ now: Instant) -> Instant? {
         var next: Instant?
-        for (errand, since) in errands where !errand.call.isSettled {
-            let deadline = since + errand.timeout
+        for (task, since) in tasks where !task.call.isSettled {
+            let deadline = since + task.timeout
             if deadline > now {
                 next = earliest(next, deadline)
             } else {
-                errand.settle(.failure(ReaderError.cardBusy.rpcError))
+                task.settle(.failure(ReaderError.cardBusy.rpcError))
             }
         }
         return next

@@ -6,20 +6,20 @@ import SmartCard
 extension Schedule {
     // MARK: Readers
 
-    mutating func show(_ snapshot: ReaderSnapshot, makeThread: (_ reader: String) -> SerialThread<CardPort>) {
+    mutating func show(_ snapshot: ReaderSnapshot, makeThread: (_ reader: String) -> SerialThread<ReaderPort>) {
         self.snapshot = snapshot
         let readers = (try? snapshot.get()) ?? []
-        for reader in readers where lane(named: reader.name) == nil {
-            lanes.append(Lane(name: reader.name, thread: makeThread(reader.name)))
+        for reader in readers where thread(named: reader.name) == nil {
+            readerThreads.append(ReaderThread(name: reader.name, thread: makeThread(reader.name)))
         }
-        for lane in lanes {
-            let reader = readers.first { $0.name == lane.name }
-            lane.isAttached = reader != nil
-            lane.show(reader?.occupant)
+        for thread in readerThreads {
+            let reader = readers.first { $0.name == thread.name }
+            thread.isAttached = reader != nil
+            thread.show(reader?.occupant)
         }
     }
 
-    func lane(named name: String) -> Lane? { lanes.first { $0.name == name } }
+    func thread(named name: String) -> ReaderThread? { readerThreads.first { $0.name == name } }
 
     // MARK: Requests
 
@@ -30,21 +30,21 @@ extension Schedule {
         arrivals += 1
         let job = Job(sequence: arrivals, work: work, at: place, reader: reader, timeout: timeout, call: call, now: now)
         if work.needsCard {
-            for lane in lanes {
-                lane.giveMuteCardAnotherTry()
-                job.wait.insertionsAtArrival = max(job.wait.insertionsAtArrival, lane.card?.insertion ?? 0)
+            for thread in readerThreads {
+                thread.giveMuteCardAnotherTry()
+                job.wait.insertionsAtArrival = max(job.wait.insertionsAtArrival, thread.card?.insertion ?? 0)
             }
             if queue(of: job) == nil { queues.append(JobQueue(for: job)) }
-            queue(of: job)?.lineup.append(job)
-            for lane in hostLanes where work.follows.contains(lane.queue) { lane.holdBack(job) }
+            queue(of: job)?.jobs.append(job)
+            for thread in hostThreads where work.follows.contains(thread.queue) { thread.holdBack(job) }
         }
         send(job, to: place, now)
         return job.sequence
     }
 
-    mutating func admit(_ purpose: Errand.Purpose, reader: String?, timeout: Duration, call: Call) -> Int {
+    mutating func admit(_ purpose: ReaderTask.Purpose, reader: String?, timeout: Duration, call: Call) -> Int {
         arrivals += 1
-        errands.append(Errand(sequence: arrivals, reader: reader, purpose: purpose, timeout: timeout, call: call))
+        tasks.append(ReaderTask(sequence: arrivals, reader: reader, purpose: purpose, timeout: timeout, call: call))
         return arrivals
     }
 
@@ -54,57 +54,57 @@ extension Schedule {
         if job.isSettled { forget(job) }
     }
 
-    /// An errand that is with no lane yet has done nothing.
-    func cancelErrand(_ sequence: Int, of call: Call, with error: RPCError) {
-        let errand = lanes.lazy.compactMap(\.errands.first?.errand).first { $0.sequence == sequence }
-        if let errand { errand.settle(.failure(error)) } else { call.settle(.failure(error)) }
+    /// A reader task that is with no reader thread yet has done nothing.
+    func cancelTask(_ sequence: Int, of call: Call, with error: RPCError) {
+        let task = readerThreads.lazy.compactMap(\.tasks.first?.task).first { $0.sequence == sequence }
+        if let task { task.settle(.failure(error)) } else { call.settle(.failure(error)) }
     }
 
     // MARK: Moves
 
-    func didOpen(_ reader: String, obstacle: CardPort.Obstacle?, now: Instant) {
-        guard let lane = lane(named: reader) else { return }
-        lane.activity = .idle
-        lane.portLevel = obstacle == nil ? .transaction : .none
+    func didOpen(_ reader: String, obstacle: ReaderPort.Obstacle?, now: Instant) {
+        guard let thread = thread(named: reader) else { return }
+        thread.activity = .idle
+        thread.portLevel = obstacle == nil ? .transaction : .none
         // A card that has powered up has been shown anew by now. One that still shows as mute is of no use.
-        let obstacle = obstacle ?? (lane.card?.isMute == true ? .mute : nil)
-        if let obstacle, lane.portCard == lane.card { lane.meet(obstacle, now: now) }
+        let obstacle = obstacle ?? (thread.card?.isMute == true ? .mute : nil)
+        if let obstacle, thread.portCard == thread.card { thread.meet(obstacle, now: now) }
     }
 
-    func didRunErrand(on reader: String, _ outcome: Outcome) {
-        guard let lane = lane(named: reader), !lane.errands.isEmpty else { return }
-        let errand = lane.errands.removeFirst().errand
-        lane.activity = .idle
-        if case .release = errand.purpose { lane.portLevel = .none }
-        errand.lanesLeft -= 1
-        if errand.lanesLeft == 0 || (try? outcome.get()) == nil { errand.settle(outcome) }
+    func didRunTask(on reader: String, _ outcome: Outcome) {
+        guard let thread = thread(named: reader), !thread.tasks.isEmpty else { return }
+        let task = thread.tasks.removeFirst().task
+        thread.activity = .idle
+        if case .release = task.purpose { thread.portLevel = .none }
+        task.readersLeft -= 1
+        if task.readersLeft == 0 || (try? outcome.get()) == nil { task.settle(outcome) }
     }
 
-    func didLoosen(_ reader: String, to level: Grip.Level) {
-        lane(named: reader)?.activity = .idle
-        lane(named: reader)?.portLevel = level
+    func didRelease(_ reader: String, to level: Hold.Level) {
+        thread(named: reader)?.activity = .idle
+        thread(named: reader)?.portLevel = level
     }
 
-    mutating func didRun(on queue: HostQueue, _ verdict: Runner.Verdict, now: Instant) {
-        guard let lane = hostLanes.first(where: { $0.queue == queue }), let job = lane.running else { return }
-        lane.running = nil
-        lane.lineup.remove(job)
-        conclude(job, verdict, now)
+    mutating func didRun(on queue: HostQueue, _ end: Runner.TurnEnd, now: Instant) {
+        guard let thread = hostThreads.first(where: { $0.queue == queue }), let job = thread.running else { return }
+        thread.running = nil
+        thread.jobs.remove(job)
+        conclude(job, end, now)
     }
 
-    /// Takes what a job has asked of the grip. Returns how firmly the port is to keep the card from here on.
-    func didTalk(on reader: String, _ report: Runner.CardReport, now: Instant) -> Grip.Level {
-        guard let lane = lane(named: reader), lane.portCard == lane.card else { return .none }
-        lane.grip.apply(report.gripChanges, at: now)
-        if report.hasLostCard { lane.meet(.cardLeft, now: now) }
-        return lane.wantedLevel
+    /// Takes what a job has asked of the hold. Returns how firmly the port is to keep the card from here on.
+    func didTalk(on reader: String, _ report: Runner.CardReport, now: Instant) -> Hold.Level {
+        guard let thread = thread(named: reader), thread.portCard == thread.card else { return .none }
+        thread.hold.apply(report.holdChanges, at: now)
+        if report.hasLostCard { thread.meet(.cardLeft, now: now) }
+        return thread.wantedLevel
     }
 
     /// Follows `didTalk`, once the port has let go as far as `level`.
-    mutating func didRun(on reader: String, _ verdict: Runner.Verdict, keeping level: Grip.Level, now: Instant) {
-        guard let lane = lane(named: reader), let job = lane.job, let card = lane.portCard else { return }
-        didLoosen(reader, to: level)
-        switch verdict {
+    mutating func didRun(on reader: String, _ end: Runner.TurnEnd, keeping level: Hold.Level, now: Instant) {
+        guard let thread = thread(named: reader), let job = thread.job, let card = thread.portCard else { return }
+        didRelease(reader, to: level)
+        switch end {
         case .answered(let outcome):
             if outcome.cameFromCard { job.confirmCard(on: reader) }
             lastUsedCard = card
@@ -119,7 +119,7 @@ extension Schedule {
         case .passedOver(let reason):
             passOver(card, reason, for: job)
         }
-        conclude(job, verdict, now)
+        conclude(job, end, now)
     }
 
     private func passOver(_ card: Reader.Card, _ reason: any Error, for job: Job) {
@@ -140,9 +140,9 @@ extension Schedule {
         }
     }
 
-    private mutating func conclude(_ job: Job, _ verdict: Runner.Verdict, _ now: Instant) {
+    private mutating func conclude(_ job: Job, _ end: Runner.TurnEnd, _ now: Instant) {
         job.isRunning = false
-        switch (verdict, job.cancellation) {
+        switch (end, job.cancellation) {
         case (.answered(let outcome), _): job.settle(outcome)
         case (_, let cancellation?): job.settle(.failure(cancellation))
         case (.goesOn(let place), nil): send(job, to: place, now)
@@ -160,16 +160,16 @@ extension Schedule {
         case .host(let queue):
             // Such a step comes after a chain's last card step, and may wait for a person. The card need not.
             if job.wait.isForItsOwnCard, queue != .quick, job.hostQueues.contains(queue) {
-                self.queue(of: job)?.lineup.remove(job)
+                self.queue(of: job)?.jobs.remove(job)
             }
-            if !hostLanes.contains(where: { $0.queue == queue }) { hostLanes.append(HostLane(queue: queue)) }
-            hostLanes.first { $0.queue == queue }?.lineup.append(job)
+            if !hostThreads.contains(where: { $0.queue == queue }) { hostThreads.append(HostThread(queue: queue)) }
+            hostThreads.first { $0.queue == queue }?.jobs.append(job)
         }
     }
 
     private func forget(_ job: Job) {
-        queue(of: job)?.lineup.remove(job)
-        for lane in hostLanes { lane.lineup.remove(job) }
+        queue(of: job)?.jobs.remove(job)
+        for thread in hostThreads { thread.jobs.remove(job) }
     }
 }
 

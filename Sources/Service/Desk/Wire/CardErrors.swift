@@ -98,8 +98,8 @@ extension CardError: WireError {
         case .missedTouch: RPCError(.timeout, message, ["reason": "touch"])
         case .guarded(let name): RPCError(.refused, message, ["guard": .string(name)])
         case .badParam(let name): .invalidParam(name, message)
-        case .tooLong(let name, let bytes, let mostBytes):
-            .invalidParam(name, message, ["bytes": JSON(bytes), "maxBytes": JSON(mostBytes)])
+        case .tooLong(let name, let bytes, let maxBytes):
+            .invalidParam(name, message, ["bytes": JSON(bytes), "maxBytes": JSON(maxBytes)])
         }
     }
 }

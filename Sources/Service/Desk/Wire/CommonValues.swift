@@ -24,7 +24,7 @@ extension Field {
     }
 }
 
-extension Shape<Response> {
+extension Shape<ResponseAPDU> {
     /// Closures, since a key path in a generic field is interpreted at every use, and this is used for every APDU.
     package static let response = object(
         Field("data", .hex(example: "")) { $0.data },

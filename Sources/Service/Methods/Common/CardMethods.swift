@@ -48,7 +48,7 @@ struct CardMethods {
             errors: [.badResponse])
         return Operation(declaration, needs: .card(application: nil)) { _ in
             .tap { card in
-                card.disturbSessions()
+                card.forgetSelections()
                 let uid = try card.readUID()
                 var kind = card.atr.isStorageTag ? TagApplication.name : nil
                 var found: [String] = []
@@ -76,7 +76,7 @@ struct CardMethods {
             let isRaw = try raw.value(in: arguments)
             return .tap { card in
                 card.confirmCard()
-                card.disturbSessions()
+                card.forgetSelections()
                 return .done(Shape.response.encode(try card.relay(command, isRaw: isRaw)))
             }
         }

@@ -15,10 +15,10 @@ struct ReaderControlMethods {
             .optional("vendor", .text(example: "cardpipe"), "If its driver tells.", \.vendor),
             .optional(
                 "maxApduBytes", .integer(example: 261), "If it is known. 261 means short APDUs only.", inExample: false,
-                \.longestAPDU),
+                \.maxAPDULength),
             Field("features", Shape.anyCase.list.withExample([]), "Those of PC/SC part 10 that it has.", \.features))
         let declaration = Declaration("reader.info", "Tells what a reader can do.", returns: result)
-        return method(declaration, isLasting: false) { _ in { result.encode(try $0.info()) } }
+        return method(declaration, isPersistent: false) { _ in { result.encode(try $0.info()) } }
     }
 
     private var control: Method {
@@ -29,7 +29,7 @@ struct ReaderControlMethods {
         let declaration = Declaration(
             "reader.control", "Sends a control code to a reader. It passes by every guard.", params: infos(code, data),
             returns: result, errors: [.unavailable])
-        return method(declaration, isLasting: true) { arguments in
+        return method(declaration, isPersistent: true) { arguments in
             let code = try code.value(in: arguments)
             let data = try data.value(in: arguments)
             return { result.encode(try $0.control(code: code, data)) }
@@ -42,7 +42,7 @@ struct ReaderControlMethods {
         let declaration = Declaration(
             "reader.signal", "Has an ACS reader beep, or sets its LEDs.", params: infos(beep, led), returns: .nothing,
             errors: [.unavailable])
-        return method(declaration, isLasting: false) { arguments in
+        return method(declaration, isPersistent: false) { arguments in
             let beep = try beep.value(in: arguments)
             let led = try led.value(in: arguments)
             guard beep || led != nil else { throw RPCError.invalidParam("beep", "Give beep: true, a led, or both.") }
@@ -54,13 +54,13 @@ struct ReaderControlMethods {
     }
 
     private func method(
-        _ declaration: Declaration, isLasting: Bool,
+        _ declaration: Declaration, isPersistent: Bool,
         check: @escaping (Arguments) throws -> @Sendable (ReaderHandle) throws -> JSON
     ) -> Method {
         Method(
             declaration.withWaitOptions,
             .deferred { arguments, call in
-                try desk.useReader(WaitOptions(arguments), isLasting: isLasting, for: call, check(arguments))
+                try desk.useReader(WaitOptions(arguments), isPersistent: isPersistent, for: call, check(arguments))
             })
     }
 }

@@ -1,4 +1,4 @@
-import Crypto
+import LibCrypto
 import Desk
 import JSONRPC
 import SmartCard
@@ -15,7 +15,7 @@ package protocol KeyHolder: Sendable {
     func open(_ id: String, for use: KeyUse, _ work: @escaping (any Signer) throws -> Phase) throws -> Phase?
 
     /// Its keys in the home or, given a card, on that. It sends no PIN, and throws `WrongCard` for a foreign card.
-    func keys(on card: Conversation?) throws -> [(id: String, facts: Result<KeyFacts, any Error>)]
+    func keys(on card: Tap?) throws -> [(id: String, facts: Result<KeyFacts, any Error>)]
 }
 
 extension KeyHolder {
@@ -49,14 +49,14 @@ package struct KeyUse {
     let forced: Set<String>
 
     /// Asks for the PIN, unless the request has it. With the card in hand, that unwinds the tap phase.
-    func cardPIN(of application: String, triesLeft: Int? = nil, _ request: Request) throws -> String {
+    func cardPIN(of application: String, triesLeft: Int? = nil, _ request: RequestContext) throws -> String {
         let verb = if case .decrypt = purpose { "decrypt" } else { "sign" }
         let lines = ["Enter the card's PIN to \(verb) with the key \(keyName)."] + [prompt].compactMap { $0 }
         return try request.cardPIN(of: application, given: pin, PINQuestion(lines, triesLeft: triesLeft))
     }
 
     /// For a card that is asked first, whether the key needs a PIN and how many tries it has.
-    func pinSource(of application: String, _ request: Request) -> PINSource {
+    func pinSource(of application: String, _ request: RequestContext) -> PINSource {
         PINSource(mayUseLastTry: mayUseLastTry) { try cardPIN(of: application, triesLeft: $0, request) }
     }
 

@@ -61,7 +61,7 @@ struct KeyListing {
     }
 
     /// The keys of the home or of one card, as an array of entries and of reasons to skip.
-    private func survey(_ card: Conversation?) throws -> JSON {
+    private func survey(_ card: Tap?) throws -> JSON {
         func reason(_ error: any Error, key: String? = nil) -> JSON {
             ["key": key.map(JSON.string), "why": .string(RPCError(mapping: error).message)]
         }
@@ -76,7 +76,7 @@ struct KeyListing {
                 }
             } catch is WrongCard {
                 continue
-            } catch  where !error.endsRun {
+            } catch  where !error.interruptsOperation {
                 found.append(reason(error))
             }
         }

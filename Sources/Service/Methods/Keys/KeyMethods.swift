@@ -1,4 +1,4 @@
-import Crypto
+import LibCrypto
 import Desk
 import JSON
 import JSONRPC

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import JSON
 import JSONRPC
 import OpenSSH
@@ -21,7 +21,7 @@ enum KeyParams {
     }
 
     static let data = Param(
-        "data", .hex(bytes: 0...VaultParams.mostBytes), "The message itself, not its digest.", example: "C0FFEE")
+        "data", .hex(bytes: 0...VaultParams.maxBytes), "The message itself, not its digest.", example: "C0FFEE")
     static let format = Param<Format>(
         "format", .anyCase, "raw is ECDSA's r and s side by side. sshsig is what ssh-keygen -Y and git use.",
         example: "sshsig"

@@ -23,7 +23,7 @@ enum PassportCreation {
         "Passport: the longest answer that it announces. Short ones only by default."
     ).optional.namedOnly
     private static let portraitSize = option(
-        Param("dg2Bytes", .integer(0...DocumentFile.sizeLimit), "Passport: the size to fill DG2 up to."), 0)
+        Param("dg2Bytes", .integer(0...LDSFile.sizeLimit), "Passport: the size to fill DG2 up to."), 0)
     private static let portrait = option(
         Param<PassportOptions.Portrait>("portrait", .anyCase, "Passport: its encoding."), "jpeg")
     private static let expired = option(Param("expired", .boolean, "Passport: whether it ran out in 2020."), false)
@@ -47,7 +47,7 @@ enum PassportCreation {
         let params = infos(
             access, mapping, cipher, group, chipAuthentication, activeAuthentication, extendedLength, portraitSize,
             portrait, expired, quirks, files)
-        let papers = [
+        let issued = [
             paper("documentNumber") { String($0.mrz.documentNumber.map { $0 == " " ? "<" : $0 }) },
             paper("dateOfBirth") { $0.mrz.dateOfBirth },
             paper("dateOfExpiry") { $0.mrz.dateOfExpiry },
@@ -55,7 +55,7 @@ enum PassportCreation {
             paper("can") { $0.can },
             paper("csca") { $0.csca.text },
         ]
-        return VirtualKind(PassportChip.self, params: params, papers: papers) { arguments in
+        return VirtualKind(PassportChip.self, params: params, issued: issued) { arguments in
             let passport = try PassportFactory.issue(options(in: arguments))
             return (passport.card, passport)
         }

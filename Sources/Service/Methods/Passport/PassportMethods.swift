@@ -77,7 +77,7 @@ struct PassportMethods {
         return Operation(declaration, needs: .host(Self.queue)) { arguments in
             let files = try files.value(in: arguments)
             let includesFiles = try Params.includesFiles.value(in: arguments)
-            for file in [.sod, .dataGroup(1)] as [DocumentFile] where files[file] == nil {
+            for file in [.sod, .dataGroup(1)] as [LDSFile] where files[file] == nil {
                 throw RPCError.invalidParam("files", "The param \"files\" needs \(file.name).")
             }
             let signature = try Params.signature.value(in: arguments)
@@ -119,7 +119,7 @@ struct PassportMethods {
 
     private var transmit: Operation {
         let responses = Shape.response.titled("Response").list.withExample([["data": "615B5F1F", "sw": "9000"]])
-        let result = Shape<[Response]>.object(Field("responses", responses) { $0 })
+        let result = Shape<[ResponseAPDU]>.object(Field("responses", responses) { $0 })
         let declaration = Declaration(
             "passport.transmit", "Opens the chip, selects its application, and sends APDUs under secure messaging.",
             params: Params.access + infos(Params.apdus), returns: result, errors: Self.chipErrors)

@@ -108,7 +108,7 @@ extension ValueType<Password> {
 
 extension ValueType<Int> {
     fileprivate static var dataGroup: Self {
-        let number = integer(DocumentFile.dataGroups)
+        let number = integer(LDSFile.dataGroups)
         return Self(
             #"a number from 1 to 16, or a name such as "DG2""#,
             schema: number.schema.merging(["pattern": "^([Dd][Gg])?[0-9]+$"])
@@ -130,11 +130,11 @@ extension ValueType<APDU> {
     }
 }
 
-extension ValueType<DocumentFiles> {
+extension ValueType<LDSFiles> {
     static var files: Self {
-        let content = ValueType<[UInt8]>.hex(bytes: 0...DocumentFile.sizeLimit)
+        let content = ValueType<[UInt8]>.hex(bytes: 0...LDSFile.sizeLimit)
         let schema: JSONObject = [
-            "type": "object", "propertyNames": ["enum": JSON(DocumentFile.allCases.map(\.name))],
+            "type": "object", "propertyNames": ["enum": JSON(LDSFile.allCases.map(\.name))],
             "additionalProperties": .object(content.schema),
         ]
         return Self(
@@ -142,9 +142,9 @@ extension ValueType<DocumentFiles> {
         ) {
             json throws(InvalidValue) in
             guard let members = json.object?.members else { throw InvalidValue(wrongType: json) }
-            var files: DocumentFiles = [:]
+            var files: LDSFiles = [:]
             for (name, value) in members where value != .null {
-                guard let file = DocumentFile.allCases.first(where: { $0.name == name }) else {
+                guard let file = LDSFile.allCases.first(where: { $0.name == name }) else {
                     throw InvalidValue("it has \(name.quoted)")
                 }
                 do throws(InvalidValue) { files[file] = try content.decode(value) } catch {

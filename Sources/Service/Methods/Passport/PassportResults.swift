@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import JSON
 import JSONRPC
 import Passport
@@ -124,12 +124,12 @@ extension Field {
         ]
     }
 
-    static func files(_ get: @escaping @Sendable (Owner) -> DocumentFiles?) -> Field {
+    static func files(_ get: @escaping @Sendable (Owner) -> LDSFiles?) -> Field {
         .optional("files", .files, "With includeFiles, or a challenge to read.", inExample: false, get)
     }
 }
 
-extension Shape<DocumentFiles> {
+extension Shape<LDSFiles> {
     static var files: Self {
         Self(
             schema: ["type": "object", "additionalProperties": .object(Shape<[UInt8]>.hex(example: "").schema)],

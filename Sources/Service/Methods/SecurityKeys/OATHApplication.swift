@@ -9,8 +9,8 @@ import SmartCard
 struct OATHApplication: Application {
     static let name = "oath"
     static let sharedKind: String? = SecurityKeyChip.kind
-    static let probe: (@Sendable (any CardLine) throws -> Bool)? = { line in
-        try SecurityKey.answers { try OATHCard(on: line).select() }
+    static let probe: (@Sendable (any CardConnection) throws -> Bool)? = { connection in
+        try SecurityKey.answers { try OATHCard(on: connection).select() }
     }
 
     private static let sampleName = "cardpipe:demo"
@@ -26,7 +26,7 @@ struct OATHApplication: Application {
     var operations: [Operation] { [list, getCodes, add, delete] }
 
     private var list: Operation {
-        let account = Shape<Account>.object(
+        let account = Shape<Credential>.object(
             Field("name", .text(example: Self.sampleName), "What the other methods know it by.", \.name),
             .optional("issuer", .text(example: "cardpipe"), nil, \.issuer),
             Field("account", .text(example: "demo"), nil, \.holder),
@@ -34,7 +34,7 @@ struct OATHApplication: Application {
             .optional("period", .integer(example: 30), "Of TOTP, in seconds.", \.period)
         ).titled("OathAccount")
         return operation("list", "Lists the accounts.", returns: .object(Field("accounts", account.list) { $0 })) { _ in
-            { try $0.accounts() }
+            { try $0.credentials() }
         }
     }
 
@@ -44,7 +44,7 @@ struct OATHApplication: Application {
         let time = Param("time", .integer(0...99_999_999_999), "In Unix seconds. By default, now.", example: 59)
             .optional.namedOnly
         let code = Shape<Code>.object(
-            Field("name", .text(example: Self.sampleName), nil, \.account.name),
+            Field("name", .text(example: Self.sampleName), nil, \.credential.name),
             .optional(
                 "code", .text(example: "287082"), "An HOTP or a touch account gives one only if it is named.", \.digits),
             .optional("validUntil", .integer(example: 60), "Of a TOTP code, in Unix seconds.", \.validUntil)
@@ -57,18 +57,18 @@ struct OATHApplication: Application {
 
     private var add: Operation {
         let uri = Param(
-            "uri", ValueType.enrolment.secret, "What the service's QR code holds.",
+            "uri", ValueType.template.secret, "What the service's QR code holds.",
             example: "otpauth://totp/Example:me?secret=JBSWY3DPEHPK3PXP")
         let touch = Param("touch", .boolean, "Whether each code needs a touch.").defaulting(to: false).namedOnly
         return operation(
             "add", "Stores an account. It never replaces one.", params: infos(uri, touch),
             returns: .object(Field("name", .text(example: "Example:me")) { $0 }), errors: [.alreadyExists]
         ) { arguments in
-            let enrolment = try uri.value(in: arguments)
+            let template = try uri.value(in: arguments)
             let needsTouch = try touch.value(in: arguments)
             return { [change = OATHCard.Change()] card in
-                try card.add(enrolment, needsTouch: needsTouch, as: change)
-                return enrolment.account.name
+                try card.add(template, needsTouch: needsTouch, as: change)
+                return template.credential.name
             }
         }
     }
@@ -96,8 +96,8 @@ struct OATHApplication: Application {
         return Operation(declaration, needs: .card(application: OATHCard.name)) { arguments in
             let password = try Self.password.value(in: arguments)
             let work = try check(arguments)
-            return .tap { conversation in
-                let card = conversation.session { OATHCard(on: conversation) }
+            return .tap { tap in
+                let card = tap.session { OATHCard(on: tap) }
                 try card.open(password: password)
                 return .done(result.encode(try work(card)))
             }
@@ -105,12 +105,12 @@ struct OATHApplication: Application {
     }
 }
 
-extension ValueType<Enrolment> {
-    fileprivate static var enrolment: Self {
+extension ValueType<CredentialTemplate> {
+    fileprivate static var template: Self {
         let text = ValueType<String>.text(bytes: 1...8192)
         return Self("an otpauth:// URI of up to 8192 bytes", schema: text.schema) { json throws(InvalidValue) in
             let uri = try text.decode(json)
-            do throws(Enrolment.Flaw) { return try Enrolment(uri: uri) } catch { throw InvalidValue(error.problem) }
+            do throws(CredentialTemplate.Flaw) { return try CredentialTemplate(uri: uri) } catch { throw InvalidValue(error.problem) }
         }
     }
 }

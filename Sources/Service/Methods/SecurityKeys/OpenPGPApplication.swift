@@ -1,4 +1,4 @@
-import Crypto
+import LibCrypto
 import Desk
 import JSON
 import JSONRPC
@@ -10,8 +10,8 @@ import SmartCard
 struct OpenPGPApplication: Application {
     static let name = "openpgp"
     static let sharedKind: String? = SecurityKeyChip.kind
-    static let probe: (@Sendable (any CardLine) throws -> Bool)? = { line in
-        try SecurityKey.answers { try OpenPGPCard(on: line).select() }
+    static let probe: (@Sendable (any CardConnection) throws -> Bool)? = { connection in
+        try SecurityKey.answers { try OpenPGPCard(on: connection).select() }
     }
 
     init(_ environment: Environment) {}
@@ -20,7 +20,7 @@ struct OpenPGPApplication: Application {
     var keyHolder: (any KeyHolder)? { OpenPGPKeys() }
 
     private var getInfo: Operation {
-        typealias Key = (role: Role, slot: ApplicationData.KeySlot)
+        typealias Key = (role: KeyRole, slot: ApplicationData.KeySlot)
         let key = Shape<Key>.object(
             Field("key", .text(example: "openpgp:sign"), "Its name in key.*.") { "openpgp:\($0.role)" },
             Field("algorithm", .text(example: "Ed25519"), nil, \.slot.algorithmName),
@@ -38,10 +38,10 @@ struct OpenPGPApplication: Application {
             returns: result, errors: SecurityKey.errors)
         return Operation(declaration, needs: .card(application: OpenPGPCard.name)) { arguments in
             let serialNumber = try KeyParams.serialNumber.value(in: arguments)
-            return .tap { conversation in
-                let card = conversation.openPGPCard
+            return .tap { tap in
+                let card = tap.openPGPCard
                 let data = try card.open(serialNumber: serialNumber)
-                let keys = try Role.allCases.filter(card.hasKey).map { (role: $0, slot: data[$0]) }
+                let keys = try KeyRole.allCases.filter(card.hasKey).map { (role: $0, slot: data[$0]) }
                 return .done(result.encode((data, try card.pinTriesLeft(), keys)))
             }
         }
@@ -54,27 +54,27 @@ private struct OpenPGPKeys: KeyHolder {
     var naming: String { "openpgp:sign, decrypt or authenticate" }
 
     func open(_ id: String, for use: KeyUse, _ work: @escaping (any Signer) throws -> Phase) throws -> Phase? {
-        guard let role = Role(rawValue: id) else { return nil }
+        guard let role = KeyRole(rawValue: id) else { return nil }
         switch use.purpose {
         case .describe: break
         case .sign: try role.check(isSigning: true)
         case .decrypt: try role.check(isSigning: false)
         }
-        return .tap { conversation in
-            let card = conversation.openPGPCard
+        return .tap { tap in
+            let card = tap.openPGPCard
             try card.open(serialNumber: use.serialNumber)
-            let pin = use.pinSource(of: OpenPGPApplication.name, conversation.request)
+            let pin = use.pinSource(of: OpenPGPApplication.name, tap.request)
             return try work(OpenPGPSigner(card, role: role, pin: pin))
         }
     }
 
-    func keys(on conversation: Conversation?) throws -> [(id: String, facts: Result<KeyFacts, any Error>)] {
-        guard let card = conversation?.openPGPCard else { return [] }
+    func keys(on tap: Tap?) throws -> [(id: String, facts: Result<KeyFacts, any Error>)] {
+        guard let card = tap?.openPGPCard else { return [] }
         try card.open()
-        return try Self.survey(Role.allCases) { role in try card.publicKey(role).map { try card.describe($0, role) } }
+        return try Self.survey(KeyRole.allCases) { role in try card.publicKey(role).map { try card.describe($0, role) } }
     }
 }
 
-extension Conversation {
+extension Tap {
     fileprivate var openPGPCard: OpenPGPCard { session { OpenPGPCard(on: self) } }
 }

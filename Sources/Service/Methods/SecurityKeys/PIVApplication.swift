@@ -1,4 +1,4 @@
-import Crypto
+import LibCrypto
 import Desk
 import PIV
 import Simulator
@@ -8,8 +8,8 @@ import SmartCard
 struct PIVApplication: Application {
     static let name = "piv"
     static let sharedKind: String? = SecurityKeyChip.kind
-    static let probe: (@Sendable (any CardLine) throws -> Bool)? = { line in
-        try SecurityKey.answers { try PIVCard(on: line).open() }
+    static let probe: (@Sendable (any CardConnection) throws -> Bool)? = { connection in
+        try SecurityKey.answers { try PIVCard(on: connection).open() }
     }
 
     static var samples: [SampleCard] { [SecurityKey.sample] }
@@ -35,13 +35,13 @@ private struct PIVKeys: KeyHolder {
         }
     }
 
-    func keys(on conversation: Conversation?) throws -> [(id: String, facts: Result<KeyFacts, any Error>)] {
-        guard let card = try conversation?.openPIV() else { return [] }
+    func keys(on tap: Tap?) throws -> [(id: String, facts: Result<KeyFacts, any Error>)] {
+        guard let card = try tap?.openPIV() else { return [] }
         return try Self.survey(Slot.all) { slot in try card.key(in: slot).map { try card.describe($0, in: slot) } }
     }
 }
 
-extension Conversation {
+extension Tap {
     func openPIV(serialNumber: String? = nil) throws -> PIVCard {
         let card = session { PIVCard(on: self) }
         try card.open(serialNumber: serialNumber)

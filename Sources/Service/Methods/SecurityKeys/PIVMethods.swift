@@ -153,7 +153,7 @@ struct PIVMethods {
         }
     }
 
-    private static func authority(in arguments: Arguments, forced: Set<String>, to purpose: String) throws -> (Request)
+    private static func authority(in arguments: Arguments, forced: Set<String>, to purpose: String) throws -> (RequestContext)
         -> Authority
     {
         let key = try Params.managementKey.value(in: arguments)
@@ -178,7 +178,7 @@ struct PIVMethods {
     private func operation<Result>(
         _ name: String, _ summary: String, params: [ParamInfo] = [], returns result: Shape<Result>,
         errors: [ErrorKind] = [],
-        check: @escaping (Arguments) throws -> (PIVCard, Request) throws -> Result
+        check: @escaping (Arguments) throws -> (PIVCard, RequestContext) throws -> Result
     ) -> Operation {
         let declaration = Declaration(
             "piv.\(name)", summary, params: params + infos(KeyParams.serialNumber), returns: result,

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import JSON
 import JSONRPC
 import PIV
@@ -54,9 +54,9 @@ enum PIVParams {
                 throw InvalidValue("it holds \(certificates.count) certificates")
             }
             guard (try? Certificate(der: der)) != nil else { throw InvalidValue("its certificate is damaged") }
-            guard der.count <= PIVCard.mostCertificateBytes else {
+            guard der.count <= PIVCard.maxCertificateBytes else {
                 throw InvalidValue(
-                    "its certificate has \(der.count) bytes, and a card takes \(PIVCard.mostCertificateBytes)", [.size])
+                    "its certificate has \(der.count) bytes, and a card takes \(PIVCard.maxCertificateBytes)", [.size])
             }
             return der
         }, "One certificate, in PEM.", example: .string(samplePEM))

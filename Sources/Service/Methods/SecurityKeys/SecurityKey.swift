@@ -22,7 +22,7 @@ enum SecurityKey {
             "touch", .anyCase,
             "Security key: what the hand does when it blinks. With manual it waits 15 s for sim.touch."
         ).defaulting(to: "given").namedOnly
-        let papers: [Field<(serialNumber: Int, root: String)>] = [
+        let issued: [Field<(serialNumber: Int, root: String)>] = [
             .optional("serialNumber", .text(example: sampleSerialNumber), "Of a TON card or a security key.") {
                 String($0.serialNumber)
             },
@@ -30,7 +30,7 @@ enum SecurityKey {
                 $0.root
             },
         ]
-        return VirtualKind(SecurityKeyChip.self, params: infos(firmware, isEmpty, touch), papers: papers) { arguments in
+        return VirtualKind(SecurityKeyChip.self, params: infos(firmware, isEmpty, touch), issued: issued) { arguments in
             let (card, serialNumber) = try SecurityKeyFactory.make(
                 firmware: firmware.value(in: arguments), touch: touch.value(in: arguments),
                 isEmpty: isEmpty.value(in: arguments))

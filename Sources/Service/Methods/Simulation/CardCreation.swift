@@ -18,17 +18,17 @@ struct CardCreation {
         let members = kinds.reduce(named.schema["properties"]?.object ?? [:]) { $0.merging($1.members) }
         let result = Shape<JSON>.json(
             named.schema.merging(["properties": .object(members)]),
-            example: Self.result(name: "card-2", papers: kinds[0].example))
+            example: Self.result(name: "card-2", issued: kinds[0].example))
         declaration = Declaration(
             "sim.create", "Makes a virtual card, off the reader. The worker learns neither its MAC key nor its CSCA.",
             params: infos(kindParam) + kinds.flatMap(\.params), returns: result, errors: [.storage, .corrupt])
     }
 
-    static func result(name: String, papers: JSONObject) -> JSON {
-        .object(JSONObject([("card", .string(name))]).merging(papers))
+    static func result(name: String, issued: JSONObject) -> JSON {
+        .object(JSONObject([("card", .string(name))]).merging(issued))
     }
 
-    func make(_ arguments: Arguments) throws -> (card: VirtualCard, papers: JSONObject) {
+    func make(_ arguments: Arguments) throws -> (card: VirtualCard, issued: JSONObject) {
         let kind = kinds[try kindParam.value(in: arguments)]
         return try kind.make(
             Arguments(arguments.values, for: infos(kindParam) + kind.params, of: "A \(kind.name) card"))
@@ -38,8 +38,8 @@ struct CardCreation {
         Method(
             declaration,
             .immediate { arguments in
-                let (card, papers) = try make(arguments)
-                return Self.result(name: try readers.add(card), papers: papers)
+                let (card, issued) = try make(arguments)
+                return Self.result(name: try readers.add(card), issued: issued)
             })
     }
 }

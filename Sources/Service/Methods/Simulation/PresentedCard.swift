@@ -6,11 +6,11 @@ import Simulator
 /// A virtual card that is on its way to pcscd, through vpcd.
 package struct PresentedCard {
     /// What `sim.create` would say of it; nil for a sample card.
-    package let papers: JSON?
+    package let issued: JSON?
     private let card: VirtualCard
 
     package init(_ sample: SampleCard, in folder: CardFolder?) throws {
-        papers = nil
+        issued = nil
         card = try sample.card(in: folder)
     }
 
@@ -23,7 +23,7 @@ package struct PresentedCard {
         let params = sample.likeness.merging(try options(creation.declaration))
         let made = try creation.make(creation.declaration.arguments(from: .object(params)))
         let name = try folder?.add(made.card) ?? "card-1"
-        papers = CardCreation.result(name: name, papers: made.papers)
+        issued = CardCreation.result(name: name, issued: made.issued)
         card = try folder?.card(named: name) ?? made.card
     }
 

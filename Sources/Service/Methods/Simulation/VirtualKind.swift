@@ -6,26 +6,26 @@ import SmartCard
 
 /// A kind of card that `sim.create` can make.
 package struct VirtualKind {
-    let chip: any LastingChip.Type
+    let chip: any PersistentChip.Type
     let params: [ParamInfo]
     /// What it adds to the result's schema, and to its example.
     let members: JSONObject
     let example: JSONObject
-    let make: (Arguments) throws -> (card: VirtualCard, papers: JSONObject)
+    let make: (Arguments) throws -> (card: VirtualCard, issued: JSONObject)
 
-    /// `papers` are what the card's owner would be given with it. Other kinds lack them, so they must be optional.
-    package init<Papers>(
-        _ chip: any LastingChip.Type, params: [ParamInfo], papers: [Field<Papers>],
-        make: @escaping (Arguments) throws -> (card: VirtualCard, papers: Papers)
+    /// `issued` are what the card's owner would be given with it. Other kinds lack them, so they must be optional.
+    package init<Issued>(
+        _ chip: any PersistentChip.Type, params: [ParamInfo], issued: [Field<Issued>],
+        make: @escaping (Arguments) throws -> (card: VirtualCard, issued: Issued)
     ) {
-        let shape = Shape.object(papers)
+        let shape = Shape.object(issued)
         self.chip = chip
         self.params = params
         members = shape.schema["properties"]?.object ?? [:]
         example = shape.example.object ?? [:]
         self.make = { arguments in
-            let (card, papers) = try make(arguments)
-            return (card, shape.encode(papers).object ?? [:])
+            let (card, issued) = try make(arguments)
+            return (card, shape.encode(issued).object ?? [:])
         }
     }
 
@@ -33,7 +33,7 @@ package struct VirtualKind {
 
     /// Those of the applications, and the card that has none.
     static func all(of applications: [any Application.Type]) -> [VirtualKind] {
-        let blank = VirtualKind(BlankChip.self, params: [], papers: []) { _ in (try VirtualCard(BlankChip()), ()) }
+        let blank = VirtualKind(BlankChip.self, params: [], issued: []) { _ in (try VirtualCard(BlankChip()), ()) }
         return applications.compactMap { $0.virtualKind } + [blank]
     }
 }

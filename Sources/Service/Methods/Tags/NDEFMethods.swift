@@ -4,7 +4,7 @@ import NFCTag
 
 /// `ndef.*`, which need no tag.
 enum NDEFMethods {
-    static let mostBytes = 1 << 20
+    static let maxBytes = 1 << 20
     static let sampleMessage = "D1010C55046578616D706C652E636F6D"
 
     static var operations: [Operation] { [encode, decode] }
@@ -21,7 +21,7 @@ enum NDEFMethods {
     }
 
     private static var decode: Operation {
-        let message = Param("ndef", .hex(bytes: 0...mostBytes), "The message.", example: .string(sampleMessage))
+        let message = Param("ndef", .hex(bytes: 0...maxBytes), "The message.", example: .string(sampleMessage))
         let result = Shape<[Record]>.object(Field("records", Shape.record.list) { $0 })
         let declaration = Declaration(
             "ndef.decode", "Takes a message apart.", params: infos(message), returns: result, errors: [.corrupt])

@@ -6,12 +6,12 @@ import NFCTag
 /// The ways in which a host gives a message. Each decodes to the message's bytes.
 extension ValueType<[UInt8]> {
     static var records: Self {
-        ValueType<Record>.record(isInPoster: false).list(count: 0...RawRecord.mostInMessage).map {
+        ValueType<Record>.record(isInPoster: false).list(count: 0...RawRecord.maxPerMessage).map {
             records throws(InvalidValue) in
             let message = Record.encode(message: records)
-            guard message.count <= NDEFMethods.mostBytes else {
+            guard message.count <= NDEFMethods.maxBytes else {
                 throw InvalidValue(
-                    "they make \(message.count) bytes, and the limit is \(NDEFMethods.mostBytes)", [.size])
+                    "they make \(message.count) bytes, and the limit is \(NDEFMethods.maxBytes)", [.size])
             }
             return message
         }
@@ -39,7 +39,7 @@ extension ValueType<[UInt8]> {
     }
 
     static var wellFormedMessage: Self {
-        hex(bytes: 0...NDEFMethods.mostBytes).map { message throws(InvalidValue) in
+        hex(bytes: 0...NDEFMethods.maxBytes).map { message throws(InvalidValue) in
             do { _ = try Record.decode(message: message) } catch {
                 throw InvalidValue("it is no message. \(RPCError(mapping: error).message.dropLast())")
             }
@@ -50,8 +50,8 @@ extension ValueType<[UInt8]> {
 
 extension ValueType<Record> {
     private static let name = ValueType<String>.text(bytes: 1...255)
-    private static let text = ValueType<String>.text(bytes: 0...NDEFMethods.mostBytes)
-    private static let data = ValueType<[UInt8]>.hex(bytes: 0...NDEFMethods.mostBytes)
+    private static let text = ValueType<String>.text(bytes: 0...NDEFMethods.maxBytes)
+    private static let data = ValueType<[UInt8]>.hex(bytes: 0...NDEFMethods.maxBytes)
 
     fileprivate static func record(isInPoster: Bool) -> Self {
         // Only the outer schema is ever shown, and building it for each poster would be slow.
@@ -71,7 +71,7 @@ extension ValueType<Record> {
         switch type {
         case "empty": return .empty
         case "text":
-            let language = try members.takeIfAny("lang", .text(bytes: 0...TextContent.longestLanguage))
+            let language = try members.takeIfAny("lang", .text(bytes: 0...TextContent.maxLanguageLength))
             let isUTF16 = try members.takeIfAny("encoding", .choice([("utf-8", false), ("utf-16", true)]))
             return .text(
                 TextContent(try members.take("text", text), language: language ?? "en", isUTF16: isUTF16 ?? false))
@@ -82,7 +82,7 @@ extension ValueType<Record> {
         case "unknown": return .unknown(try members.take("data", data))
         case "smart-poster":
             guard !isInPoster else { throw InvalidValue("a smart-poster holds another") }
-            let records = try members.take("records", record(isInPoster: true).list(count: 1...RawRecord.mostInMessage))
+            let records = try members.take("records", record(isInPoster: true).list(count: 1...RawRecord.maxPerMessage))
             guard records.count(where: { if case .url = $0.content { true } else { false } }) == 1 else {
                 throw InvalidValue("a smart-poster has not exactly one url among its records")
             }

@@ -10,7 +10,7 @@ import SmartCard
 struct TagApplication: Application {
     static let name = "tag"
     static let otherNamespaces = ["ndef"]
-    static let probe: (@Sendable (any CardLine) throws -> Bool)? = { try TagSession.isPresent(on: $0) }
+    static let probe: (@Sendable (any CardConnection) throws -> Bool)? = { try TagSession.isPresent(on: $0) }
 
     static var notifications: [JSON] { [TagScanner.scanned.description] }
 
@@ -29,7 +29,7 @@ struct TagApplication: Application {
         ).defaulting(to: "").namedOnly
         let container = Param("cc", .hex(bytes: 15...255), "Tag: a Type 4 tag's capability container.").optional
             .namedOnly
-        return VirtualKind(VirtualTag.self, params: infos(model, dump, container), papers: []) { arguments in
+        return VirtualKind(VirtualTag.self, params: infos(model, dump, container), issued: []) { arguments in
             do {
                 let card = try VirtualTag.card(
                     model.value(in: arguments), dump: dump.value(in: arguments),
@@ -46,7 +46,7 @@ struct TagApplication: Application {
     var operations: [Operation] { TagMethods.operations + NDEFMethods.operations }
 }
 
-extension Conversation {
+extension Tap {
     var tagSession: TagSession { session { TagSession(on: self) } }
 
     func openTag(uid: [UInt8]? = nil, secrets: TagSecrets = TagSecrets()) throws -> any Tag {

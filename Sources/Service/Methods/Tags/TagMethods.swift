@@ -154,7 +154,7 @@ enum TagMethods {
     /// `check` reads the method's own params, and returns what is to be done with the tag.
     private static func operation<Result>(
         _ name: String, _ summary: String, params: [ParamInfo], returns result: Shape<Result>, errors: [ErrorKind] = [],
-        check: @escaping (Arguments) throws -> (any Tag, Conversation) throws -> Result
+        check: @escaping (Arguments) throws -> (any Tag, Tap) throws -> Result
     ) -> Operation {
         let declaration = Declaration(
             "tag.\(name)", summary, params: params + infos(password, keys), returns: result,

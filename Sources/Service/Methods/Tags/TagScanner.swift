@@ -32,7 +32,7 @@ struct TagScanner: CardScanner {
 
     let depth: Depth
 
-    func scan(_ card: Conversation, news: (@escaping @Sendable (RPCError?) -> Notification) -> Void) throws {
+    func scan(_ card: Tap, news: (@escaping @Sendable (RPCError?) -> Notification) -> Void) throws {
         var scan = Scan(reader: card.reader, uid: try card.tagSession.identify())
         func publish() {
             news { [scan] error in

@@ -10,7 +10,7 @@ import TonCard
 /// The TON Labs NFC security card.
 struct TonApplication: Application {
     static let name = "ton"
-    static let probe: (@Sendable (any CardLine) throws -> Bool)? = { try TonCard.isPresent(on: $0) }
+    static let probe: (@Sendable (any CardConnection) throws -> Bool)? = { try TonCard.isPresent(on: $0) }
 
     static var samples: [SampleCard] {
         [
@@ -71,10 +71,10 @@ final class SampleKey: Sendable {
 
     /// A home that cannot take the key stops nothing here: the requests that need it will say what is wrong.
     private func store() {
-        let papers = TonCardPapers.sample
-        guard isPending.read({ $0 }), let serial = SerialNumber(papers.serialNumber) else { return }
+        let activationData = ActivationData.sample
+        guard isPending.read({ $0 }), let serial = SerialNumber(activationData.serialNumber) else { return }
         do {
-            let key = try MACKey(password: papers.password, commonSecret: papers.commonSecret)
+            let key = try MACKey(password: activationData.password, commonSecret: activationData.commonSecret)
             if try !files.hasKey(for: serial) {
                 try files.update(serial, for: nil) { card in
                     guard card.secret == nil else { return }

@@ -1,4 +1,4 @@
-import Crypto
+import LibCrypto
 import Desk
 import JSON
 import JSONRPC
@@ -44,9 +44,9 @@ struct TonKeys: KeyHolder {
         }
     }
 
-    func keys(on conversation: Conversation?) throws -> [(id: String, facts: Result<KeyFacts, any Error>)] {
-        guard let conversation else { return [] }
-        let card = TonMethods.CardCall(nil, forced: [], keys: macKeys).card(in: conversation)
+    func keys(on tap: Tap?) throws -> [(id: String, facts: Result<KeyFacts, any Error>)] {
+        guard let tap else { return [] }
+        let card = TonMethods.CardCall(nil, forced: [], keys: macKeys).card(in: tap)
         return [("0", .success(try TonSigner(card: card, index: 0, pin: nil).describe()))]
     }
 

@@ -37,7 +37,7 @@ extension TonMethods {
                 "getMaxPinTries", "Tells how many PIN tries a card starts with.",
                 returns: .number("Tries.", example: 10)
             ) {
-                try $0.mostPINTries()
+                try $0.maxPINTries()
             },
             card(
                 "getRootKeyStatus", "Tells whether the card has a seed.",

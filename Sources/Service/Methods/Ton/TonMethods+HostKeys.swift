@@ -6,7 +6,7 @@ import TonCard
 extension TonMethods {
     var hostKeys: [Operation] {
         let current = Shape<SerialNumber?>.message(
-            Shape<String>.text(example: TonCardPapers.sample.serialNumber).from { $0?.description ?? "empty" },
+            Shape<String>.text(example: ActivationData.sample.serialNumber).from { $0?.description ?? "empty" },
             #"A serial number, or "empty"."#)
         let serials = Shape<SerialNumber>.serialNumber.list
         let serialsOrNone = Shape<[SerialNumber]>(schema: ["type": ["array", "string"]], example: serials.example) {

@@ -32,9 +32,9 @@ extension TonMethods {
             return .prepare(on: Self.queue) { _ in
                 let key = try record.macKey
                 let sealed = try record.sealed(password: password)
-                return .tap { conversation in
-                    let card = call.card(in: conversation)
-                    try card.checkPapers(giving: key)
+                return .tap { tap in
+                    let card = call.card(in: tap)
+                    try card.checkActivationData(giving: key)
                     try card.addRecoveryData(sealed)
                     return .done(Shape.done.encode(()))
                 }
@@ -43,7 +43,7 @@ extension TonMethods {
     }
 
     private var readRecoveryRecord: Operation {
-        let sample = TonCardPapers.sample
+        let sample = ActivationData.sample
         let restoresKey = Param("restoreKey", .boolean, "Also store the card's MAC key.").defaulting(to: false)
         let result = Shape<RecoveryRecord>.envelope(
             Field("multisigAddress", .hex(bytes: 32, example: Self.exampleAddress), nil, \.multisigAddress),
@@ -58,8 +58,8 @@ extension TonMethods {
         ) { [keys] arguments, call in
             let password = try VaultParams.password.value(in: arguments)
             let restoresKey = try restoresKey.value(in: arguments)
-            return .tap { conversation in
-                let card = call.card(in: conversation)
+            return .tap { tap in
+                let card = call.card(in: tap)
                 let sealed = try card.recoveryData()
                 let owner = restoresKey ? try card.identify() : nil
                 return .finish(on: Self.queue) { request in

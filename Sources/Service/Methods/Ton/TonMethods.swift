@@ -21,7 +21,7 @@ struct TonMethods {
 
     /// The request that a method's body works for, and the guards that it overrides.
     struct Caller {
-        let request: Request
+        let request: RequestContext
         let forced: Set<Guard>
     }
 
@@ -69,9 +69,9 @@ struct TonMethods {
             operation = TonCard.Operation(serialNumber: named, forced: forced)
         }
 
-        func card(in conversation: Conversation) -> TonCard {
-            let card = conversation.session {
-                TonCard(line: conversation, keys: keys.keyGuard(for: conversation.request))
+        func card(in tap: Tap) -> TonCard {
+            let card = tap.session {
+                TonCard(connection: tap, keys: keys.keyGuard(for: tap.request))
             }
             card.begin(operation)
             return card

@@ -6,7 +6,7 @@ import TonCard
 
 /// The params of `ton.*`, each with the card API's codes for a bad value, in the order that API tests them.
 enum TonParams {
-    private static let sample = TonCardPapers.sample
+    private static let sample = ActivationData.sample
 
     static func password(_ name: String = "authenticationPassword") -> Param<[UInt8]> {
         Param(

@@ -49,7 +49,7 @@ extension Shape<Bool> {
 extension Shape<SerialNumber> {
     static var serialNumber: Self {
         Shape<JSON>.json(
-            ["type": "string", "pattern": "^[0-9]{24}$"], example: .string(TonCardPapers.sample.serialNumber)
+            ["type": "string", "pattern": "^[0-9]{24}$"], example: .string(ActivationData.sample.serialNumber)
         )
         .from { "\($0)" }
     }

@@ -22,7 +22,7 @@ struct VaultApplication: Application {
     var operations: [Operation] { VaultMethods(keys: keys).operations }
     var keyHolder: (any KeyHolder)? { VaultKeys(keys: keys) }
     var findings: [Finding] { [tpm, keyring, pinentry] + storedKeys }
-    var homeProblem: String? { keys.shelf.problem }
+    var homeProblem: String? { keys.store.problem }
 
     private var tpm: Finding { keys.whyNoTPM.map { Finding(.note, "TPM", $0) } ?? Finding(.ok, "TPM", "usable") }
 
@@ -42,7 +42,7 @@ struct VaultApplication: Application {
     }
 
     private var storedKeys: [Finding] {
-        let stored = (try? keys.shelf.list().keys) ?? []
+        let stored = (try? keys.store.list().keys) ?? []
         let inClear = stored.filter(\.liesInClear).map {
             Finding(
                 .note, "vault:\($0.name)", "It lies in clear. Make another key without a backend, and delete this one.")

@@ -1,4 +1,4 @@
-import Crypto
+import LibCrypto
 import Desk
 import JSONRPC
 import Store
@@ -12,19 +12,19 @@ struct VaultKeys: KeyHolder {
     var naming: String { "vault:NAME" }
 
     func open(_ id: String, for use: KeyUse, _ work: @escaping (any Signer) throws -> Phase) throws -> Phase? {
-        guard id.isShelfName else { return nil }
+        guard id.isRecordName else { return nil }
         guard use.serialNumber == nil else {
             throw RPCError.invalidParam("serialNumber", "A vault key is on no card, so it has no serial number.")
         }
         let pins = VaultPINs(given: use.pin, prompt: use.prompt)
         return .finish(on: VaultMethods.queue) { request in
-            try work(VaultSigner(key: keys.shelf.key(named: id), keys: keys, pins: pins, request: request))
+            try work(VaultSigner(key: keys.store.key(named: id), keys: keys, pins: pins, request: request))
         }
     }
 
-    func keys(on card: Conversation?) throws -> [(id: String, facts: Result<KeyFacts, any Error>)] {
+    func keys(on card: Tap?) throws -> [(id: String, facts: Result<KeyFacts, any Error>)] {
         guard card == nil else { return [] }
-        let listing = try keys.shelf.list()
+        let listing = try keys.store.list()
         return listing.keys.map { key in (key.name, Result { try key.facts }) }
             + listing.damaged.map { ($0.name, .failure(StoreError.unreadable($0.message))) }
     }
@@ -34,7 +34,7 @@ struct VaultSigner: Signer {
     let key: StoredKey
     let keys: DeviceKeys
     let pins: VaultPINs
-    let request: Request
+    let request: RequestContext
 
     func describe() throws -> KeyFacts { try key.facts }
 

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import Desk
 import JSONRPC
 import Vault
@@ -16,8 +16,8 @@ struct VaultMethods {
     /// scrypt, the TPM and the user all take their time, and none of them may hold a card up.
     static let queue = HostQueue("vault")
 
-    private static let shelfErrors: [ErrorKind] = [.corrupt, .storage]
-    private static let keyErrors = shelfErrors + [.notFound]
+    private static let storeErrors: [ErrorKind] = [.corrupt, .storage]
+    private static let keyErrors = storeErrors + [.notFound]
     private static let unlockingErrors = ErrorKind.ofAsking + [.pinBlocked]
 
     let keys: DeviceKeys
@@ -45,13 +45,13 @@ struct VaultMethods {
         let damaged = Shape<(name: String, message: String)>.object(
             Field("name", .text(example: ""), nil, \.name), Field("message", .text(example: ""), nil, \.message)
         ).titled("DamagedKey")
-        let result = Shape<KeyShelf.Listing>.object(
+        let result = Shape<KeyFiles.Listing>.object(
             Field("keys", Shape.key.list, nil, \.keys),
             .optional("damaged", damaged.list, "The keys whose files cannot be read, if any.", inExample: false) {
                 $0.damaged.isEmpty ? nil : $0.damaged
             })
-        return operation("listKeys", "Lists the keys.", returns: result, errors: Self.shelfErrors) { _ in
-            { _ in try keys.shelf.list() }
+        return operation("listKeys", "Lists the keys.", returns: result, errors: Self.storeErrors) { _ in
+            { _ in try keys.store.list() }
         }
     }
 
@@ -59,7 +59,7 @@ struct VaultMethods {
         operation(
             "createKey", "Makes a P-256 key that stays on this machine. A software key's PIN can be guessed offline.",
             infos(Params.name, Params.backend, Params.pin.newSecret, Params.presence), returns: .key,
-            errors: Self.shelfErrors + Self.unlockingErrors + [.alreadyExists]
+            errors: Self.storeErrors + Self.unlockingErrors + [.alreadyExists]
         ) { arguments in
             let name = try Params.name.value(in: arguments)
             let wanted = try Params.backend.value(in: arguments)
@@ -72,7 +72,7 @@ struct VaultMethods {
                 case (true, _?): throw RPCError.invalidParam("pin", "A presence key takes its PIN from the user alone.")
                 }
             return { request in
-                try keys.shelf.checkUnused(name)
+                try keys.store.checkUnused(name)
                 let destination = try keys.destination(wanted: wanted, protection: protection, for: request)
                 let pin = protection == .presence ? try VaultPINs.choose(forKeyNamed: name, request) : given
                 return try keys.create(name, in: destination, protection: protection, pin: pin, for: request)
@@ -86,7 +86,7 @@ struct VaultMethods {
         ) {
             arguments in
             let name = try Params.name.value(in: arguments)
-            return { _ in try keys.shelf.key(named: name) }
+            return { _ in try keys.store.key(named: name) }
         }
     }
 
@@ -95,7 +95,7 @@ struct VaultMethods {
         {
             arguments in
             let name = try Params.name.value(in: arguments)
-            return { try keys.shelf.removeKey(named: name, for: $0) }
+            return { try keys.store.removeKey(named: name, for: $0) }
         }
     }
 
@@ -146,7 +146,7 @@ struct VaultMethods {
                 return { _ in try ECIES.encrypt(data, to: key, iv: iv) }
             }
             let name = try Params.name.value(in: arguments)
-            return { _ in try ECIES.encrypt(data, to: keys.shelf.key(named: name).publicKey, iv: iv) }
+            return { _ in try ECIES.encrypt(data, to: keys.store.key(named: name).publicKey, iv: iv) }
         }
     }
 
@@ -188,15 +188,15 @@ struct VaultMethods {
         }
     }
 
-    private func signer(_ name: String, _ pins: VaultPINs, _ request: Request) throws -> VaultSigner {
-        VaultSigner(key: try keys.shelf.key(named: name), keys: keys, pins: pins, request: request)
+    private func signer(_ name: String, _ pins: VaultPINs, _ request: RequestContext) throws -> VaultSigner {
+        VaultSigner(key: try keys.store.key(named: name), keys: keys, pins: pins, request: request)
     }
 
     /// `check` reads the params, and returns the work. All of it waits for its turn, since in a chain an earlier step
     /// may make or delete the key.
     private func operation<Result>(
         _ name: String, _ summary: String, _ params: [ParamInfo] = [], returns result: Shape<Result>,
-        errors: [ErrorKind] = [], check: @escaping (Arguments) throws -> (Request) throws -> Result
+        errors: [ErrorKind] = [], check: @escaping (Arguments) throws -> (RequestContext) throws -> Result
     ) -> Operation {
         let declaration = Declaration("vault.\(name)", summary, params: params, returns: result, errors: errors)
         return Operation(declaration, needs: .host(Self.queue)) { arguments in

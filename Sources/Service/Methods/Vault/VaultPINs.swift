@@ -13,14 +13,14 @@ struct VaultPINs {
     let prompt: String?
 
     /// The PIN of a presence key that is about to be made.
-    static func choose(forKeyNamed name: String, _ request: Request) throws -> String {
+    static func choose(forKeyNamed name: String, _ request: RequestContext) throws -> String {
         var question = PINQuestion(["Choose a PIN for the new key \(name)."])
         question.confirmation = "Repeat the PIN for the new key \(name)."
         return try request.askForPIN(ofPresence(question))
     }
 
     /// Nil for a key that has none. `purpose` tells the user what their PIN is for.
-    func pin(of key: StoredKey, in keys: DeviceKeys, to purpose: String, _ request: Request) throws -> String? {
+    func pin(of key: StoredKey, in keys: DeviceKeys, to purpose: String, _ request: RequestContext) throws -> String? {
         switch (key.protection, given) {
         case (.none, nil), (.pin, _?):
             return given

@@ -1,5 +1,5 @@
 import Bytes
-import Crypto
+import LibCrypto
 import JSON
 import JSONRPC
 import Store
@@ -8,7 +8,7 @@ import Vault
 /// The params of `vault.*`.
 enum VaultParams {
     /// Its hex still fits a message on the way back.
-    static let mostBytes = 7 << 20
+    static let maxBytes = 7 << 20
 
     static let sampleKey =
         "-----BEGIN PUBLIC KEY-----\nMFkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDQgAE...\n-----END PUBLIC KEY-----\n"
@@ -32,13 +32,13 @@ enum VaultParams {
     ).optional.namedOnly
 
     static let message = Param(
-        "data", .hex(bytes: 0...mostBytes), "The message, which is hashed with SHA-256.", example: "C0FFEE"
+        "data", .hex(bytes: 0...maxBytes), "The message, which is hashed with SHA-256.", example: "C0FFEE"
     ).optional
     static let digest = Param("digest", .hex(bytes: 32), "Its SHA-256, in place of data.").optional.namedOnly
     static let plaintext = Param(
-        "data", ValueType.hex(bytes: 0...mostBytes).secret, "The bytes to protect.", example: "C0FFEE")
+        "data", ValueType.hex(bytes: 0...maxBytes).secret, "The bytes to protect.", example: "C0FFEE")
     static let ciphertext = Param(
-        "ciphertext", .hex(bytes: 0...mostBytes + 81), "From vault.encrypt, or from an Apple device.", example: "04A1")
+        "ciphertext", .hex(bytes: 0...maxBytes + 81), "From vault.encrypt, or from an Apple device.", example: "04A1")
     static let signature = Param("signature", .hex(bytes: 0...256), "In either format.", example: "3045")
     static let recipientKey = Param("publicKey", .p256, "A P-256 key, in place of name.").optional.namedOnly
     static let publicKey = Param("publicKey", .p256, "A P-256 key.", example: .string(sampleKey))
@@ -69,7 +69,7 @@ extension ValueType<String> {
             "1 to 64 letters, digits, dots, dashes and underscores, the first a letter or digit", schema: schema
         ) {
             json throws(InvalidValue) in
-            guard let name = json.string, name.isShelfName else { throw InvalidValue("it is not") }
+            guard let name = json.string, name.isRecordName else { throw InvalidValue("it is not") }
             return name
         }
     }

@@ -22,8 +22,8 @@ struct AgentCommand: NamedCommand {
           --detach                 go to the background once it listens, and print its process id
         """
 
-    private static let mostClients = 256
-    private static let mostKeys = 64
+    private static let maxClients = 256
+    private static let maxKeys = 64
 
     private var configuration: Configuration
     private let path: Path
@@ -44,7 +44,7 @@ struct AgentCommand: NamedCommand {
         keyNames = invocation.all(.key) + invocation.operands
         pinLifetime = .seconds(seconds)
         detaches = invocation.switches.contains(.detach)
-        guard keyNames.count <= Self.mostKeys else { throw UsageError("At most \(Self.mostKeys) keys can be named.") }
+        guard keyNames.count <= Self.maxKeys else { throw UsageError("At most \(Self.maxKeys) keys can be named.") }
     }
 
     func run() throws -> Int32 {
@@ -72,7 +72,7 @@ struct AgentCommand: NamedCommand {
         let clients = Monitor(0)
         while true {
             // Further clients wait in the socket's backlog.
-            clients.wait { $0 < Self.mostClients }
+            clients.wait { $0 < Self.maxClients }
             let (connection, processID) = try socket.accept()
             clients.withLock { $0 += 1 }
             spawnThread {

@@ -9,28 +9,28 @@ import Worker
 final class OfferedKeys: Sendable {
     private static let defaultCardKeys = ["piv:9a", "openpgp:authenticate"]
     /// A key may be busy with another client's PIN or touch. After this long, what was known before is listed.
-    private static let patience = Duration.seconds(2)
+    private static let timeout = Duration.seconds(2)
 
     /// Empty for the default ones.
     private let names: [String]
     private let host: LocalHost
-    private let shelf: Shelf<OfferedKey>
+    private let store: RecordStore<OfferedKey>
     private let known = Monitor<[OfferedKey]>([])
 
     /// Throws for a name that no key can have, and for a vault key that does not exist.
     init(named names: [String], of host: LocalHost, rememberedIn home: Home) throws {
         self.names = names
         self.host = host
-        shelf = Shelf("ssh-agent", in: home)
-        for file in try shelf.names() {
+        store = RecordStore("ssh-agent", in: home)
+        for file in try store.names() {
             do {
-                if let key = try shelf.value(named: file), isWanted(key) { known.withLock { $0.append(key) } }
+                if let key = try store.value(named: file), isWanted(key) { known.withLock { $0.append(key) } }
             } catch {
                 Log.write(RPCError(mapping: error).message)
             }
         }
         for name in names {
-            let error = update(name, timeout: 0, by: .now + Self.patience)
+            let error = update(name, timeout: 0, by: .now + Self.timeout)
             let kind = error?["data"]?["kind"]
             guard kind == "invalidParams" || (kind == "notFound" && name.hasPrefix("vault:")) else { continue }
             throw UsageError(error?["message"]?.string ?? "")
@@ -50,7 +50,7 @@ final class OfferedKeys: Sendable {
 
     /// It waits for no tap.
     func refreshed() -> [OfferedKey] {
-        let deadline = Instant.now + Self.patience
+        let deadline = Instant.now + Self.timeout
         for name in names { update(name, timeout: 0, by: deadline) }
         if names.isEmpty, let result = host.call("key.list", while: { .now < deadline })["result"] {
             let found = (result["keys"]?.array ?? []).compactMap(OfferedKey.init(entry:)).filter(isWanted)
@@ -72,7 +72,7 @@ final class OfferedKeys: Sendable {
     }
 
     private func isWithinReach(_ key: OfferedKey) -> Bool {
-        let deadline = Instant.now + Self.patience
+        let deadline = Instant.now + Self.timeout
         let params = key.params.merging(["timeoutMs": 0])
         return host.call("key.getPublicKey", .object(params), while: { .now < deadline })["result"] != nil
     }
@@ -100,8 +100,8 @@ final class OfferedKeys: Sendable {
             known = known.filter { $0.params != key.params } + [key]
             return true
         }
-        guard isNew, key.isOnCard, key.fileName.isShelfName else { return }
-        do { try shelf.update(key.fileName) { $0 = key } } catch {
+        guard isNew, key.isOnCard, key.fileName.isRecordName else { return }
+        do { try store.update(key.fileName) { $0 = key } } catch {
             Log.write("\(key.name) will not be remembered. \(RPCError(mapping: error).message)")
         }
     }

@@ -6,8 +6,8 @@ func tellUser(_ text: String) {
     // A client that fails in a loop must not start programs without end.
     guard
         openNotices.withLock({ count in
-            defer { count = min(count + 1, mostOpenNotices) }
-            return count < mostOpenNotices
+            defer { count = min(count + 1, maxOpenNotices) }
+            return count < maxOpenNotices
         })
     else { return }
     // The desktop reads the text as markup, and notify-send itself obeys backslashes.
@@ -21,5 +21,5 @@ func tellUser(_ text: String) {
     }
 }
 
-private let mostOpenNotices = 8
+private let maxOpenNotices = 8
 private let openNotices = Monitor(0)

@@ -7,7 +7,7 @@ import Posix
 /// of something that is done only once.
 struct ResultPrinter {
     /// Enough for a signature, a key or a certificate.
-    private static let longestShownText = 4096
+    private static let maxShownText = 4096
 
     private var field: JSONPointer?
     private let isRaw: Bool
@@ -82,7 +82,7 @@ struct ResultPrinter {
         return .object(
             JSONObject(
                 object.members.map { key, member in
-                    guard key == "dataBase64", let size = member.string?.utf8.count, size > longestShownText else {
+                    guard key == "dataBase64", let size = member.string?.utf8.count, size > maxShownText else {
                         return (key, abridged(member))
                     }
                     return (key, "(\(size) characters, which --field or a pipe gives)")

@@ -33,7 +33,7 @@ struct VirtualCardCommand: NamedCommand {
     func run() throws -> Int32 {
         let card = try configuration.virtualCard(
             kind, options: params.isEmpty ? nil : { try CallArguments(params, for: $0).params })
-        if let papers = card?.papers { try writeLine(papers.text) }
+        if let issued = card?.issued { try writeLine(issued.text) }
         do {
             try card?.serve(port: port)
         } catch let error as SystemError {

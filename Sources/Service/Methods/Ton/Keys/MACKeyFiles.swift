@@ -12,13 +12,13 @@ final class MACKeyFiles: Sendable {
         case save = "60004"
     }
 
-    private let shelf: Shelf<StoredCard>
+    private let store: RecordStore<StoredCard>
     private let current = Monitor<SerialNumber?>(nil)
 
-    init(in home: Home) { shelf = Shelf("ton", in: home) }
+    init(in home: Home) { store = RecordStore("ton", in: home) }
 
     /// What is wrong with its files, and the remedy.
-    var problem: String? { shelf.problem { SerialNumber($0) != nil } }
+    var problem: String? { store.problem { SerialNumber($0) != nil } }
 
     /// The card that was last used or selected. The card API has this notion; no key is ever chosen by it.
     var currentSerialNumber: SerialNumber? { current.read { $0 } }
@@ -27,7 +27,7 @@ final class MACKeyFiles: Sendable {
 
     /// An empty one for a card that has no file.
     func card(_ serial: SerialNumber) throws -> StoredCard {
-        try access(.query) { try shelf.value(named: serial.description) } ?? StoredCard()
+        try access(.query) { try store.value(named: serial.description) } ?? StoredCard()
     }
 
     /// Those whose files can be read, in order.
@@ -57,7 +57,7 @@ final class MACKeyFiles: Sendable {
         throws
     {
         try access(.save) {
-            try shelf.update(serial.description, for: requester) { stored in
+            try store.update(serial.description, for: requester) { stored in
                 var card = stored ?? StoredCard()
                 try change(&card)
                 if card.record.key == nil { card.secret = nil }
@@ -66,10 +66,10 @@ final class MACKeyFiles: Sendable {
         }
     }
 
-    func checkWritable() throws { try access(.save, shelf.checkWritable) }
+    func checkWritable() throws { try access(.save, store.checkWritable) }
 
     private func cardsWithFiles() throws -> [SerialNumber] {
-        try access(.list, shelf.names).compactMap { SerialNumber($0) }
+        try access(.list, store.names).compactMap { SerialNumber($0) }
     }
 
     private func access<Value>(_ access: Access, _ body: () throws -> Value) throws -> Value {

@@ -6,12 +6,12 @@ import TonCard
 /// Seals and opens MAC keys for one request. It keeps what the keyring has answered, so that the request asks once.
 final class MACKeySealer {
     private let keyring: Keyring
-    private unowned let request: Request
+    private unowned let request: RequestContext
     private var sealingKey: Result<WrappingKey, KeyringError>?
     /// By the id of the wrapping key.
     private var failures: [String: KeyringError] = [:]
 
-    init(_ keyring: Keyring, for request: Request) {
+    init(_ keyring: Keyring, for request: RequestContext) {
         self.keyring = keyring
         self.request = request
     }

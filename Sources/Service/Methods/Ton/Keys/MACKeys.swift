@@ -17,12 +17,12 @@ final class MACKeys: Sendable {
     }
 
     /// For card code, whose changes only prepare those on the card.
-    func keyGuard(for request: Request) -> MACKeyGuard {
+    func keyGuard(for request: RequestContext) -> MACKeyGuard {
         MACKeyGuard(
             store(for: request, cancelledBy: request.bookkeeping), verdictStore: store(for: request, cancelledBy: nil))
     }
 
-    func create(_ key: MACKey, for serial: SerialNumber, forcing forced: Set<Guard>, request: Request) throws {
+    func create(_ key: MACKey, for serial: SerialNumber, forcing forced: Set<Guard>, request: RequestContext) throws {
         try MACKeyGuard(store(for: request, cancelledBy: request)).create(key, for: serial, forcing: forced)
     }
 
@@ -50,9 +50,9 @@ final class MACKeys: Sendable {
         }
     }
 
-    private func sealer(for request: Request) -> MACKeySealer { request.state { MACKeySealer(keyring, for: request) } }
+    private func sealer(for request: RequestContext) -> MACKeySealer { request.state { MACKeySealer(keyring, for: request) } }
 
-    private func store(for request: Request, cancelledBy requester: (any Requester)?) -> any MACKeyStore {
+    private func store(for request: RequestContext, cancelledBy requester: (any Requester)?) -> any MACKeyStore {
         RequestsKeyStore(files: files, sealer: sealer(for: request), requester: requester)
     }
 }

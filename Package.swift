@@ -1,7 +1,9 @@
 // swift-tools-version: 6.3
 import PackageDescription
 
-let forSize: [SwiftSetting] = [.unsafeFlags(["-Osize"], .when(configuration: .release))]
+/// SwiftPM lets nobody depend on a library that sets compiler flags, so only `.ci/build` asks for this one.
+let forSize: [SwiftSetting] =
+    Context.environment["CARDPIPE_FOR_SIZE"] == nil ? [] : [.unsafeFlags(["-Osize"], .when(configuration: .release))]
 
 /// The target in `Sources/FOLDER`, named after that folder. Any target may import `Bytes` and `Posix`.
 ///
@@ -14,8 +16,8 @@ func library(_ folder: String, _ dependencies: [Target.Dependency] = [], isHot: 
 
 let applications: [Target] = [
     library("Applications/TonCard", ["SmartCard", "LibCrypto"]),
-    library("Applications/Passport", ["SmartCard", "LibCrypto"]),
-    library("Applications/Vault", ["LibCrypto", "JSON", "Keyring", "Store"]),
+    library("Applications/Passport", ["SmartCard", "LibCrypto", "Trust"]),
+    library("Applications/Vault", ["Encryption", "LibCrypto", "JSON", "Keyring", "Store"]),
     library("Applications/NFCTag", ["SmartCard"]),
     library("Applications/PIV", ["SmartCard", "LibCrypto"]),
     library("Applications/OpenPGP", ["SmartCard", "LibCrypto"]),
@@ -24,6 +26,8 @@ let applications: [Target] = [
 
 let package = Package(
     name: "cardpipe",
+    products: [.executable(name: "cardpipe", targets: ["cardpipe"])]
+        + ["SmartCard", "PCSC", "TonCard", "Passport", "Simulator"].map { .library(name: $0, targets: [$0]) },
     targets: applications + [
         .executableTarget(
             name: "cardpipe", dependencies: ["Worker", "JSONRPC", "OpenSSH"], path: "Sources/Service/cardpipe",
@@ -31,7 +35,7 @@ let package = Package(
             linkerSettings: [.unsafeFlags(["-Xlinker", "--wrap=free"])]),
         library("Service/Worker", ["Methods", "Desk", "PCSC"]),
         library("Service/Methods", ["Desk", "Simulator", "OpenSSH"] + applications.map { .target(name: $0.name) }),
-        library("Service/Desk", ["SmartCard", "JSONRPC", "Keyring", "Pinentry", "Store"], isHot: true),
+        library("Service/Desk", ["SmartCard", "JSONRPC", "Encryption", "Keyring", "Pinentry", "Store"], isHot: true),
         library("Service/JSONRPC", ["JSON"], isHot: true),
 
         library("Simulator", ["SmartCard", "LibCrypto", "JSON", "Store", "Passport"]),
@@ -40,6 +44,8 @@ let package = Package(
         library("Cards/PCSC", ["SmartCard", "CPCSC"]),
 
         library("Support/LibCrypto", ["COpenSSL"]),
+        library("Support/Encryption", ["LibCrypto"]),
+        library("Support/Trust", ["LibCrypto"]),
         library("Support/JSON", isHot: true),
         library("Support/OpenSSH", ["LibCrypto"]),
         library("Support/Keyring", ["CSecret", "LibCrypto"]),
@@ -51,17 +57,14 @@ let package = Package(
         .systemLibrary(
             name: "COpenSSL", path: "Sources/Support/COpenSSL", pkgConfig: "libcrypto",
             providers: [.apt(["libssl-dev"])]),
-        .systemLibrary(name: "CPCSC", path: "Sources/Support/CPCSC"),
+        // Not through pkg-config, which would also link libpcsclite. That is loaded only once a reader is needed.
+        .target(name: "CPCSC", path: "Sources/Support/CPCSC"),
         .systemLibrary(name: "CSecret", path: "Sources/Support/CSecret"),
 
         .testTarget(name: "Unit", dependencies: ["Worker"]),
+        .testTarget(name: "Library", dependencies: ["SmartCard", "TonCard", "Passport", "Simulator"]),
     ]
 )
-
-// Not through pkg-config, which would also link libpcsclite: the worker loads that only once it needs a reader.
-for target in package.targets where target.type != .system {
-    target.swiftSettings = (target.swiftSettings ?? []) + [.unsafeFlags(["-Xcc", "-I/usr/include/PCSC"])]
-}
 
 // libFuzzer brings its own `main`, so this links only under Tests/Fuzz/run.
 if Context.environment["CARDPIPE_FUZZ"] != nil {

@@ -2,8 +2,8 @@ import LibCrypto
 import Posix
 import SmartCard
 
-/// A chip as a contactless reader shows it: bytes in, bytes out.
-package final class VirtualCard {
+/// A card in software, for tests. It is used by one thread at a time.
+public final class VirtualCard {
     enum Body {
         case made(any Chip, uid: [UInt8])
         case deferred(atr: ATR, () throws -> VirtualCard)

@@ -1,5 +1,5 @@
 import Bytes
-import Vault
+import Encryption
 
 private let plaintext = [UInt8](0..<40)
 private let specimen = (try? Age.encrypt(plaintext, password: "p", workFactor: 1)) ?? []

@@ -33,10 +33,10 @@ private final class Turnstile: CardSession {
     struct Refused: Error { let status: StatusWord }
 
     static let name = "turnstile card"
-    private let line: any CardConnection
+    private let line: CardConnection
     let pinGuard: PINGuard
 
-    init(line: any CardConnection) {
+    init(line: CardConnection) {
         self.line = line
         pinGuard = PINGuard(on: line, pinName: "turnstile") { try Int(Self.send(0x02, on: line)[0]) }
     }
@@ -53,7 +53,7 @@ private final class Turnstile: CardSession {
         }
     }
 
-    static func send(_ ins: UInt8, _ data: [UInt8] = [], on line: any CardConnection) throws -> [UInt8] {
+    static func send(_ ins: UInt8, _ data: [UInt8] = [], on line: CardConnection) throws -> [UInt8] {
         let answer = try line.exchange(CardCommand("TURNSTILE", APDU(cla: 0x90, ins: ins, data: data).encoded))
         guard !answer.status.isUnknownCommand else { throw WrongCard.foreign(expected: name, status: answer.status) }
         guard answer.status == .success else { throw Refused(status: answer.status) }
@@ -81,7 +81,9 @@ private final class TurnstileChip: PersistentChip {
     func losePower() {}
 
     func process(_ command: APDU, tearing: Bool) -> ResponseAPDU {
-        guard command.cla == 0x90 else { return ResponseAPDU(status: command.ins == 0xA4 ? .fileNotFound : .classNotSupported) }
+        guard command.cla == 0x90 else {
+            return ResponseAPDU(status: command.ins == 0xA4 ? .fileNotFound : .classNotSupported)
+        }
         guard command.ins == 0x20 else { return ResponseAPDU([tries]) }
         guard tries > 0, command.data == Array("1234".utf8) else {
             tries -= min(tries, 1)
@@ -104,7 +106,7 @@ extension Turnstile.Refused: WireError {
 
 private struct TurnstileApplication: Application {
     static let name = "turnstile"
-    static let probe: (@Sendable (any CardConnection) throws -> Bool)? = { (try? Turnstile.send(0x02, on: $0)) != nil }
+    static let probe: (@Sendable (CardConnection) throws -> Bool)? = { (try? Turnstile.send(0x02, on: $0)) != nil }
 
     static var samples: [SampleCard] {
         [SampleCard(name, like: ["kind": "turnstile"]) { try VirtualCard(TurnstileChip(tries: 3)) }]

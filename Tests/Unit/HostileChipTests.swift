@@ -64,7 +64,7 @@ import Testing
 
     @Test func aCardThatHasPACEAndNoPassportApplication() throws {
         let passport = try MeddledPassport {
-            if $0.command.ins == Instruction.select, $0.command.p1 == 0x04 { $0.answer.status = .notFound }
+            if $0.command.ins == Instruction.select, $0.command.p1 == 0x04 { $0.answer.status = .fileNotFound }
         }
         #expect(try passport.read() == "wrongCard")
     }
@@ -112,14 +112,18 @@ import Testing
 
     @Test func noSOD() throws {
         let passport = try MeddledPassport {
-            if $0.command.p1 == 0x9D || $0.command.data == [0x01, 0x1D] { $0.answer = ResponseAPDU(status: .fileNotFound) }
+            if $0.command.p1 == 0x9D || $0.command.data == [0x01, 0x1D] {
+                $0.answer = ResponseAPDU(status: .fileNotFound)
+            }
         }
         #expect(try passport.read() == "corrupt")
     }
 
     @Test func shortIDsRefusedAsIfTheLengthWereWrong() throws {
         let passport = try MeddledPassport {
-            if $0.command.ins == Instruction.read, $0.command.p1 >= 0x80 { $0.answer = ResponseAPDU(status: .wrongLength) }
+            if $0.command.ins == Instruction.read, $0.command.p1 >= 0x80 {
+                $0.answer = ResponseAPDU(status: .wrongLength)
+            }
         }
         #expect(try passport.read() == "genuine")
     }

@@ -6,7 +6,7 @@ from host import ROOT
 
 SOURCES = ROOT / "Sources"
 APPLICATIONS = {path.name for path in (SOURCES / "Applications").iterdir()}
-SUPPORT = {"Bytes", "JSON", "Posix", "LibCrypto", "Store", "Pinentry", "OpenSSH", "Keyring"}
+SUPPORT = {"Bytes", "JSON", "Posix", "LibCrypto", "Store", "Pinentry", "OpenSSH", "Keyring", "Encryption", "Trust"}
 # What each folder may import besides Support.
 IMPORTS = {
     "Service/cardpipe": {"Worker", "JSONRPC", "CLinux"},
@@ -15,7 +15,7 @@ IMPORTS = {
     "Service/Desk": {"SmartCard", "JSONRPC"},
     "Service/JSONRPC": set(),
     "Simulator": {"SmartCard", "Passport"},
-    "Applications/Vault/Keys/TPM": {"Glibc"},
+    "Applications/Vault/TPM": {"Glibc"},
     "Applications": {"SmartCard"},
     "Cards/SmartCard": set(),
     "Cards/PCSC": {"SmartCard", "CPCSC"},

@@ -91,15 +91,20 @@ package final class MessageWrite {
     }
 }
 
+extension Guard {
+    /// No block is written that may hold lock bits, keys or configuration.
+    package static let permanentWrite = Guard("permanentWrite")
+}
+
 extension CardError {
     static let noPassword = CardError(.unavailable, "Only an NTAG21x or an Ultralight EV1 has such a password.")
     static let readOnly = CardError(.wrongState, "The tag is read-only. Nothing was written.")
 
     static func permanentWrite(to block: Int) -> CardError {
-        CardError(
-            .guarded("permanentWrite"),
-            "Block \(block) is not known to hold plain data, and a mistake there can ruin the tag. Nothing was written. "
-                + #"To go ahead anyway, pass force: ["permanentWrite"]."#)
+        Guard.permanentWrite.refusal(
+            because:
+                "Block \(block) is not known to hold plain data, and a mistake there can ruin the tag. Nothing was written."
+        )
     }
 
     static func beyondEnd(blockCount: Int) -> CardError {
@@ -107,6 +112,6 @@ extension CardError {
     }
 
     static func refusal(to action: String, block: Int) -> CardError {
-        CardError(.declined(nil), "The tag refused to \(action) block \(block), which it lacks, locks or protects.")
+        CardError(.declined, "The tag refused to \(action) block \(block), which it lacks, locks or protects.")
     }
 }

@@ -24,7 +24,7 @@ package enum RawFrames: Sendable {
 final class TagLink {
     static let adviceAfterWrite = "Read the tag to see what it holds, or call again."
 
-    let connection: any CardConnection
+    let connection: CardConnection
     let uid: [UInt8]
     let frames: RawFrames?
     /// Counts the resets, so that an authentication can tell whether it still holds.
@@ -32,7 +32,7 @@ final class TagLink {
     /// What to tell the user if the request ends after a write.
     var advice = TagLink.adviceAfterWrite
 
-    init(_ connection: any CardConnection, uid: [UInt8], frames: RawFrames?) {
+    init(_ connection: CardConnection, uid: [UInt8], frames: RawFrames?) {
         self.connection = connection
         self.uid = uid
         self.frames = frames
@@ -46,7 +46,8 @@ final class TagLink {
     }
 
     func write(_ data: [UInt8], to block: Int) throws -> Bool {
-        try send(CardCommand("WRITE", Self.command(0xD6, block: block, data: data), effect: .persistent, advice: advice))
+        try send(
+            CardCommand("WRITE", Self.command(0xD6, block: block, data: data), effect: .persistent, advice: advice))
     }
 
     func send(_ command: CardCommand) throws -> Bool {

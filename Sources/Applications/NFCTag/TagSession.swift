@@ -9,14 +9,14 @@ package final class TagSession: CardSession {
     package private(set) var uid: [UInt8]?
     /// The passwords that the tag has accepted, which can do no harm if they are sent again.
     var provedPasswords: Set<[UInt8]> = []
-    private let connection: any CardConnection
+    private let connection: CardConnection
 
-    package init(on connection: any CardConnection) {
+    package init(on connection: CardConnection) {
         self.connection = connection
     }
 
     /// Whether a card with applications has that of a Type 4 tag.
-    package static func isPresent(on connection: any CardConnection) throws -> Bool {
+    package static func isPresent(on connection: CardConnection) throws -> Bool {
         try connection.atr.isContactless && Type4Tag.selectApplication(on: connection) != nil
     }
 

@@ -29,11 +29,11 @@ final class Type4Tag: Tag {
 
     let type = TagType.type4
     let chipName: String?
-    private let connection: any CardConnection
+    private let connection: CardConnection
     /// Nil for a DESFire without the application.
     private var file: File?
 
-    init(on connection: any CardConnection) throws {
+    init(on connection: CardConnection) throws {
         self.connection = connection
         chipName = Self.desfireATRs.contains(connection.atr.bytes.hex) ? "DESFire" : nil
         guard let selection = try Self.selectApplication(on: connection) else {
@@ -47,7 +47,7 @@ final class Type4Tag: Tag {
     }
 
     /// Returns the P2 with which this version of the application selects a file; nil if there is none.
-    static func selectApplication(on connection: any CardConnection) throws -> UInt8? {
+    static func selectApplication(on connection: CardConnection) throws -> UInt8? {
         var current = APDU.select(Hex.literal("D2760000850101"))
         current.le = APDU.maxShortLe
         let status = try connection.exchange(CardCommand("SELECT", current.encoded)).status
@@ -169,8 +169,7 @@ final class Type4Tag: Tag {
             let first = start + index * file.maxLc
             try update(piece, at: first)
             guard try read(first..<first + piece.count, in: file) == piece else {
-                throw CardError(
-                    .declined(nil), "Byte \(first) and those after it do not read back as they were written.")
+                throw CardError(.declined, "Byte \(first) and those after it do not read back as they were written.")
             }
         }
     }
@@ -186,7 +185,7 @@ final class Type4Tag: Tag {
         let advice = effect == .persistent ? TagLink.adviceAfterWrite : nil
         let answer = try connection.exchange(CardCommand(name, apdu.encoded, effect: effect, advice: advice))
         guard answer.status == .success else {
-            throw CardError(.declined(answer.status), "The tag refused \(name) with \(answer.status).")
+            throw CardError(.declined, "The tag refused \(name) with \(answer.status).", status: answer.status)
         }
         return answer.data
     }

@@ -11,12 +11,16 @@ package struct Code: Sendable {
 }
 
 /// One request for codes. It moves an HOTP counter once, however often the account is named.
-package final class CodeRequest {
+package struct CodeRequest {
+    /// The HOTP codes that have been computed, by name. They outlast a removal, since their counters have moved.
+    private final class CountedCodes {
+        var byName: [[UInt8]: String] = [:]
+    }
+
     private typealias Entry = (code: Code, needsTouch: Bool)
 
     private let names: [String]?
     private let time: Int?
-    private var countedCodes: [[UInt8]: String] = [:]
 
     /// Without `names` it is for all accounts. Without a `time` it is for the moment at which the card is there.
     package init(names: [String]?, time: Int?) {
@@ -51,19 +55,21 @@ package final class CodeRequest {
         } ?? all
     }
 
-    private func calculate(_ credential: Credential, needsTouch: Bool, on card: OATHCard, at time: Int) throws -> String {
+    private func calculate(_ credential: Credential, needsTouch: Bool, on card: OATHCard, at time: Int) throws -> String
+    {
         func ask(_ touch: CardCommand.Touch) throws -> String {
             let command = Command.calculate(credential, at: time).awaiting(touch)
             let answer = try card.applet.sendExpectingSuccess(command)
             return try command.parsing { try Self.digits(of: TLV(parsing: answer)) }
         }
         guard credential.kind == .hotp else { return try ask(needsTouch ? .certain : .never) }
-        if let code = countedCodes[credential.rawName] { return code }
+        let counted = card.applet.connection.perCard.note(CountedCodes.init)
+        if let code = counted.byName[credential.rawName] { return code }
         // The card does not tell whether an HOTP account needs a touch.
         let code = try withoutResuming(because: "An HOTP code is never computed twice: its counter may have moved.") {
             try ask(.possible)
         }
-        countedCodes[credential.rawName] = code
+        counted.byName[credential.rawName] = code
         return code
     }
 

@@ -20,7 +20,9 @@ package final class OATHCard: CardSession {
     private var isUnlocked = false
     private var ownSalt: [UInt8]?
 
-    package init(on connection: any CardConnection) { applet = Applet(Self.name, aids: [Hex.literal("A0000005272101")], on: connection) }
+    package init(on connection: CardConnection) {
+        applet = Applet(Self.name, aids: [Hex.literal("A0000005272101")], on: connection)
+    }
 
     /// Throws `WrongCard` unless the card has the application.
     package func select() throws { _ = try selectResponse() }
@@ -63,14 +65,15 @@ package final class OATHCard: CardSession {
         }
     }
 
-    /// A change to the accounts. It outlasts the card's removal, so that a change that was made is not taken for another's.
-    package final class Change {
-        fileprivate var mayBeMade = false
-        package init() {}
+    /// After a removal, it keeps this operation's own change from being taken for another's.
+    private final class Change {
+        var mayBeMade = false
     }
 
+    private var change: Change { applet.connection.perCard.note(Change.init) }
+
     /// A YubiKey would replace the secret of an account of the same name.
-    package func add(_ template: CredentialTemplate, needsTouch: Bool, as change: Change) throws {
+    package func add(_ template: CredentialTemplate, needsTouch: Bool) throws {
         let version = try selectResponse().version
         // Older keys ignore a touch in silence. The versions are those that ykman demands.
         if needsTouch, version.lexicographicallyPrecedes([4, 2, 6]) {
@@ -88,7 +91,7 @@ package final class OATHCard: CardSession {
         try applet.sendExpectingSuccess(Command.put(template, needsTouch: needsTouch))
     }
 
-    package func delete(_ name: String, as change: Change) throws {
+    package func delete(_ name: String) throws {
         guard let credential = try credentials().first(where: { $0.isNamed(name) }) else {
             if change.mayBeMade { return }
             throw CardError(.notFound, "The key has no account of this name. oath.list shows the names.")

@@ -19,11 +19,14 @@ package final class OpenPGPCard: CardSession {
 
     private let applet: Applet
     private var known = Knowledge()
-    private lazy var pinGuard = PINGuard(on: applet.connection, pinName: "OpenPGP") { [unowned self] in try readTries() }
+    private lazy var pinGuard = PINGuard(on: applet.connection, pinName: "OpenPGP") { [unowned self] in try readTries()
+    }
     /// Its id and its fingerprints: some makers give all their cards one serial number.
     private var identity: [UInt8]?
 
-    package init(on connection: any CardConnection) { applet = Applet(Self.name, aids: [Hex.literal("D27600012401")], on: connection) }
+    package init(on connection: CardConnection) {
+        applet = Applet(Self.name, aids: [Hex.literal("D27600012401")], on: connection)
+    }
 
     /// Throws `WrongCard` unless the card has the application, in whatever state.
     package func select() throws {
@@ -130,7 +133,8 @@ package final class OpenPGPCard: CardSession {
         let command = Command.kdf
         let answer = try applet.send(command)
         let isAbsent =
-            try answer.status == .referencedDataNotFound || (answer.status != .success && !applicationData().announcesKDF)
+            try answer.status == .referencedDataNotFound
+            || (answer.status != .success && !applicationData().announcesKDF)
         let kdf = isAbsent ? nil : try command.parsing { try KDF(parsing: answer.data(of: command)) }
         known.kdf = .some(kdf)
         return kdf

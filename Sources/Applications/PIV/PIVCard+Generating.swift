@@ -2,27 +2,23 @@ import Bytes
 import LibCrypto
 import SmartCard
 
-/// A key that is to be generated. It outlasts the card's removal, so that one order never makes two keys.
-package final class KeyOrder {
+/// A key that is to be generated.
+package struct KeyOrder {
     let slot: Slot
     let algorithm: RawPublicKey.Algorithm
     let pinPolicy: PINPolicy?
     let touchPolicy: TouchPolicy?
-    fileprivate let mayReplace: Bool
-    /// Set once the command may have reached the card, to what the slot held until then.
-    fileprivate var before: PIVCard.Occupancy?
-    /// The key, once a card without metadata has answered with it.
-    fileprivate var untoldKey: SlotKey?
+    fileprivate let forced: Set<Guard>
 
     package init(
         slot: Slot, algorithm: RawPublicKey.Algorithm, pinPolicy: PINPolicy?, touchPolicy: TouchPolicy?,
-        mayReplace: Bool
+        forcing forced: Set<Guard>
     ) {
         self.slot = slot
         self.algorithm = algorithm
         self.pinPolicy = pinPolicy
         self.touchPolicy = touchPolicy
-        self.mayReplace = mayReplace
+        self.forced = forced
     }
 
     fileprivate func isMet(by key: SlotKey) -> Bool {
@@ -31,26 +27,35 @@ package final class KeyOrder {
     }
 }
 
+/// How far a generation has come. It outlasts the card's removal, so that one order never makes two keys.
+private final class Generation {
+    /// Set once the command may have reached the card, to what the slot held until then.
+    var before: PIVCard.Occupancy?
+    /// The key, once a card without metadata has answered with it.
+    var untoldKey: SlotKey?
+}
+
 extension PIVCard {
     /// What a YubiKey has room for.
     package static let maxCertificateBytes = 3052
 
     package func generate(_ order: KeyOrder, with authority: Authority) throws -> KeyFacts {
         _ = try serialNumber()
-        if let key = order.untoldKey { return try deliver(untold: key, for: order, with: authority) }
+        let generation = applet.connection.perCard.note(Generation.init)
+        if let key = generation.untoldKey { return try deliver(untold: key, for: order, with: authority) }
         let present = try occupancyEvenIfUnreadable(of: order.slot)
-        switch (order.before, present) {
+        switch (generation.before, present) {
         case (nil, _), (.empty, .empty): break
         case (.key(let old), .key(let key)) where key == old: break
         case (.empty, .key(let key)), (.key, .key(let key)): return try deliver(key, for: order)
         default: throw FinalInterruption(.removal, reason: Self.noSecondKey)
         }
-        if !order.mayReplace { try Self.requireEmpty(present, order.slot) }
+        try Self.requireEmpty(present, for: order)
         try checkCanMake(order)
         try manage(with: authority)
 
         let command = try Command.generate(order)
-        order.before = present
+        generation.before = present
         known.keys[order.slot] = nil
         if ownKey?.slot == order.slot { ownKey = nil }
         let answer: ResponseAPDU
@@ -67,7 +72,7 @@ extension PIVCard {
         }
         if case .key(let key) = try occupancy(of: order.slot) { return try deliver(key, for: order) }
         let key = SlotKey(publicKey: publicKey, pinPolicy: order.pinPolicy, touchPolicy: order.touchPolicy)
-        order.untoldKey = key
+        generation.untoldKey = key
         return try deliver(untold: key, for: order, with: authority)
     }
 
@@ -86,16 +91,15 @@ extension PIVCard {
         do { return try occupancy(of: slot) } catch is CardError { return .untold }
     }
 
-    private static func requireEmpty(_ occupancy: Occupancy, _ slot: Slot) throws(CardError) {
+    private static func requireEmpty(_ occupancy: Occupancy, for order: KeyOrder) throws(CardError) {
+        let slot = order.slot
         let problem: String
         switch occupancy {
         case .empty: return
         case .key: problem = "Slot \(slot) has a key (key.getPublicKey shows it)"
         case .untold: problem = "The card cannot prove that slot \(slot) is empty. It may have a key"
         }
-        throw CardError(
-            .guarded("replaceKey"),
-            #"\#(problem), which a new one would destroy. To go ahead anyway, pass force: ["replaceKey"]."#)
+        try Guard.replaceKey.refuse(unlessIn: order.forced, because: "\(problem), which a new one would destroy.")
     }
 
     private func checkCanMake(_ order: KeyOrder) throws {

@@ -52,7 +52,8 @@ extension PIVCard {
         if status == .authenticationMethodBlocked { return 0 }
         // 63Cx, or a NEO's 630x.
         guard status.sw1 == 0x63 else {
-            throw CardError(.declined(status), "The card does not tell its PIN tries (\(status)), so no PIN was sent.")
+            throw CardError(
+                .declined, "The card does not tell its PIN tries (\(status)), so no PIN was sent.", status: status)
         }
         return Int(status.sw2 & 0x0F)
     }

@@ -21,14 +21,15 @@ package final class PIVCard: CardSession {
 
     let applet: Applet
     var known = Knowledge()
-    private(set) lazy var pinGuard = PINGuard(on: applet.connection, pinName: "PIV") { [unowned self] in try readTries() }
+    private(set) lazy var pinGuard = PINGuard(on: applet.connection, pinName: "PIV") { [unowned self] in try readTries()
+    }
     /// What the card is recognised by. Its serial number costs a command, which a signature does without.
     private var ownSerialNumber: String?
     var ownKey: (slot: Slot, key: RawPublicKey)?
     /// The keys that this request has generated on a card without metadata, which will not tell them again.
     var untoldKeys: [Slot: SlotKey] = [:]
 
-    package init(on connection: any CardConnection) {
+    package init(on connection: CardConnection) {
         // A Nitrokey 3 takes only the longer id, and jcecard only the shorter.
         let aids = [Hex.literal("A00000030800001000"), Hex.literal("A000000308")]
         applet = Applet(Self.name, aids: aids, returnsFCI: true, on: connection)

@@ -10,7 +10,7 @@ extension CardChannel {
     @discardableResult
     func sendExpectingSuccess(_ name: String, _ command: APDU) throws -> [UInt8] {
         let response = try send(name, command)
-        guard response.status == .success else { throw PassportError.refused(name, response.status) }
+        guard response.status == .success else { throw CardError.refused(name, response.status) }
         return response.data
     }
 

@@ -13,7 +13,7 @@ final class ChipAccess {
     /// Enough for a chip to object to each size of piece once.
     private static let maxFaults = 8
 
-    let connection: any CardConnection
+    let connection: CardConnection
     let password: Password
     let random: RandomSource
     private let plain: PlainChannel
@@ -29,7 +29,7 @@ final class ChipAccess {
     private var channel: SecureChannel?
     private var faults = 0
 
-    init(connection: any CardConnection, password: Password, random: RandomSource) {
+    init(connection: CardConnection, password: Password, random: RandomSource) {
         self.connection = connection
         plain = PlainChannel(on: connection)
         sender = KeyAgreementSender { connection.carriesExtendedAPDUs }
@@ -115,7 +115,7 @@ final class ChipAccess {
             return try openWithPACE(suite, namesGroup: infos.paceCount > 1)
         } catch {
             // The same password cannot be right for BAC when it was wrong for PACE.
-            guard let failure = error as? PassportError, failure.kind != .wrongSecret, access?.suite == nil,
+            guard let failure = error as? CardError, failure.kind != .wrongSecret, access?.suite == nil,
                 case .mrzInformation = password
             else { throw error }
             do { return try openWithBAC() } catch {
@@ -125,7 +125,8 @@ final class ChipAccess {
     }
 
     private func readMasterFile() throws -> MasterFileInfo {
-        let masterFile = try MasterFileInfo(on: plain, atr: connection.atr, readerCarriesExtendedAPDUs: connection.carriesExtendedAPDUs)
+        let masterFile = try MasterFileInfo(
+            on: plain, atr: connection.atr, readerCarriesExtendedAPDUs: connection.carriesExtendedAPDUs)
         self.masterFile = masterFile
         reader.readLength.extendedAnswerSize = masterFile.extendedAnswerSize
         return masterFile
@@ -146,7 +147,7 @@ final class ChipAccess {
         let pace = PACE(suite, on: plain, random: random, sender: sender)
         while true {
             let adaptations = sender.adaptations
-            do { return try pace.run(password: password, namesGroup: namesGroup) } catch let failure as PassportError {
+            do { return try pace.run(password: password, namesGroup: namesGroup) } catch let failure as CardError {
                 guard sender.adaptations > adaptations, failure.kind != .wrongSecret else { throw failure }
             }
         }
@@ -158,17 +159,17 @@ final class ChipAccess {
             guard try Passport.isPresent(on: connection) else {
                 throw WrongCard.foreign(expected: Passport.name, status: .instructionNotSupported)
             }
-            throw PassportError(
-                kind: .wrongSecret, message: "This chip offers no PACE, so it takes no CAN. Give its MRZ instead.")
+            throw CardError(.wrongSecret, "This chip offers no PACE, so it takes no CAN. Give its MRZ instead.")
         }
         do {
-            let channel = SecureChannel(over: connection, keys: try BAC.run(on: plain, password: password, random: random))
+            let channel = SecureChannel(
+                over: connection, keys: try BAC.run(on: plain, password: password, random: random))
             self.channel = channel
             access = Access(suite: nil)
             return channel
         } catch {
             // A card that does not know GET CHALLENGE accepts any SELECT.
-            guard let status = (error as? PassportError)?.status, status.isUnknownCommand else { throw error }
+            guard let status = error.cardStatus, status.isUnknownCommand else { throw error }
             throw WrongCard.foreign(expected: Passport.name, status: status)
         }
     }

@@ -1,32 +1,39 @@
 import Bytes
 import LibCrypto
 import Posix
+import SmartCard
 
 /// What a document's files say, and how far that can be believed. Making one is Passive Authentication.
-package struct Document {
+public struct Document {
     /// What a server has asked a chip to sign, and what it was told that the chip answered.
-    package struct Proof {
+    public struct Proof {
         let challenge: [UInt8]
         let signature: [UInt8]?
 
-        package init(challenge: [UInt8], signature: [UInt8]?) {
+        /// The signature is nil if the chip gave none.
+        public init(challenge: [UInt8], signature: [UInt8]?) {
             self.challenge = challenge
             self.signature = signature
         }
     }
 
-    package let files: LDSFiles
-    package private(set) var mrz: MRZ
-    package private(set) var portrait: Picture?
-    package private(set) var details = Details()
-    package internal(set) var verification: Verification
+    /// The bytes of all that was read.
+    public let files: LDSFiles
+    /// From DG1.
+    public private(set) var mrz: MRZ
+    /// From DG2.
+    public private(set) var portrait: Picture?
+    /// From DG7, DG11 and DG12.
+    public private(set) var details = Details()
+    /// The verdict. Nothing else here may be believed without it.
+    public internal(set) var verification: Verification
     /// CardSecurity's content, and the findings about its signer.
     private(set) var cardSecurity: (signed: SignedData, findings: Verification)?
     /// Nil unless the SOD vouches for it.
     private var dg14: SecurityInfos?
 
-    /// Without the chip. The files must include the SOD and DG1.
-    package init(files: LDSFiles, trust: TrustStore, proof: Proof? = nil) throws {
+    /// Verifies files without their chip. They must include the SOD and DG1.
+    public init(files: LDSFiles, trust: CSCAStore, proof: Proof? = nil) throws {
         let sod = try SecurityObject(files[.sod] ?? [])
         try self.init(files: files, sod: sod, dg14: nil, trust: trust)
         if let proof, sod.lists(15) {
@@ -42,10 +49,10 @@ package struct Document {
     }
 
     /// For a reader, which has parsed the SOD and DG14 already.
-    package init(files: LDSFiles, sod: SecurityObject, dg14: SecurityInfos?, trust: TrustStore) throws {
+    package init(files: LDSFiles, sod: SecurityObject, dg14: SecurityInfos?, trust: CSCAStore) throws {
         self.files = files
         self.dg14 = dg14
-        guard let mrz = try? MRZ(dg1: files[.dataGroup(1)] ?? []) else { throw PassportError.corrupt("DG1") }
+        guard let mrz = try? MRZ(dg1: files[.dataGroup(1)] ?? []) else { throw CardError.damaged("DG1") }
         self.mrz = mrz
 
         verification = try SignerCheck(sod.signedData, named: "SOD", for: mrz, trust: trust).findings
@@ -71,7 +78,7 @@ package struct Document {
     private mutating func read(_ group: Int, _ bytes: [UInt8], under sod: SecurityObject) throws {
         let file = LDSFile.dataGroup(group)
         var reader = ByteReader(bytes)
-        guard (try? TLV(from: &reader)) != nil else { throw PassportError.corrupt(file.name) }
+        guard (try? TLV(from: &reader)) != nil else { throw CardError.damaged(file.name) }
 
         let isSigned = try sod.vouches(for: group, bytes)
         if sod.lists(group), !isSigned {
@@ -93,7 +100,7 @@ package struct Document {
             }
         } catch {
             // An altered file has its verdict already. A signed one that is needed and makes no sense can have none.
-            if isSigned, group == 2 || group == 14 { throw PassportError.corrupt(file.name) }
+            if isSigned, group == 2 || group == 14 { throw CardError.damaged(file.name) }
             verification.note(.groupMalformed, "\(file.name) could not be decoded in full.")
         }
     }

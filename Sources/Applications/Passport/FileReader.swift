@@ -26,14 +26,14 @@ struct FileReader {
     init(takesShortIDs: Bool? = nil) { self.takesShortIDs = takesShortIDs }
 
     /// Nil until its header has been read.
-    func size(of file: LDSFile) throws(PassportError) -> Int? {
+    func size(of file: LDSFile) throws(CardError) -> Int? {
         let start = Array(files[file]?.prefix(9) ?? [])
         var reader = ByteReader(start)
         guard let header = try? TLV.header(from: &reader) else {
-            if start.count == 9 { throw .corrupt(file.name) }
+            if start.count == 9 { throw .damaged(file.name) }
             return nil
         }
-        guard let length = header.length, length <= LDSFile.sizeLimit else { throw .corrupt(file.name) }
+        guard let length = header.length, length <= LDSFile.sizeLimit else { throw .damaged(file.name) }
         return start.count - reader.remaining + length
     }
 
@@ -46,13 +46,12 @@ struct FileReader {
     mutating func forgetSelection() { selected = nil }
 
     /// For the files beside the application, which a chip is free not to have.
-    mutating func readIfPossible(_ file: LDSFile, on channel: any CardChannel, cipher: Cipher?) throws -> [UInt8]?
-    {
+    mutating func readIfPossible(_ file: LDSFile, on channel: any CardChannel, cipher: Cipher?) throws -> [UInt8]? {
         do {
             while try !isComplete(file) { try advance(file, on: channel, cipher: cipher) }
             return files[file]
         } catch {
-            guard error is Unavailable || error is PassportError else { throw error }
+            guard error is Unavailable || error is CardError else { throw error }
             forget(file)
             return nil
         }
@@ -82,7 +81,7 @@ struct FileReader {
     }
 
     private mutating func take(_ data: [UInt8], of read: Read) throws {
-        guard data.count <= read.count else { throw PassportError.badAnswer(to: "READ_BINARY") }
+        guard data.count <= read.count else { throw CardError.badAnswer(to: "READ_BINARY") }
         if read.usesShortID {
             takesShortIDs = true
             selected = read.file
@@ -104,7 +103,7 @@ struct FileReader {
         }
         if read.offset == 0, status.deniesFile || status.isUnknownCommand { throw Unavailable() }
         guard status != .success, readLength.reduce(from: read.count, after: status, knowsFileSize: read.knowsFileSize)
-        else { throw read.offset > 0 ? PassportError.corrupt(read.file.name) : .refused("READ_BINARY", status) }
+        else { throw read.offset > 0 ? CardError.damaged(read.file.name) : .refused("READ_BINARY", status) }
         // Two sizes have failed by now, so it may be the short id that the chip objects to.
         if isFirstShortID, read.count <= 192 { takesShortIDs = false }
     }
@@ -141,7 +140,7 @@ struct FileReader {
         var response = try channel.send("READ_BINARY", command)
         if !response.data.isEmpty {
             guard let data = try? TLV(parsing: response.data).expecting(0x53).value else {
-                throw PassportError.badAnswer(to: "READ_BINARY")
+                throw CardError.badAnswer(to: "READ_BINARY")
             }
             response.data = data
         }

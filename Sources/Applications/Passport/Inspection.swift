@@ -3,7 +3,7 @@ import LibCrypto
 import SmartCard
 
 /// One pass over a chip: its files, and every proof that it can give. After a removal the proofs are asked for again.
-package struct Inspection {
+public struct Inspection {
     private static let dodgingAdvice = "A copy could pretend so: try another reader."
 
     private let chip: ChipAccess
@@ -13,13 +13,13 @@ package struct Inspection {
     private var signedDG14: SecurityInfos?
     private var findings = Verification()
     /// What the chip answered to Active Authentication, right or wrong.
-    package private(set) var signature: [UInt8]?
+    public private(set) var signature: [UInt8]?
 
     private var dg14: SecurityInfos { signedDG14 ?? SecurityInfos() }
 
     /// The SOD comes first, since it tells which files there are.
     init(_ chip: ChipAccess) throws {
-        guard let bytes = try chip.read(.sod) else { throw PassportError.corrupt("The SOD") }
+        guard let bytes = try chip.read(.sod) else { throw CardError.damaged("The SOD") }
         self.chip = chip
         sod = try SecurityObject(bytes)
         files = [.sod: bytes]
@@ -38,7 +38,7 @@ package struct Inspection {
         }
         do {
             if withCOM { _ = try read(.com) }
-        } catch is PassportError {
+        } catch is CardError {
             // Nothing relies on it.
             findings.note(.groupUnreadable, "The chip's COM is damaged.")
         }
@@ -49,12 +49,12 @@ package struct Inspection {
     package var access: Access { chip.access ?? Access(suite: nil) }
 
     /// Verifies what was read. It needs the chip no longer.
-    package func conclusion(trust: TrustStore) throws -> Document {
+    public func conclusion(trust: CSCAStore) throws -> Document {
         var inspection = self
         return try inspection.conclude(trust: trust)
     }
 
-    private mutating func conclude(trust: TrustStore) throws -> Document {
+    private mutating func conclude(trust: CSCAStore) throws -> Document {
         files[.cardAccess] = chip.masterFile?.cardAccess
         files[.cardSecurity] = chip.cardSecurity
         var document = try Document(files: files, sod: sod, dg14: signedDG14, trust: trust)
@@ -83,7 +83,9 @@ package struct Inspection {
         let connection = chip.connection
         // Only the portrait is long enough to be worth telling about.
         let isLong = file == .dataGroup(2)
-        files[file] = try chip.read(file) { if isLong { connection.report(done: $0, total: $1, "Reading the portrait") } }
+        files[file] = try chip.read(file) {
+            if isLong { connection.report(done: $0, total: $1, "Reading the portrait") }
+        }
         return files[file]
     }
 

@@ -1,16 +1,17 @@
 import SmartCard
 
-/// One request's travel document. What has been read outlives a removal, so a read goes on from its last byte.
-package final class Passport: CardSession {
+/// The chip of a passport or ID card (ICAO Doc 9303). After a removal, a read goes on from its last byte.
+public final class Passport: CardSession {
     package static let name = "passport or ID card"
 
-    private let connection: any CardConnection
+    private let connection: CardConnection
     private var chip: ChipAccess?
 
-    package init(connection: any CardConnection) { self.connection = connection }
+    /// It sends nothing yet.
+    public init(on connection: CardConnection) { self.connection = connection }
 
     /// Whether the card is a travel document, by harmless commands.
-    package static func isPresent(on connection: any CardConnection) throws -> Bool {
+    package static func isPresent(on connection: CardConnection) throws -> Bool {
         let plain = PlainChannel(on: connection)
         return try plain.gettingOverStaleSession {
             let status = try plain.selectApplication()
@@ -28,21 +29,36 @@ package final class Passport: CardSession {
 
     /// Reads the SOD, DG1, the groups that hold the chip's keys, and `groups`; nil means all that can be decoded.
     /// `challenge` is for Active Authentication, in place of a random one.
-    package func read(password: Password, groups: Set<Int>?, withCOM: Bool, challenge: [UInt8]? = nil) throws
-        -> Inspection
+    public func read(password: Password, groups: Set<Int>? = nil, withCOM: Bool = false, challenge: [UInt8]? = nil)
+        throws -> Inspection
     {
-        var inspection = try Inspection(open(with: password))
-        try inspection.read(groups: groups, withCOM: withCOM, challenge: challenge)
-        return inspection
+        guard groups?.allSatisfy(LDSFile.dataGroups.contains) ?? true else {
+            throw CardError(.badParam("groups"), "Data groups are numbered from 1 to 16.")
+        }
+        guard challenge?.count ?? 8 == 8 else { throw CardError(.badParam("challenge"), "A challenge has 8 bytes.") }
+        return try perform {
+            var inspection = try Inspection(open(with: password))
+            try inspection.read(groups: groups, withCOM: withCOM, challenge: challenge)
+            return inspection
+        }
     }
 
-    /// Sends commands of the host's own under secure messaging.
-    package func transmit(_ commands: [APDU], password: Password) throws -> [ResponseAPDU] {
-        let chip = try open(with: password)
-        let channel = try chip.open()
-        // The commands may select anything, so whatever comes next starts afresh.
-        defer { chip.close() }
-        return try commands.map { try channel.relay($0.encoded) }
+    /// Opens the chip, and sends commands of your own under secure messaging. None is ever repeated.
+    public func transmit(_ commands: [APDU], password: Password) throws -> [ResponseAPDU] {
+        try perform {
+            let chip = try open(with: password)
+            let channel = try chip.open()
+            // The commands may select anything, so whatever comes next starts afresh.
+            defer { chip.close() }
+            return try commands.map { try channel.relay($0.encoded) }
+        }
+    }
+
+    private func perform<Value>(_ operation: () throws -> Value) throws -> Value {
+        try connection.perform {
+            if connection.takeOver(for: self) { chip = nil }
+            return try operation()
+        }
     }
 
     private func open(with password: Password) throws -> ChipAccess {

@@ -8,10 +8,10 @@ final class PlainChannel: CardChannel {
     /// The chip has been reset, so whatever was being done must start again.
     struct Restart: Error {}
 
-    private let connection: any CardConnection
+    private let connection: CardConnection
     private var hasReset = false
 
-    init(on connection: any CardConnection) { self.connection = connection }
+    init(on connection: CardConnection) { self.connection = connection }
 
     func transmit(_ command: CardCommand) throws -> ResponseAPDU {
         let response = try connection.transmit(command)

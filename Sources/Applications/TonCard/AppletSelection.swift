@@ -10,13 +10,13 @@ final class AppletSelection {
         case coinManager
     }
 
-    let connection: any CardConnection
+    let connection: CardConnection
     private var selection = Selection.unknown
 
     /// The name of the command that was sent last, if its answer never came.
     private(set) var unanswered: String?
 
-    init(connection: any CardConnection) { self.connection = connection }
+    init(connection: CardConnection) { self.connection = connection }
 
     func forgetSelection() { selection = .unknown }
 
@@ -34,7 +34,8 @@ final class AppletSelection {
     }
 
     /// Sends a command to its application, with `trailer` after its payload.
-    func exchange<Reply>(_ command: Command<Reply>, trailer: [UInt8] = []) throws -> (sent: APDU, answer: ResponseAPDU) {
+    func exchange<Reply>(_ command: Command<Reply>, trailer: [UInt8] = []) throws -> (sent: APDU, answer: ResponseAPDU)
+    {
         switch (command.application, selection) {
         case (.wallet, _):
             try selectWallet()

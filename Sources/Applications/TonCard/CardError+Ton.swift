@@ -1,67 +1,45 @@
 import SmartCard
 
-/// An operation on a TON card that failed or was not attempted.
-package struct TonError: Error {
-    package enum Kind: Equatable, Sendable {
-        case cardError, wrongState, badResponse
-        case wrongPIN, pinBlocked, wrongSecret, missingKey
-        case notFound, alreadyExists, corrupt, storage
-        case refused(Guard)
-        case wrongKeyLength
+/// The errors of a TON card carry the `code` that the card's original API has for the case, where it has one.
+extension CardError {
+    package init(_ kind: Kind, _ message: String, code: String?) {
+        self.init(kind, message)
+        details = code.map { [("code", $0)] } ?? []
     }
 
-    /// A command that the card answered with an error.
-    package struct Refusal: Sendable {
-        package let status: StatusWord
-        package let instruction: String
-        package let redactedAPDU: String
+    /// For a command that the card answered with an error.
+    init(status: StatusWord, instruction: String, redactedAPDU: String) {
+        let (kind, message) = status.meaning
+        self.init(kind, message, status: status)
+        details = [("code", status.description), ("cardInstruction", instruction), ("apdu", redactedAPDU)]
     }
 
-    package var kind: Kind
-    /// What happened and what to do, free of secrets.
-    package var message: String
-    /// The card API's code for the case, where it has one.
-    package var code: String?
-    package var refusal: Refusal?
-    package var triesLeft: Int?
-
-    package init(_ kind: Kind, _ message: String, code: String? = nil, triesLeft: Int? = nil) {
-        self.kind = kind
-        self.message = message
-        self.code = code
-        self.triesLeft = triesLeft
-    }
-
-    init(_ refusal: Refusal) {
-        let (kind, message) = refusal.status.meaning
-        self.init(kind, message, code: refusal.status.description)
-        self.refusal = refusal
-    }
-
-    static let damagedKey = TonError(
+    static let damagedKey = CardError(
         .corrupt,
         "The key's bytes do not match its id. Power loss inside a change does this, and the old value is lost: "
             + "repeat ton.changeKeyInKeyChain with the new key, or delete this one.", code: "8F02")
 
-    static func wrongState(_ state: AppletState, code: String) -> TonError {
-        TonError(.wrongState, state.objection, code: code)
+    static func wrongState(_ state: AppletState, code: String) -> CardError {
+        CardError(.wrongState, state.objection, code: code)
     }
 
-    package static func noKey(for serial: SerialNumber) -> TonError {
-        TonError(
+    package static func noMACKey(for serial: SerialNumber) -> CardError {
+        CardError(
             .missingKey,
             "No MAC key is stored for card \(serial). Call ton.createKeyForHmac with its password and common secret.",
             code: "60000")
     }
 
-    static func badAnswer(to instruction: String, code: String? = nil) -> TonError {
-        TonError(
+    static func badAnswer(to instruction: String, code: String? = nil) -> CardError {
+        CardError(
             .badResponse, "The card's answer to \(instruction) makes no sense. Check that it is a TON card and retry.",
             code: code)
     }
-}
 
-extension Error {
-    /// The status word, if this is a card's refusal of a command.
-    var cardStatus: StatusWord? { (self as? TonError)?.refusal?.status }
+    /// Throws for a size or an index that the card would refuse, or that its command has no room for.
+    static func check(_ value: Int?, of name: String, isIn range: ClosedRange<Int>) throws(CardError) {
+        guard let value, !range.contains(value) else { return }
+        throw CardError(
+            .badParam(name), "A TON card takes \(range.lowerBound) to \(range.upperBound) for \(name), not \(value).")
+    }
 }

@@ -1,40 +1,34 @@
 import SmartCard
 
-/// One request's TON card: which card it is, and the operation that is running on it.
+/// A TON Labs NFC security card, with the guards that keep a mistake from wiping or blocking it.
 ///
-/// An operation is plain blocking code. After a removal it is simply run again from its start, on the same card
-/// and with the same `Operation`, which remembers what it has sent, so that nothing persistent is done twice.
-package final class TonCard: CardSession {
-    /// One method call, however often it is run.
-    package final class Operation {
-        /// The card that the host named, if it did.
-        let serialNumber: SerialNumber?
-        let forced: Set<Guard>
+/// It stays with the first card that it identifies. If that leaves during an operation, the operation goes on when it is
+/// back, and nothing that changes the card is done twice. Failures are `CardError`s.
+public final class TonCard: CardSession {
+    /// What one operation has sent, so that its next run after a removal can ask the card what became of it.
+    final class Progress {
         /// Whether the one command that makes the operation's change may have reached the card.
         var mayHaveCommitted = false
         /// Whether the card has answered that command, so that the change has certainly begun.
         var hasCommitted = false
         /// The sault that this command was sent with, if it is a protected one.
         var commitSault: [UInt8]?
-        /// Where the key that is being deleted stood.
-        var doomedPlace: KeyPlace?
-        /// The hash of the recovery data that is being erased.
-        var doomedRecoveryHash: [UInt8]?
-
-        package init(serialNumber: SerialNumber? = nil, forced: Set<Guard> = []) {
-            self.serialNumber = serialNumber
-            self.forced = forced
-        }
-
+        var placeOfDeletedKey: KeyPlace?
+        /// Of the recovery data.
+        var hashOfErasedData: [UInt8]?
     }
 
     package static let name = "TON card"
 
-    let link: AppletSelection
+    /// The card that is meant. Any other is a `WrongCard`. Operations that erase insist on it.
+    public var expectedSerialNumber: SerialNumber?
+    /// The guards that later operations override.
+    public var forcedGuards: Set<Guard> = []
+
+    let connection: CardConnection
+    let applets: AppletSelection
     let keys: MACKeyGuard
     let pinGuard: PINGuard
-
-    private(set) var operation = Operation()
 
     /// What tells this card from others. A card without a seed shows only its chip id.
     package private(set) var serialNumber: SerialNumber? { didSet { pinGuard.cardID = serialNumber?.description } }
@@ -46,23 +40,46 @@ package final class TonCard: CardSession {
     var lastSault: [UInt8]?
     var fetchedKey: (id: [UInt8], key: MACKey)?
 
-    package init(connection: any CardConnection, keys: MACKeyGuard) {
-        link = AppletSelection(connection: connection)
-        self.keys = keys
-        pinGuard = PINGuard(on: connection, pinName: "ton") { [link] in try link.send(CoinManager.triesLeft) }
+    /// `keys` holds the MAC key that signing and the keychain need. An activation puts it there.
+    public convenience init(
+        on connection: CardConnection, keys: any MACKeyStore, expecting serialNumber: SerialNumber? = nil
+    ) {
+        self.init(on: connection, keyGuard: MACKeyGuard(keys))
+        expectedSerialNumber = serialNumber
     }
 
-    /// Must precede each run of an operation.
-    package func begin(_ operation: Operation) { self.operation = operation }
+    package init(on connection: CardConnection, keyGuard keys: MACKeyGuard) {
+        self.connection = connection
+        applets = AppletSelection(connection: connection)
+        self.keys = keys
+        pinGuard = PINGuard(on: connection, pinName: "ton") { [applets] in try applets.send(CoinManager.triesLeft) }
+    }
+
+    var progress: Progress { connection.perCard.note(Progress.init) }
+
+    /// Every public operation goes through here, and so gets over a removal.
+    func perform<Value>(_ operation: () throws -> Value) throws -> Value {
+        try connection.perform {
+            if connection.takeOver(for: self) { forgetCard() }
+            return try operation()
+        }
+    }
+
+    private func forgetCard() {
+        forgetSelection()
+        serialNumber = nil
+        chipID = nil
+        fetchedKey = nil
+    }
 
     /// Whether the card is a TON card, by harmless commands. It binds nothing.
-    package static func isPresent(on connection: any CardConnection) throws -> Bool {
-        let link = AppletSelection(connection: connection)
+    package static func isPresent(on connection: CardConnection) throws -> Bool {
+        let applets = AppletSelection(connection: connection)
         do {
             // Some cards accept any SELECT, so it takes an answer from the wallet itself.
-            if try link.selectWalletIfSeeded() { _ = try link.send(Wallet.state) }
+            if try applets.selectWalletIfSeeded() { _ = try applets.send(Wallet.state) }
             return true
-        } catch is WrongCard, is TonError {
+        } catch is WrongCard, is CardError {
             return false
         }
     }
@@ -72,7 +89,7 @@ package final class TonCard: CardSession {
     package var canRecogniseCard: Bool { serialNumber != nil || chipID != nil }
 
     package func forgetSelection() {
-        link.forgetSelection()
+        applets.forgetSelection()
         pinGuard.forgetTries()
         knownState = nil
     }
@@ -80,29 +97,29 @@ package final class TonCard: CardSession {
     package func recogniseCard() throws {
         forgetSelection()
         guard canRecogniseCard else { return }
-        if try link.selectWalletIfSeeded(), let serialNumber {
+        if try applets.selectWalletIfSeeded(), let serialNumber {
             guard try readSerialNumber() == serialNumber else { throw WrongCard.another }
         } else {
-            guard let chipID, try link.send(CoinManager.chipID) == chipID else { throw WrongCard.another }
+            guard let chipID, try applets.send(CoinManager.chipID) == chipID else { throw WrongCard.another }
         }
     }
 
     /// Makes sure that the card can still be recognised once it has no seed.
     func bindToChip() throws {
-        if chipID == nil { chipID = try link.send(CoinManager.chipID) }
+        if chipID == nil { chipID = try applets.send(CoinManager.chipID) }
     }
 
     /// Runs the step that makes the operation's change, and notes that it may have, for a later run to check.
     func committing<Value>(_ step: () throws -> Value) throws -> Value {
         do {
             let value = try step()
-            operation.mayHaveCommitted = true
-            operation.hasCommitted = true
+            progress.mayHaveCommitted = true
+            progress.hasCommitted = true
             return value
         } catch {
-            if let unanswered = link.unanswered, unanswered != Wallet.sault.name {
-                operation.mayHaveCommitted = true
-                operation.commitSault = lastSault
+            if let unanswered = applets.unanswered, unanswered != Wallet.sault.name {
+                progress.mayHaveCommitted = true
+                progress.commitSault = lastSault
             }
             throw error
         }
@@ -119,20 +136,20 @@ package final class TonCard: CardSession {
     /// As `openWallet`, but lets a card without a seed pass, which can show no serial number. Returns which it is.
     @discardableResult
     func openWalletIfSeeded() throws -> Bool {
-        let hasSeed = try link.selectWalletIfSeeded()
+        let hasSeed = try applets.selectWalletIfSeeded()
         if hasSeed {
             try openWallet()
         } else if serialNumber != nil {
             try checkName()
         } else {
-            link.connection.confirmCard()
+            connection.confirmCard()
         }
         return hasSeed
     }
 
     private func checkName() throws {
-        guard operation.serialNumber == nil || operation.serialNumber == serialNumber else { throw WrongCard.another }
-        link.connection.confirmCard()
+        guard expectedSerialNumber == nil || expectedSerialNumber == serialNumber else { throw WrongCard.another }
+        connection.confirmCard()
     }
 
     /// Nil for a card that the factory has not given one.
@@ -152,13 +169,13 @@ package final class TonCard: CardSession {
 
     func requireState(_ state: AppletState, code: String) throws {
         let actual = try readState()
-        guard actual == state else { throw TonError.wrongState(actual, code: code) }
+        guard actual == state else { throw CardError.wrongState(actual, code: code) }
     }
 
     /// A card that accepted the SELECT and does not know such a command accepts any SELECT.
     private func sendAllowedInEveryState<Reply>(_ command: Command<Reply>) throws -> Reply {
         do {
-            return try link.send(command)
+            return try applets.send(command)
         } catch {
             guard let status = error.cardStatus, status.isUnknownCommand else {
                 throw error
@@ -175,9 +192,9 @@ package final class TonCard: CardSession {
         try admitPIN(of: command)
         do {
             if command.isProtected { return try sendProtected(command) }
-            return try guardingPIN(of: command) { try link.send(command) }
+            return try guardingPIN(of: command) { try applets.send(command) }
         } catch {
-            guard error.cardStatus == .instructionNotSupported, var error = error as? TonError else { throw error }
+            guard error.cardStatus == .instructionNotSupported, var error = error as? CardError else { throw error }
             // Asking for the state beforehand would cost every call an APDU; here it only improves the message.
             if let state = try? readState() { error.message = state.objection }
             throw error
@@ -191,7 +208,7 @@ package final class TonCard: CardSession {
     ) rethrows -> [Value] {
         try pieces.enumerated().map { index, piece in
             let value = try step(index, piece)
-            if pieces.count >= 4 { link.connection.report(done: index + 1, total: pieces.count, activity) }
+            if pieces.count >= 4 { connection.report(done: index + 1, total: pieces.count, activity) }
             return value
         }
     }

@@ -1,3 +1,4 @@
+import Encryption
 import LibCrypto
 
 /// Keys in plain files. A PIN wraps its key through scrypt, and can be guessed by whoever copies the file.
@@ -25,7 +26,8 @@ package final class SoftwareBackend: KeyBackend {
     private func load(_ blob: [UInt8], _ pin: String?) throws -> PrivateKey {
         let der: [UInt8]
         do { der = try pin.map { try Age.decrypt(blob, password: $0) } ?? blob } catch {
-            throw (error as? VaultError)?.kind == .wrongPassword ? VaultError(.wrongPIN, "The PIN is wrong.") : error
+            throw (error as? DecryptionError)?.kind == .wrongPassword
+                ? VaultError(.wrongPIN, "The PIN is wrong.") : error
         }
         guard let key = try? PrivateKey(der: der) else {
             throw VaultError(.corrupt, "The key's file holds no key, and was left as it is. Restore it from a backup.")

@@ -1,9 +1,9 @@
-/// A key or a backup that cannot be used. No message holds a PIN, a password or any plaintext.
+/// A key that cannot be used. No message holds a PIN, a password or any plaintext.
 package struct VaultError: Error {
     package enum Kind: Sendable {
-        case wrongPIN, lockedOut, wrongPassword
+        case wrongPIN, lockedOut
         case notFound, alreadyExists
-        case corrupt, tooCostly, unavailable
+        case corrupt, unavailable
         /// A new key would lie in clear, and its request has not asked for that.
         case unprotected
     }

@@ -53,13 +53,46 @@ package final class Desk: Sendable {
         admit(work, reader: reader, timeout: options.timeout, for: call)
     }
 
-    /// Runs a phase for the worker's own ends. It waits for its turn, and never for a card or a person.
+    /// Runs work on the host for the worker's own ends. `receive` may run under any lock.
     ///
-    /// `reader` is a whole name, or nil for work on the host. An observer of the readers may call this.
-    package func run(_ phase: Phase, on reader: String?, for call: Call) {
-        var work = Work(phase, needs: reader == nil ? [] : [.card(application: nil)]) { $0 }
+    /// Cancelling the call that is returned cancels the work.
+    @discardableResult
+    package func runOnHost<Value: Sendable>(
+        _ work: @escaping () throws -> Value, then receive: @escaping @Sendable (Result<Value, RPCError>) -> Void
+    ) throws(RPCError) -> Call {
+        try runInBackground(on: nil, then: receive) { finish in .finish(on: .quick) { _ in finish(try work()) } }
+    }
+
+    /// As `runOnHost`, with the card on the reader of this whole name. It waits for its turn, and never for a card or a
+    /// person. An observer of the readers may call it.
+    @discardableResult
+    package func run<Value: Sendable>(
+        onCardIn reader: String, _ work: @escaping (Tap) throws -> Value,
+        then receive: @escaping @Sendable (Result<Value, RPCError>) -> Void
+    ) throws(RPCError) -> Call {
+        try runInBackground(on: reader, then: receive) { finish in .tap { finish(try work($0)) } }
+    }
+
+    /// A phase ends with JSON, so the value goes round the schedule.
+    private func runInBackground<Value: Sendable>(
+        on reader: String?, then receive: @escaping @Sendable (Result<Value, RPCError>) -> Void,
+        _ phase: (_ finish: @escaping (Value) -> Phase) -> Phase
+    ) throws(RPCError) -> Call {
+        let value = Monitor<Value?>(nil)
+        let call = try Call.local { outcome in
+            receive(
+                outcome.flatMap { _ in
+                    value.read { $0 }.map(Result.success) ?? .failure(RPCError(.internal, "No result."))
+                })
+        }
+        let first = phase { result in
+            value.withLock { $0 = result }
+            return .done([:])
+        }
+        var work = Work(first, needs: reader == nil ? [] : [.card(application: nil)]) { $0 }
         work.isBackground = true
         admit(work, reader: reader, timeout: .zero, for: call)
+        return call
     }
 
     private func admit(_ work: Work, reader: String?, timeout: Duration, for call: Call) {
@@ -178,8 +211,9 @@ package final class Desk: Sendable {
 
     private func run(_ runner: Runner, with card: Reader.Card, on port: ReaderPort) {
         let reader = port.reader
+        guard let link = port.link else { preconditionFailure("a job runs only in an open transaction") }
         let transaction = Tap.Transaction(
-            port: port, card: card,
+            link: link, reader: reader, card: card,
             confirm: { self.schedule.withLock { $0.thread(named: reader)?.job?.confirmCard(on: reader) } }, watch: wake)
         let report = runner.run(in: transaction)
 

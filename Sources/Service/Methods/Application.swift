@@ -5,12 +5,11 @@ import Keyring
 import Posix
 import SmartCard
 import Store
-import Vault
 
 /// All that one application adds to the worker. Its methods, its steps in chains, its kind in `card.identify`, its
 /// virtual cards and its lines in `doctor` follow from this.
 ///
-/// Its error kinds are those that its operations declare, and its errors say what a host is told by being `WireError`s.
+/// Its error kinds are those that its operations declare. Any error but a `CardError` must be a `WireError`.
 package protocol Application: Sendable {
     /// The prefix of its methods' names, and its name among the `applications` of `card.identify`.
     static var name: String { get }
@@ -29,7 +28,18 @@ package protocol Application: Sendable {
     static var notifications: [JSON] { get }
 
     /// Recognises its card, by harmless commands. Nil if it has no card.
-    static var probe: (@Sendable (any CardConnection) throws -> Bool)? { get }
+    static var probe: (@Sendable (CardConnection) throws -> Bool)? { get }
+
+    /// Whether a card that has only memory, and so answers no probe, is of its kind.
+    static var ownsStorageTags: Bool { get }
+    /// The param of `reader.subscribe` that has it read each card that comes. Nil if it has none.
+    static var scanning: Param<(any CardScanner)?>? { get }
+
+    /// What `doctor` calls a card of its kind, on which these applications answer.
+    static func describeCard(with applications: [String]) -> String
+
+    /// Called once before any thread starts, which is the only time at which the environment may be changed.
+    static func prepareProcess()
 
     /// Every worker makes every application as it starts, so this must be quick and touch nothing.
     init(_ environment: Environment)
@@ -53,7 +63,11 @@ extension Application {
     package static var samples: [SampleCard] { [] }
     package static var virtualKind: VirtualKind? { nil }
     package static var notifications: [JSON] { [] }
-    package static var probe: (@Sendable (any CardConnection) throws -> Bool)? { nil }
+    package static var probe: (@Sendable (CardConnection) throws -> Bool)? { nil }
+    package static var ownsStorageTags: Bool { false }
+    package static var scanning: Param<(any CardScanner)?>? { nil }
+    package static func describeCard(with applications: [String]) -> String { "\(name) card" }
+    package static func prepareProcess() {}
     package var keyHolder: (any KeyHolder)? { nil }
     package var findings: [Finding] { [] }
     package var homeProblem: String? { nil }
@@ -77,21 +91,23 @@ package struct Environment: Sendable {
 
 /// What applications may use of the machine, besides its readers. By default that is nothing.
 package struct Machine: Sendable {
-    private(set) var tpmAddress: TPMAddress?
-    private(set) var keyring = Keyring(unless: .turnedOff)
-    /// A simulation uses the keyring only for a key whose backend names it.
-    private(set) var isSimulated = true
+    enum Access { case none, simulated, full }
 
-    package init() {}
+    /// In a simulation, an application uses only what the user has named.
+    let access: Access
+    let keyring: Keyring
 
-    /// A simulation gets only a TPM that the user has named. This changes the environment, so it must come before any
-    /// thread starts.
-    package init(isSimulated: Bool) {
-        self.isSimulated = isSimulated
-        keyring = Keyring(unless: Process.environment("CARDPIPE_KEYRING")?.lowercased() == "off" ? .turnedOff : nil)
-        let address = TPMAddress.fromEnvironment()
-        if !isSimulated || address.isExplicit { tpmAddress = address }
+    package init() {
+        access = .none
+        keyring = Keyring(unless: .turnedOff)
     }
+
+    package init(isSimulated: Bool) {
+        access = isSimulated ? .simulated : .full
+        keyring = Keyring(unless: Process.environment("CARDPIPE_KEYRING")?.lowercased() == "off" ? .turnedOff : nil)
+    }
+
+    var isSimulated: Bool { access != .full }
 }
 
 /// One line of `doctor`.

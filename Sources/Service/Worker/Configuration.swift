@@ -32,8 +32,11 @@ package struct Configuration: Sendable {
 
     var cardFolder: VirtualCardFolder? { cardsPath.map { VirtualCardFolder(at: $0, for: applications) } }
 
-    /// Lets the applications use the machine's TPM and keyring. It must come after `simulate`, and before any thread starts.
-    package mutating func findMachine() { machine = Machine(isSimulated: simulation != nil) }
+    /// Lets the applications use the machine. It must come after `simulate`, and before any thread starts.
+    package mutating func findMachine() {
+        machine = Machine(isSimulated: simulation != nil)
+        for application in applications { application.prepareProcess() }
+    }
 
     /// A simulation never touches the user's own keys unless it is told where they are.
     package var home: Home { homePath.map(Home.folder) ?? (simulation == nil ? .fromEnvironment : .memory) }

@@ -1,5 +1,5 @@
-import LibCrypto
 import JSON
+import LibCrypto
 import Methods
 
 /// Looks at everything that cardpipe depends on. It changes no card and none of the user's keys, and spends no try.
@@ -47,12 +47,8 @@ package struct Diagnosis {
         let answer = host.call("card.identify", ["reader": .string(name), "timeoutMs": 1000])
         guard let kind = answer["result"]?["kind"]?.string else { return failure(name, answer) }
         let applications = (answer["result"]?["applications"]?.array ?? []).compactMap(\.string)
-        let card =
-            switch kind {
-            case "tag": "NFC tag"
-            case "securityKey": "security key with \(applications.joined(separator: ", "))"
-            default: "\(kind) card"
-            }
+        let owner = configuration.applications.first { $0.sharedKind ?? $0.name == kind }
+        let card = owner?.describeCard(with: applications) ?? "\(kind) card"
         return Finding(.ok, name, "\(card), ATR \(reader["atr"]?.string ?? "")")
     }
 

@@ -1,6 +1,6 @@
 import Bytes
-import LibCrypto
 import JSON
+import LibCrypto
 import SmartCard
 
 /// A YubiKey's OpenPGP application, of version 3.4: its PINs and its data objects.
@@ -140,7 +140,7 @@ final class OpenPGPApplet: KeyApplet {
     }
 
     private func check(_ attempt: [UInt8], against index: Int) throws {
-        try require(pins[index].triesLeft > 0, else: .blocked)
+        try require(pins[index].triesLeft > 0, else: .authenticationMethodBlocked)
         try require(pins[index].accepts(attempt), else: .securityStatusNotSatisfied)
     }
 

@@ -1,10 +1,10 @@
 import Bytes
 import LibCrypto
 
-/// What a card's owner is sent along with it.
-package struct ActivationData: Sendable {
-    /// The tuple that TON Labs publishes as its sample.
-    package static let sample = ActivationData(
+/// What a TON card's owner is sent along with it.
+public struct ActivationData: Sendable {
+    /// The values that TON Labs publishes as its sample, which the sample cards have.
+    public static let sample = ActivationData(
         serialNumber: "504394802433901126813236",
         password: Hex.literal(
             """
@@ -16,10 +16,14 @@ package struct ActivationData: Sendable {
         commonSecret: Hex.literal("7256EFE7A77AFC7E9088266EF27A93CB01CD9432E0DB66D600745D506EE04AC4"),
         initialVector: Hex.literal("1A550F4B413D0E971C28293F9183EA8A"))
 
-    package let serialNumber: String
-    package let password: [UInt8]
-    package let commonSecret: [UInt8]
-    package let initialVector: [UInt8]
+    /// 24 digits.
+    public let serialNumber: String
+    /// 128 bytes.
+    public let password: [UInt8]
+    /// 32 bytes.
+    public let commonSecret: [UInt8]
+    /// 16 bytes.
+    public let initialVector: [UInt8]
 
     package static func random() throws -> ActivationData {
         let password = try randomBytes(128)

@@ -37,7 +37,7 @@ package enum Age {
     {
         let header = try Header(file)
         guard header.workFactor <= workFactorLimit else {
-            throw VaultError(
+            throw DecryptionError(
                 .tooCostly,
                 "The scrypt work factor is \(header.workFactor), and above \(workFactorLimit) it would take too much memory. "
                     + "If you trust the file, open it with the age tool.")
@@ -45,9 +45,9 @@ package enum Age {
         let wrappingKey = try wrappingKey(password, header.salt, header.workFactor)
         guard let fileKey = try cipher.open(header.wrappedKey, key: wrappingKey, nonce: chunkNonce(0, isLast: false))
         else {
-            throw VaultError(.wrongPassword, "The password is wrong, or the file's header has been changed.")
+            throw DecryptionError(.wrongPassword, "The password is wrong, or the file's header has been changed.")
         }
-        let damaged = VaultError(
+        let damaged = DecryptionError(
             .corrupt, "The password is right, but the file has been changed or cut short. Use another copy.")
         let body = file.dropFirst(header.size)
         let chunks = Array(body.dropFirst(16)).pieces(of: chunkSize + AEAD.tagSize)
@@ -74,22 +74,22 @@ package enum Age {
         let covered: [UInt8]
         let size: Int
 
-        init(_ file: [UInt8]) throws(VaultError) {
+        init(_ file: [UInt8]) throws(DecryptionError) {
             let lines = file.prefix(512).split(separator: 0x0A, maxSplits: 4, omittingEmptySubsequences: false)
             guard lines[0].elementsEqual(version.utf8) else {
-                throw VaultError(.corrupt, "This is not an age v1 file.")
+                throw DecryptionError(.corrupt, "This is not an age v1 file.")
             }
-            let damaged = VaultError(.corrupt, "The age header is damaged or cut short. Use another copy.")
+            let damaged = DecryptionError(.corrupt, "The age header is damaged or cut short. Use another copy.")
             guard lines.count == 5 else { throw damaged }
             let words = lines[1].split(separator: 0x20, omittingEmptySubsequences: false).map {
                 String(decoding: $0, as: UTF8.self)
             }
             guard words.starts(with: ["->", "scrypt"]) else {
-                throw VaultError(
+                throw DecryptionError(
                     .corrupt,
                     "This age file is not encrypted to a password. Open it with the age tool and its identity.")
             }
-            func decode(_ text: some Sequence<UInt8>, size: Int) throws(VaultError) -> [UInt8] {
+            func decode(_ text: some Sequence<UInt8>, size: Int) throws(DecryptionError) -> [UInt8] {
                 guard let bytes = try? Base64.decode(Array(text), padded: false), bytes.count == size else {
                     throw damaged
                 }

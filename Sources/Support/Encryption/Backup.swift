@@ -22,30 +22,30 @@ package enum BackupFormat: String, CaseIterable, Sendable {
             return try Age.decrypt(Self.ageFile(armored: backup, binary: bytes), password: password)
         }
         guard let bytes, bytes.count >= Self.nonceSize + AEAD.tagSize else {
-            throw VaultError(
+            throw DecryptionError(
                 .corrupt, "A VivoPay backup is at least 28 bytes in hex. This one is cut short, or of another format.")
         }
         let nonce = Array(bytes[..<Self.nonceSize])
         let sealed = Array(bytes[Self.nonceSize...])
         guard let data = try AEAD.chaCha20Poly1305.open(sealed, key: Self.vivoPayKey(password), nonce: nonce) else {
-            throw VaultError(
+            throw DecryptionError(
                 .wrongPassword, "The password is wrong, or the backup has been changed: this format cannot tell which.")
         }
         return data
     }
 
-    private static func ageFile(armored text: String, binary: [UInt8]?) throws(VaultError) -> [UInt8] {
+    private static func ageFile(armored text: String, binary: [UInt8]?) throws(DecryptionError) -> [UInt8] {
         if let binary, binary.starts(with: "age-".utf8) { return binary }
         guard !text.hasPrefix("{") else {
-            throw VaultError(
+            throw DecryptionError(
                 .corrupt, #"This is JSON, perhaps the whole result of vault.backup. Pass just its "backup"."#)
         }
         guard let blocks = try? PEM.blocks(in: Array(text.utf8)) else {
-            throw VaultError(
+            throw DecryptionError(
                 .corrupt, "The backup is cut short or garbled between its BEGIN and END lines. Use another copy.")
         }
         guard blocks.count == 1, blocks[0].label == Age.armorLabel else {
-            throw VaultError(
+            throw DecryptionError(
                 .corrupt, #"This is not one armored age file. For a VivoPay backup, pass format: "vivopay"."#)
         }
         return blocks[0].bytes

@@ -18,12 +18,12 @@ package struct ECIES: Sendable {
     }
 
     /// Checks what can be checked before a PIN is spent on it.
-    package init(ciphertext: [UInt8]) throws(VaultError) {
+    package init(ciphertext: [UInt8]) throws(DecryptionError) {
         guard ciphertext.count >= 65 + AEAD.tagSize else {
-            throw VaultError(.corrupt, "The ciphertext is cut short: it has at least 81 bytes.")
+            throw DecryptionError(.corrupt, "The ciphertext is cut short: it has at least 81 bytes.")
         }
         guard let point = try? P256PublicKey(point: Array(ciphertext[..<65])) else {
-            throw VaultError(
+            throw DecryptionError(
                 .corrupt, "The ciphertext does not start with a point on P-256, so it is damaged or of another kind.")
         }
         ephemeralKey = point
@@ -36,7 +36,7 @@ package struct ECIES: Sendable {
             let (key, nonce) = try Self.derive(from: secret, ephemeralKey, iv)
             if let data = try AEAD.aes128GCM.open(sealed, key: key, nonce: nonce) { return data }
         }
-        throw VaultError(.corrupt, "The ciphertext has been changed, or was made for another key.")
+        throw DecryptionError(.corrupt, "The ciphertext has been changed, or was made for another key.")
     }
 
     /// The KDF of X9.63 needs only its first block here.

@@ -12,21 +12,24 @@ package struct TrustFile: Sendable {
         init(_ cause: String) { self.cause = cause }
     }
 
-    struct Entry: Sendable {
-        let der: [UInt8]
+    package struct Entry: Sendable {
+        package let der: [UInt8]
         /// What a SOD can name it by: its serial number and its key id.
-        let ids: [[UInt8]]
-        let mayBeAuthority: Bool
+        package let ids: [[UInt8]]
+        package let mayBeAuthority: Bool
     }
 
+    /// id-icao-cscaMasterList (Doc 9303-12, 9.2).
+    private static let masterListType: OID = [2, 23, 136, 1, 1, 2]
     private static let unknown = Damage("is not a certificate, a master list or a CRL, in PEM, DER or LDIF")
     private static let archiveSignatures = ["504B0304", "1F8B", "377ABCAF", "FD377A58", "425A68", "28B52FFD"].compactMap
     { Hex.decode($0) }
 
     private static let markup = ["<html", "<!doctype", "<?xml", "<head", "<body", "<title", "<h1"]
 
-    private(set) var certificates: [String?: [Entry]] = [:]
-    private(set) var revocationLists: [String?: [[UInt8]]] = [:]
+    /// By the country of their subject, and of their issuer.
+    package private(set) var certificates: [String?: [Entry]] = [:]
+    package private(set) var revocationLists: [String?: [[UInt8]]] = [:]
 
     package init(parsing bytes: [UInt8]) throws(Damage) {
         do {
@@ -143,7 +146,7 @@ package struct TrustFile: Sendable {
     /// The signature shows that the list is whole. Whether to believe it is the choice of whoever supplies it.
     private static func masterList(_ der: [UInt8]) throws -> [TLV] {
         let list = try SignedData(der: der)
-        guard list.contentType == .icao + [2] else { throw unknown }
+        guard list.contentType == masterListType else { throw unknown }
         switch list.signer().map(list.signature) ?? .bad {
         case .good: return try TLV(parsing: list.content).child(0x31).children
         case .bad: throw Damage("is a master list with a bad signature")

@@ -1,7 +1,7 @@
 import Bytes
 
 /// As much of a certificate or a CRL as it takes to file it. A directory has tens of thousands, so it reads little.
-struct X509Fields {
+package struct X509Fields {
     private static let countryName = TLV.oid([2, 5, 4, 6]).encoded
     private static let keyIdentifier = TLV.oid([2, 5, 29, 14]).encoded
     private static let keyUsage = TLV.oid([2, 5, 29, 15]).encoded
@@ -15,7 +15,7 @@ struct X509Fields {
     private(set) var maySignCertificates = true
     private let issuer: TLV
 
-    init(_ object: TLV) throws {
+    package init(_ object: TLV) throws {
         let all = try object.child(0x30).children
         let fields = Array(all.drop { $0.tag != 0x30 }.dropFirst())
         guard fields.count >= 2 else { throw MalformedBytes() }
@@ -35,7 +35,7 @@ struct X509Fields {
         if let usage = value(of: Self.keyUsage), usage.count > 1 { maySignCertificates = usage[1] & 0x04 != 0 }
     }
 
-    var issuerCountry: String? { try? Self.country(in: issuer) }
+    package var issuerCountry: String? { try? Self.country(in: issuer) }
 
     private static func country(in name: TLV) throws -> String? {
         for part in try name.children {

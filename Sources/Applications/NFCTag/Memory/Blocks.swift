@@ -64,7 +64,7 @@ final class Blocks {
         let written = unproved.sorted { $0.key < $1.key }
         unproved = [:]
         for (block, content) in written where try read(block, through: written.last?.key) != content {
-            throw CardError(.declined(nil), "Block \(block) does not read back as it was written. The tag may be worn.")
+            throw CardError(.declined, "Block \(block) does not read back as it was written. The tag may be worn.")
         }
     }
 

@@ -83,7 +83,7 @@ extension Type2Tag {
         do {
             try device.authenticate(password)
         } catch is CardError {
-            throw CardError(.declined(nil), "The tag did not accept its new password, so it was left without one.")
+            throw CardError(.declined, "The tag did not accept its new password, so it was left without one.")
         }
     }
 
@@ -105,8 +105,7 @@ extension Type2Tag {
         guard try !areSet() else { return }
         try memory.writeBlind(bits, to: page)
         guard try areSet() else {
-            throw CardError(
-                .declined(nil), "The lock bits in page \(page) are frozen, so the tag is only partly locked.")
+            throw CardError(.declined, "The lock bits in page \(page) are frozen, so the tag is only partly locked.")
         }
     }
 }

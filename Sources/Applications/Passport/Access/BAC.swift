@@ -34,10 +34,12 @@ package struct BAC {
     }
 
     /// The reader's side. The application must be selected.
-    package static func run(on channel: any CardChannel, password: Password, random: RandomSource) throws -> SecureMessaging {
+    package static func run(on channel: any CardChannel, password: Password, random: RandomSource) throws
+        -> SecureMessaging
+    {
         let bac = try BAC(password)
         let chipNonce = try channel.sendExpectingSuccess("GET_CHALLENGE", APDU(cla: 0, ins: 0x84, le: 8))
-        guard chipNonce.count == 8 else { throw PassportError.badAnswer(to: "GET_CHALLENGE") }
+        guard chipNonce.count == 8 else { throw CardError.badAnswer(to: "GET_CHALLENGE") }
         let nonce = try random.bytes(8)
         let half = try random.bytes(16)
 
@@ -51,10 +53,10 @@ package struct BAC {
         }
         guard response.status == .success else {
             // 6A88 is a chip that has only PACE, as recent German passports do, and says nothing of the password.
-            throw response.status == 0x6A88 ? PassportError.refused(name, response.status) : password.rejected
+            throw response.status == 0x6A88 ? CardError.refused(name, response.status) : password.rejected
         }
         guard let answer = try bac.open(response.data, own: nonce), answer.other == chipNonce else {
-            throw PassportError.badAnswer(to: name)
+            throw CardError.badAnswer(to: name)
         }
         return try session(chipNonce: chipNonce, readerNonce: nonce, halves: (half, answer.half))
     }

@@ -2,10 +2,14 @@ import Bytes
 import LibCrypto
 
 /// The ciphers of secure messaging, in the order of their last OID arc (Doc 9303-11, 9.7 and 9.8).
-package enum Cipher: String, CaseIterable, Sendable {
+public enum Cipher: String, CaseIterable, Sendable {
+    /// Two-key 3DES, with the retail MAC of ISO 9797-1.
     case tripleDES = "3DES"
+    /// With CMAC, as the next two.
     case aes128 = "AES-128"
+    /// With a key of 24 bytes.
     case aes192 = "AES-192"
+    /// With a key of 32 bytes.
     case aes256 = "AES-256"
 
     package init?(arc: Int) {

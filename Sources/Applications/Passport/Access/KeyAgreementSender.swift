@@ -36,7 +36,7 @@ package final class KeyAgreementSender {
         let answer: [UInt8]
         do {
             answer = try sendExpectingSuccess("GENERAL_AUTHENTICATE", command, isLong: isLong, on: channel)
-        } catch let refusal as PassportError where round == .first && marksChain && refusal.status?.sw1 != 0x63 {
+        } catch let refusal as CardError where round == .first && marksChain && refusal.status?.sw1 != 0x63 {
             chipTakesChainingBit = false
             adaptations += 1
             throw refusal
@@ -46,7 +46,9 @@ package final class KeyAgreementSender {
 
     /// The data of an answer that must be a success. A long command goes with an extended length, or else as a chain.
     @discardableResult
-    func sendExpectingSuccess(_ name: String, _ command: APDU, isLong: Bool = false, on channel: any CardChannel) throws -> [UInt8] {
+    func sendExpectingSuccess(_ name: String, _ command: APDU, isLong: Bool = false, on channel: any CardChannel) throws
+        -> [UInt8]
+    {
         let most = channel is SecureChannel ? Self.maxProtectedData : APDU.maxShortLc
         hasFailedOverLength = false
         guard isLong || command.data.count > most else { return try channel.sendExpectingSuccess(name, command) }
@@ -57,14 +59,14 @@ package final class KeyAgreementSender {
             extended.le = command.le.map { _ in 65_536 }
             return try channel.sendExpectingSuccess(name, extended)
         } catch  where !error.interruptsOperation {
-            let status = (error as? PassportError)?.status
+            let status = error.cardStatus
             let isAboutDelivery = status.map { $0.isAboutLength || $0.isUnknownCommand || $0.sw1 == 0x68 } ?? true
             if isAboutDelivery { hasFailedOverLength = true }
             if isExtended {
                 chipTakesExtended = false
                 adaptations += 1
             }
-            throw error is Undeliverable ? PassportError.refused(name, .wrongLength) : error
+            throw error is Undeliverable ? CardError.refused(name, .wrongLength) : error
         }
     }
 

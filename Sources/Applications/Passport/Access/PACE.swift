@@ -20,7 +20,10 @@ package struct PACE {
 
     private let sender: KeyAgreementSender
 
-    package init(_ suite: PACESuite, on channel: any CardChannel, random: RandomSource, sender: KeyAgreementSender = KeyAgreementSender()) {
+    package init(
+        _ suite: PACESuite, on channel: any CardChannel, random: RandomSource,
+        sender: KeyAgreementSender = KeyAgreementSender()
+    ) {
         self.sender = sender
         self.suite = suite
         self.channel = channel
@@ -39,15 +42,15 @@ package struct PACE {
         var status = try announce(namesGroup: namesGroup)
         if status != .success { status = try announce(namesGroup: !namesGroup) }
         if status == 0x6A88, case .can = password { throw password.rejected }
-        guard status == .success else { throw PassportError.refused("MSE_SET_AT", status) }
+        guard status == .success else { throw CardError.refused("MSE_SET_AT", status) }
 
         do {
             return try agree(passwordKey: suite.cipher.deriveKey(3, from: password.encoded()))
         } catch {
             if error is MalformedBytes || error is CryptoError {
-                throw PassportError.badAnswer(to: "GENERAL_AUTHENTICATE")
+                throw CardError.badAnswer(to: "GENERAL_AUTHENTICATE")
             }
-            throw (error as? PassportError)?.status?.sw1 == 0x63 ? password.rejected : error
+            throw error.cardStatus?.sw1 == 0x63 ? password.rejected : error
         }
     }
 

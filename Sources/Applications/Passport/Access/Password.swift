@@ -1,8 +1,9 @@
 import Bytes
 import LibCrypto
+import SmartCard
 
 /// What opens a chip: something that is printed on its document.
-package enum Password: Equatable, Sendable, CustomStringConvertible {
+public enum Password: Equatable, Sendable, CustomStringConvertible {
     /// Three fields of the MRZ, each with its check digit.
     case mrzInformation([UInt8])
     /// The card access number, which only PACE takes.
@@ -39,7 +40,8 @@ package enum Password: Equatable, Sendable, CustomStringConvertible {
         return date
     }
 
-    package var description: String { "Password(redacted)" }
+    /// It never shows the password.
+    public var description: String { "Password(redacted)" }
 
     /// How MSE:Set AT names it.
     package var reference: UInt8 { if case .can = self { 2 } else { 1 } }
@@ -52,9 +54,8 @@ package enum Password: Equatable, Sendable, CustomStringConvertible {
         }
     }
 
-    var rejected: PassportError {
+    var rejected: CardError {
         let what = reference == 2 ? "card access number" : "document number and dates"
-        return PassportError(
-            kind: .wrongSecret, message: "The chip did not accept the \(what). Check the document and try again.")
+        return CardError(.wrongSecret, "The chip did not accept the \(what). Check the document and try again.")
     }
 }

@@ -4,7 +4,12 @@ import SmartCard
 
 /// Both directions of secure messaging (Doc 9303-11, 9.8). Each call is one message, and counts as one.
 extension SecureMessaging {
-    package mutating func protect(_ command: APDU) throws -> APDU {
+    /// Wraps a command: its data in DO'87' or DO'85', its Le in DO'97', and the MAC in DO'8E'.
+    public mutating func protect(_ command: APDU) throws -> APDU {
+        guard command.data.count <= 65_000, (1...65_536).contains(command.le ?? 1) else {
+            throw CardError(
+                .badParam("command"), "A protected command has up to 65,000 bytes, and an Le of 1 to 65,536.")
+        }
         var outer = APDU(cla: command.cla | 0x0C, ins: command.ins, p1: command.p1, p2: command.p2)
         let le = command.le.map { TLV(0x97, $0.bigEndianBytes($0 > 256 ? 2 : 1)) }
         outer.data = try seal(command.data, then: le, header: outer.header, ins: command.ins)
@@ -29,10 +34,13 @@ extension SecureMessaging {
         return ResponseAPDU(data, status: response.status)
     }
 
-    /// Only the status under the MAC counts, never the outer one.
-    package mutating func unprotect(_ response: ResponseAPDU) throws -> ResponseAPDU {
-        let (data, objects) = try open(response.data, header: nil)
-        guard let status = objects[tag: 0x99], status.count == 2 else { throw MalformedBytes() }
+    /// Checks and unwraps a response. Only the status in DO'99' counts, never the outer one. After an error the session is over.
+    public mutating func unprotect(_ response: ResponseAPDU) throws -> ResponseAPDU {
+        guard let (data, objects) = try? open(response.data, header: nil), let status = objects[tag: 0x99],
+            status.count == 2
+        else {
+            throw CardError(.badResponse, "The response is not under this session's secure messaging.")
+        }
         return ResponseAPDU(data, status: StatusWord(status[0], status[1]))
     }
 

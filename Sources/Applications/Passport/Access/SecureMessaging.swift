@@ -1,11 +1,24 @@
 import LibCrypto
+import SmartCard
 
-/// The keys and the counter of one secure messaging session.
-package struct SecureMessaging: CustomStringConvertible {
+/// One session of secure messaging (Doc 9303-11, 9.8): its keys KSenc and KSmac, and its send sequence counter (SSC).
+///
+/// Each message moves the counter on, so protect and unprotect them in the order in which they travel.
+public struct SecureMessaging: CustomStringConvertible {
     package let cipher: Cipher
     package let encryption: BlockCipher
     private let macKey: [UInt8]
     private(set) var counter: [UInt8]
+
+    /// Continues a session whose keys were agreed elsewhere. It throws for a key or a counter of the wrong size.
+    public init(cipher: Cipher, ksEnc: [UInt8], ksMAC: [UInt8], ssc: [UInt8]) throws {
+        guard ksEnc.count == cipher.keySize, ksMAC.count == cipher.keySize, ssc.count == cipher.blockSize else {
+            throw CardError(
+                .badParam("cipher"),
+                "\(cipher.rawValue) takes keys of \(cipher.keySize) bytes, and a counter of \(cipher.blockSize).")
+        }
+        self.init(cipher, encryptionKey: ksEnc, macKey: ksMAC, counter: ssc)
+    }
 
     package init(_ cipher: Cipher, encryptionKey: [UInt8], macKey: [UInt8], counter: [UInt8]? = nil) {
         self.cipher = cipher
@@ -20,7 +33,8 @@ package struct SecureMessaging: CustomStringConvertible {
             counter: counter)
     }
 
-    package var description: String { "SessionKeys(redacted)" }
+    /// It never shows the keys.
+    public var description: String { "SessionKeys(redacted)" }
 
     mutating func advance() {
         for index in counter.indices.reversed() {

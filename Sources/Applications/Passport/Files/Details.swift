@@ -1,7 +1,7 @@
 import Bytes
 
 /// What DG7, DG11 and DG12 add to the MRZ. Documents have any of it, or none.
-package struct Details: Sendable {
+public struct Details: Sendable {
     /// The members of DG11 and DG12 by their tags.
     package static let textNames: [(tag: Int, name: String)] = [
         (0x5F0E, "fullName"), (0x5F10, "personalNumber"), (fullDateOfBirth, "fullDateOfBirth"),
@@ -21,9 +21,12 @@ package struct Details: Sendable {
     /// Malaysia and Taiwan, as gmrtd found, pack dates two digits to a byte, which makes them this long.
     private static let packedLengths = [0x5F2B: 4, 0x5F26: 4, 0x5F55: 7]
 
-    package private(set) var texts: [Int: String] = [:]
-    package private(set) var lists: [Int: [String]] = [:]
-    package private(set) var pictures: [Int: Picture] = [:]
+    /// By their tags in DG11 and DG12 (Doc 9303-10), such as 0x5F0E for the full name.
+    public private(set) var texts: [Int: String] = [:]
+    /// The members that a document can repeat, by their tags.
+    public private(set) var lists: [Int: [String]] = [:]
+    /// By their tags, such as 0x5F43 for the signature in DG7.
+    public private(set) var pictures: [Int: Picture] = [:]
 
     package init() {}
 

@@ -1,19 +1,26 @@
 import Bytes
 
-/// The elementary files of a travel document (Doc 9303-10).
-package enum LDSFile: Hashable, Comparable, Sendable, CaseIterable {
+/// The elementary files of the Logical Data Structure, and those beside it in the master file (Doc 9303-10).
+public enum LDSFile: Hashable, Comparable, Sendable, CaseIterable {
+    /// EF.ATR/INFO.
     case capabilities
+    /// EF.CardAccess, which offers PACE.
     case cardAccess
+    /// EF.CardSecurity, the signed form of that with the chip's key.
     case cardSecurity
+    /// EF.COM, an unsigned list of the groups.
     case com
+    /// EF.SOD, the Document Security Object.
     case sod
+    /// DG1 to DG16.
     case dataGroup(Int)
 
     /// No file of a real document comes near this.
     package static let sizeLimit = 1 << 20
     package static let dataGroups = 1...16
 
-    package static let allCases = [.cardAccess, .cardSecurity, .com, .sod] + dataGroups.map(dataGroup)
+    /// All but EF.ATR/INFO, which is no part of a document.
+    public static let allCases = [.cardAccess, .cardSecurity, .com, .sod] + dataGroups.map(dataGroup)
 
     package var name: String {
         switch self {
@@ -26,7 +33,7 @@ package enum LDSFile: Hashable, Comparable, Sendable, CaseIterable {
         }
     }
 
-    /// Its low byte is the short id.
+    /// Its file identifier, whose low byte is the short EF identifier (SFI).
     package var id: Int {
         switch self {
         case .capabilities: 0x2F01
@@ -60,7 +67,8 @@ package enum LDSFile: Hashable, Comparable, Sendable, CaseIterable {
     }
 }
 
-package typealias LDSFiles = [LDSFile: [UInt8]]
+/// A document's files, each with its bytes.
+public typealias LDSFiles = [LDSFile: [UInt8]]
 
 extension OID {
     package static let bsi: OID = [0, 4, 0, 127, 0, 7]

@@ -7,10 +7,10 @@ extension MRZ {
     static let never = "999999"
 
     /// YYYY-MM-DD. No document with a chip expired in the 1900s.
-    package var expiryDate: String? { expiry.map(Self.spelt) }
+    public var expiryDate: String? { expiry.map(Self.spelt) }
 
     /// YYYY-MM-DD, in the century that DG11 gives, or else the latest that is possible.
-    package var birthDate: String? {
+    public var birthDate: String? {
         if let full = fullDateOfBirth, full.count == 8, full.hasSuffix(dateOfBirth), let century = Int(full.prefix(2)),
             (18...20).contains(century)
         {

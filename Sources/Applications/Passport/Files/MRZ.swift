@@ -1,17 +1,19 @@
 import Bytes
 
 /// The machine-readable zone of ICAO Doc 9303, in any of its three sizes.
-package struct MRZ: Sendable {
-    /// Text that is no MRZ. The problem follows "but", and quotes none of the text.
-    package struct Invalid: Error {
-        package let problem: String
+public struct MRZ: Sendable {
+    /// Text that is no MRZ.
+    public struct Invalid: Error {
+        /// What is wrong, worded to follow "but". It quotes none of the text.
+        public let problem: String
     }
 
     private struct Layout {
         let lineLength: Int
         let name: Range<Int>
         let number: Int
-        let nationality: Int
+        /// The holder's.
+        public let nationality: Int
         /// The date of birth. The sex and the date of expiry follow it.
         let birth: Int
         var optional: [Range<Int>]
@@ -41,29 +43,38 @@ package struct MRZ: Sendable {
 
     static let filler = UInt8(ascii: "<")
 
-    package let lines: [String]
-    package let type: String
-    package let issuer: String
-    package let surname: String
-    package let givenNames: String
-    package let documentNumber: String
+    /// Its two or three lines.
+    public let lines: [String]
+    /// The document code, such as P.
+    public let type: String
+    /// The issuing state or organisation.
+    public let issuer: String
+    /// The primary identifier.
+    public let surname: String
+    /// The secondary identifier.
+    public let givenNames: String
+    /// Without its fillers.
+    public let documentNumber: String
     package let nationality: String
     /// YYMMDD, as the zone has no century.
-    package let dateOfBirth: String
-    package let dateOfExpiry: String
+    public let dateOfBirth: String
+    /// YYMMDD.
+    public let dateOfExpiry: String
     /// F, M, or X for unspecified.
-    package let sex: String
-    package let optionalData: String
+    public let sex: String
+    /// The issuer's own.
+    public let optionalData: String
     /// The fields whose check digit is wrong.
-    package let failedChecks: [String]
-    package let password: Password
+    public let failedChecks: [String]
+    /// What opens this document's chip.
+    public let password: Password
     /// YYYYMMDD, where the document has it elsewhere.
     var fullDateOfBirth: String?
 
     private static let passwordFields = ["documentNumber", "dateOfBirth", "dateOfExpiry"]
 
     /// Reads a zone as people type or scan it, and insists on its check digits, or on those that open its chip.
-    package init(typed text: String, isOnlyPassword: Bool = false) throws(Invalid) {
+    public init(typed text: String, isOnlyPassword: Bool = false) throws(Invalid) {
         try self.init(Self.normalised(text))
         guard let field = failedChecks.first(where: { !isOnlyPassword || Self.passwordFields.contains($0) }) else {
             return

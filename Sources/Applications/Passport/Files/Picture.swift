@@ -1,11 +1,15 @@
 import Bytes
 
 /// A JPEG or JPEG 2000 image, measured and not decoded.
-package struct Picture: Sendable {
-    package let mimeType: String
-    package let width: Int
-    package let height: Int
-    package let bytes: [UInt8]
+public struct Picture: Sendable {
+    /// image/jpeg, image/jp2 or image/j2c.
+    public let mimeType: String
+    /// In pixels.
+    public let width: Int
+    /// In pixels.
+    public let height: Int
+    /// The image file.
+    public let bytes: [UInt8]
 
     /// The size comes from the image itself: the headers that issuers put around it are often wrong.
     package init(_ bytes: [UInt8]) throws(MalformedBytes) {

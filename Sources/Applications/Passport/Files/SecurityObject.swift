@@ -1,5 +1,6 @@
 import Bytes
 import LibCrypto
+import SmartCard
 
 /// The SOD: the issuer's signed list of the data groups' hashes (Doc 9303-10, 4.6.2).
 package struct SecurityObject {
@@ -14,7 +15,7 @@ package struct SecurityObject {
     private let hash: Hash
     private var hashes: [Int: [UInt8]] = [:]
 
-    package init(_ file: [UInt8]) throws(PassportError) {
+    package init(_ file: [UInt8]) throws(CardError) {
         do {
             signedData = try SignedData(der: LDSFile.sod.content(of: file).value)
             let fields = try TLV(parsing: signedData.content).children
@@ -27,7 +28,7 @@ package struct SecurityObject {
                 guard earlier == nil else { throw MalformedBytes() }
             }
         } catch {
-            throw .corrupt("The SOD")
+            throw .damaged("The SOD")
         }
     }
 

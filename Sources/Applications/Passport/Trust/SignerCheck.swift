@@ -1,5 +1,7 @@
 import Bytes
 import LibCrypto
+import SmartCard
+import Trust
 
 /// Judges a signature, its signer, and the signer's right to sign a document of this state and type.
 struct SignerCheck {
@@ -7,7 +9,7 @@ struct SignerCheck {
     private let mrz: MRZ
 
     /// `name` is the signed file's.
-    init(_ signed: SignedData, named name: String, for mrz: MRZ, trust: TrustStore) throws {
+    init(_ signed: SignedData, named name: String, for mrz: MRZ, trust: CSCAStore) throws {
         self.mrz = mrz
         guard let signer = signed.signer(orElse: trust.certificates) else {
             findings.note(
@@ -15,7 +17,7 @@ struct SignerCheck {
             )
             return
         }
-        guard let fields = try? X509Fields(TLV(parsing: signer.der)) else { throw PassportError.corrupt("The \(name)") }
+        guard let fields = try? X509Fields(TLV(parsing: signer.der)) else { throw CardError.damaged("The \(name)") }
         findings.signer = try Verification.Party(signer)
         switch signed.signature(by: signer) {
         case .good: break

@@ -1,4 +1,5 @@
 import LibCrypto
+import SmartCard
 
 /// The CSCAs and CRLs of one country code.
 struct StateTrust {
@@ -32,7 +33,7 @@ struct StateTrust {
         self.authorities = authorities
     }
 
-    mutating func add(_ crl: RevocationList, from path: String) throws(PassportError) {
+    mutating func add(_ crl: RevocationList, from path: String) throws(CardError) {
         let named = authorities.filter(crl.names)
         if let issuer = named.first(where: { crl.signature(by: $0) == .good }) {
             return lists.append(List(crl: crl, issuer: issuer))
@@ -42,7 +43,7 @@ struct StateTrust {
                 named.contains { crl.signature(by: $0) == .refused }
                 ? "cannot be checked, as this machine's OpenSSL refuses its algorithm."
                 : "is not signed by the CSCA that it names. Fetch both again: the CSCA may have a new key."
-            throw PassportError(kind: .corrupt, message: "In trust, a CRL in \(path.debugDescription) \(cause)")
+            throw CardError(.corrupt, "In trust, a CRL in \(path.debugDescription) \(cause)")
         }
         let why =
             "The CSCA that issued a CRL for \(country ?? "no country") is not in trust, so that CRL does not count."

@@ -1,25 +1,34 @@
 import LibCrypto
 
 /// Whether a document's data, and its chip, are what their issuer made.
-package struct Verification: Sendable {
-    package enum Passive: String, CaseIterable, Comparable, Sendable {
+public struct Verification: Sendable {
+    /// The result of Passive Authentication (Doc 9303-11, 5.1), from best to worst.
+    public enum Passive: String, CaseIterable, Comparable, Sendable {
+        /// A CSCA in trust vouches for every signed group that was read.
         case valid
+        /// Anyone could have made the data.
         case untrusted
+        /// The data was altered, or its signer is revoked.
         case invalid
 
-        package static func < (left: Self, right: Self) -> Bool {
+        /// Whether the left is the better result.
+        public static func < (left: Self, right: Self) -> Bool {
             allCases.firstIndex(of: left) ?? 0 < allCases.firstIndex(of: right) ?? 0
         }
     }
 
-    package enum Chip: String, CaseIterable, Sendable {
+    /// Whether the chip has a private key that the issuer signed for.
+    public enum Chip: String, CaseIterable, Sendable {
+        /// It has proved that.
         case genuine
+        /// The data may have been copied onto another chip.
         case unproven
+        /// It should have given that proof, and did not.
         case failed
     }
 
-    /// A finding. The codes are part of the wire contract.
-    package enum Code: String, CaseIterable, Sendable {
+    /// A finding, as the manual's page on passports lists them.
+    public enum Code: String, CaseIterable, Sendable {
         case signatureInvalid, hashMismatch, essentialGroupUnsigned, signerRevoked
         case signerMissing, noTrustedIssuer, countryMismatch, notDocumentSigner, signatureUncheckable
         case chipAuthenticationFailed, activeAuthenticationFailed, chipMappingFailed, keyGroupWithheld
@@ -44,9 +53,12 @@ package struct Verification: Sendable {
         }
     }
 
-    package struct Reason: Equatable, Sendable {
-        package let code: Code
-        package let message: String
+    /// One finding.
+    public struct Reason: Equatable, Sendable {
+        /// What was found.
+        public let code: Code
+        /// The same in words.
+        public let message: String
 
         init(_ code: Code, _ message: String) {
             self.code = code
@@ -55,10 +67,13 @@ package struct Verification: Sendable {
     }
 
     /// The holder of a certificate.
-    package struct Party: Sendable {
-        package let subject: String
-        package let serialNumber: [UInt8]
-        package let sha256: [UInt8]
+    public struct Party: Sendable {
+        /// As RFC 4514 spells it.
+        public let subject: String
+        /// The certificate's.
+        public let serialNumber: [UInt8]
+        /// The certificate's fingerprint.
+        public let sha256: [UInt8]
 
         init(_ certificate: Certificate) throws {
             subject = certificate.subject
@@ -67,23 +82,30 @@ package struct Verification: Sendable {
         }
     }
 
-    package var reasons: [Reason] = []
-    package var signer: Party?
-    package var csca: Party?
+    /// All findings, also those that leave the document authentic, such as its expiry.
+    public internal(set) var reasons: [Reason] = []
+    /// The SOD's Document Signer.
+    public internal(set) var signer: Party?
+    /// The CSCA in trust that issued the signer's certificate.
+    public internal(set) var csca: Party?
     /// Whether a CRL in trust covers the signer.
-    package var isRevocationChecked = false
+    public internal(set) var isRevocationChecked = false
     /// Whether the chip has shown that it owns a key that the issuer signed.
     var hasChipProof = false
 
-    package var passive: Passive { reasons.map(\.code.passive).max() ?? .valid }
+    /// Whether a trusted state signed this data.
+    public var passive: Passive { reasons.map(\.code.passive).max() ?? .valid }
 
-    package var chip: Chip {
+    /// Whether this is the chip that it was signed for.
+    public var chip: Chip {
         if reasons.contains(where: \.code.failsChip) { return .failed }
         return hasChipProof && passive == .valid ? .genuine : .unproven
     }
 
+    /// The data is valid, and the chip has neither failed nor dodged its proof.
+    ///
     /// A chip that cannot take its proof has not failed it. But a copy would pretend just that.
-    package var isAuthentic: Bool {
+    public var isAuthentic: Bool {
         let hasDodgedProof = !hasChipProof && reasons.contains { $0.code == .chipProofUndeliverable }
         return passive == .valid && chip != .failed && !hasDodgedProof
     }

@@ -40,10 +40,9 @@ extension Command<Void> {
 }
 
 extension Command {
-    func reply(from exchange: (sent: APDU, answer: ResponseAPDU)) throws(TonError) -> Reply {
+    func reply(from exchange: (sent: APDU, answer: ResponseAPDU)) throws(CardError) -> Reply {
         guard exchange.answer.status == .success else {
-            throw TonError(
-                .init(status: exchange.answer.status, instruction: name, redactedAPDU: redacted(exchange.sent)))
+            throw CardError(status: exchange.answer.status, instruction: name, redactedAPDU: redacted(exchange.sent))
         }
         do { return try answer.parse(exchange.answer.data) } catch { throw .badAnswer(to: name, code: error.code) }
     }

@@ -14,18 +14,17 @@ package struct MACKeyGuard {
         self.verdictStore = verdictStore ?? store
     }
 
-    /// Stores a key that no card has seen yet.
-    package func create(_ key: MACKey, for serial: SerialNumber, forcing forced: Set<Guard>) throws {
-        try put(key, trust: .untested, for: serial, forcing: forced)
-    }
-
     /// The same key is stored anew, so that one which lay in clear, or whose wrapping key is gone, is sealed.
     func put(_ key: MACKey, trust: CardRecord.Trust, for serial: SerialNumber, forcing forced: Set<Guard>) throws {
         let new = CardRecord.Key(id: try key.id, trust: trust)
         try store.update(serial, storing: key) { record in
             if let old = record.key, old.isKnownToFit {
                 if old.id != new.id {
-                    try Guard.replaceKey.refuse(unlessIn: forced)
+                    try Guard.replaceKey.refuse(
+                        unlessIn: forced,
+                        because:
+                            "The stored MAC key is known to be this card's, and the new one differs. Check the serial number."
+                    )
                 } else if new.trust == .untested {
                     return
                 }
@@ -44,7 +43,13 @@ package struct MACKeyGuard {
     /// Counts a MAC before it is sent, since its answer may never come.
     func count(for serial: SerialNumber, forcing forced: Set<Guard>) throws {
         try store.update(serial, storing: nil) { record in
-            if record.unprovenMACs >= Self.maxUnprovenMACs { try Guard.macFailures.refuse(unlessIn: forced) }
+            if record.unprovenMACs >= Self.maxUnprovenMACs {
+                try Guard.macFailures.refuse(
+                    unlessIn: forced,
+                    because:
+                        "\(Self.maxUnprovenMACs) MACs for this card were rejected or went unanswered, and 20 block it for good. "
+                        + "Check the password and the common secret.")
+            }
             record.unprovenMACs += 1
         }
     }

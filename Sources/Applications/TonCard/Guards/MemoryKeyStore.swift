@@ -1,17 +1,20 @@
 import Posix
 
-/// MAC keys that end with the process, as does the count of MACs that a card has rejected.
-package final class MemoryKeyStore: MACKeyStore, Sendable {
+/// MAC keys that end with the process. So does the count of MACs that a card has rejected, so keep real cards' elsewhere.
+public final class MemoryKeyStore: MACKeyStore, Sendable {
     private let cards = Monitor<[SerialNumber: (record: CardRecord, key: MACKey?)]>([:])
 
-    package init() {}
+    /// An empty store.
+    public init() {}
 
-    package func record(for card: SerialNumber) -> CardRecord { cards.read { $0[card]?.record } ?? CardRecord() }
+    /// The record, or an empty one.
+    public func record(for card: SerialNumber) -> CardRecord { cards.read { $0[card]?.record } ?? CardRecord() }
 
-    package func key(for card: SerialNumber) -> MACKey? { cards.read { $0[card]?.key } }
+    /// The key, if there is one.
+    public func key(for card: SerialNumber) -> MACKey? { cards.read { $0[card]?.key } }
 
-    package func update(_ card: SerialNumber, storing key: MACKey?, _ change: (inout CardRecord) throws -> Void) throws
-    {
+    /// Changes a record, and perhaps its key.
+    public func update(_ card: SerialNumber, storing key: MACKey?, _ change: (inout CardRecord) throws -> Void) throws {
         try cards.withLock { cards in
             var record = cards[card]?.record ?? CardRecord()
             try change(&record)
@@ -19,5 +22,6 @@ package final class MemoryKeyStore: MACKeyStore, Sendable {
         }
     }
 
-    package func checkWritable() {}
+    /// It always is.
+    public func checkWritable() {}
 }

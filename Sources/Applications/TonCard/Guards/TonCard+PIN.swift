@@ -8,7 +8,7 @@ extension TonCard {
     func openWalletForPIN() throws {
         do {
             try pinGuard.learnTries()
-        } catch let error as TonError {
+        } catch let error as CardError {
             // Throws in turn if this is some other GlobalPlatform card.
             try openWalletIfSeeded()
             throw error
@@ -38,42 +38,44 @@ extension TonCard {
         do {
             return try body()
         } catch  where error.cardStatus == .tooManyWrongPINs {
-            guard (try? link.send(CoinManager.triesLeft)) == 0, let error = error as? TonError else { throw error }
+            guard (try? applets.send(CoinManager.triesLeft)) == 0, let error = error as? CardError else { throw error }
             throw error.asPINLock
         }
     }
 
-    private var mayUseLastTry: Bool { operation.forced.contains(.lastPinTry) }
+    private var mayUseLastTry: Bool { forcedGuards.contains(.lastPinTry) }
 
     private func inTheCardAPIsTerms<Reply, Value>(_ command: Command<Reply>, _ body: () throws -> Value) throws -> Value
     {
         do {
             return try body()
         } catch let refusal as PINGuard.Refusal {
-            throw TonError(refusal, wrongPIN: command.application == .wallet ? .wrongPIN : .wrongCoinManagerPIN)
+            throw CardError(refusal, wrongPIN: command.application == .wallet ? .wrongPIN : .wrongCoinManagerPIN)
         }
     }
 }
 
-extension TonError {
+extension CardError {
     /// `wrongPIN` is what the card would have answered to a PIN that was kept from it.
     fileprivate init(_ refusal: PINGuard.Refusal, wrongPIN: StatusWord) {
+        self.init(refusal)
         switch refusal.reason {
         case .wrong(let cause):
-            self.init(.wrongPIN, refusal.message, code: cause.cardStatus?.description)
-            self.refusal = (cause as? TonError)?.refusal
+            status = cause.cardStatus
+            details = (cause as? CardError)?.details ?? []
         case .rejectedBefore:
-            self.init(.wrongPIN, refusal.message, code: wrongPIN.description)
+            details = [("code", wrongPIN.description)]
         case .lastTry:
-            self = Guard.lastPinTry.refusal
+            self = Guard.lastPinTry.refusal(
+                because: "The card has one PIN try left, and a wrong PIN would cost its seed. No PIN was sent.")
         case .blocked:
-            self.init(.pinBlocked, refusal.message, code: StatusWord.tooManyWrongPINs.description)
+            details = [("code", StatusWord.tooManyWrongPINs.description)]
         }
         triesLeft = refusal.triesLeft
         if triesLeft == 0 { self = asPINLock }
     }
 
-    fileprivate var asPINLock: TonError {
+    fileprivate var asPINLock: CardError {
         var error = self
         error.kind = .pinBlocked
         error.message = "The PIN is locked. Only ton.resetWallet unlocks the card, and it erases the seed."

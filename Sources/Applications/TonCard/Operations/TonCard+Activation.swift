@@ -2,86 +2,114 @@ import LibCrypto
 import SmartCard
 
 /// What a new card shows, so that its activation data can be checked without spending a try.
-package struct ActivationHashes: Sendable {
-    package let encryptedCommonSecret: [UInt8]
-    package let encryptedPassword: [UInt8]
-    package let serialNumber: SerialNumber
+public struct ActivationHashes: Sendable {
+    /// SHA-256 of the common secret as the factory stored it.
+    public let encryptedCommonSecret: [UInt8]
+    /// SHA-256 of the password as the factory stored it.
+    public let encryptedPassword: [UInt8]
+    /// The card's.
+    public let serialNumber: SerialNumber
 }
 
 extension TonCard {
-    package func state() throws -> AppletState {
-        if operation.serialNumber != nil { try openWallet() }
-        return try readState()
+    /// Where the wallet applet is in its life.
+    public func state() throws -> AppletState {
+        try perform {
+            if expectedSerialNumber != nil { try openWallet() }
+            return try readState()
+        }
     }
 
-    package func identify() throws -> SerialNumber {
-        try openWallet()
-        // Asking again lets the card itself say that it has none.
-        return try serialNumber ?? link.send(Wallet.serialNumber)
+    /// Reads the serial number.
+    public func identify() throws -> SerialNumber {
+        try perform {
+            try openWallet()
+            // Asking again lets the card itself say that it has none.
+            return try serialNumber ?? applets.send(Wallet.serialNumber)
+        }
     }
 
-    package func sault() throws -> [UInt8] {
-        try openWallet()
-        return try send(Wallet.sault)
+    /// The challenge that the next MAC must cover. The card's documents spell it so.
+    public func sault() throws -> [UInt8] {
+        try perform {
+            try openWallet()
+            return try send(Wallet.sault)
+        }
     }
 
-    package func hashOfEncryptedPassword() throws -> [UInt8] { try readFromNewCard(Wallet.passwordHash) }
-    package func hashOfEncryptedCommonSecret() throws -> [UInt8] { try readFromNewCard(Wallet.commonSecretHash) }
+    /// SHA-256 of the password as the factory stored it. Only a new card tells.
+    public func hashOfEncryptedPassword() throws -> [UInt8] { try readFromNewCard(Wallet.passwordHash) }
 
-    package func hashes() throws -> ActivationHashes {
-        ActivationHashes(
-            encryptedCommonSecret: try hashOfEncryptedCommonSecret(), encryptedPassword: try hashOfEncryptedPassword(),
-            serialNumber: try identify())
+    /// SHA-256 of the common secret as the factory stored it. Only a new card tells.
+    public func hashOfEncryptedCommonSecret() throws -> [UInt8] { try readFromNewCard(Wallet.commonSecretHash) }
+
+    /// A new card's serial number and both of its hashes.
+    public func hashes() throws -> ActivationHashes {
+        try perform {
+            ActivationHashes(
+                encryptedCommonSecret: try hashOfEncryptedCommonSecret(),
+                encryptedPassword: try hashOfEncryptedPassword(),
+                serialNumber: try identify())
+        }
     }
 
-    package func generateSeedAndReadHashes() throws -> ActivationHashes {
-        if try !openWalletIfSeeded() { try revealWallet() }
-        try requireState(.new, code: "50001")
-        return try hashes()
+    /// As `hashes`, but first gives a card without a seed one, and the factory's PIN.
+    public func generateSeedAndReadHashes() throws -> ActivationHashes {
+        try perform {
+            if try !openWalletIfSeeded() { try revealWallet() }
+            try requireState(.new, code: "50001")
+            return try hashes()
+        }
     }
 
     /// Activates a new card, with a fresh seed and `pin`.
     ///
     /// Nothing is erased until the card has proved to be new and to fit the activation data, and the step that cannot be
     /// repeated comes last. A run that is cut short therefore leaves a card that the next run can start on.
-    package func activate(_ password: ActivationPassword, commonSecret: [UInt8], pin: PIN) throws {
-        let hadSeed = try openWalletIfSeeded()
-        if !hadSeed {
-            try keys.store.checkWritable()
-            _ = try operation.serialNumber.map(keys.store.record)
-            try revealWallet()
-        }
-        if try hasActivated() { return try detectTornActivation() }
-        try requireState(.new, code: "50001")
-        try match(Wallet.commonSecretHash, password.hashOfEncrypted(commonSecret), "common secret", code: "40010")
-        try match(Wallet.passwordHash, password.hashOfEncrypted(password.bytes), "password", code: "40011")
+    public func activate(_ password: ActivationPassword, commonSecret: [UInt8], pin: PIN) throws {
+        try perform {
+            let hadSeed = try openWalletIfSeeded()
+            if !hadSeed {
+                try keys.store.checkWritable()
+                _ = try expectedSerialNumber.map(keys.store.record)
+                try revealWallet()
+            }
+            if try hasActivated() { return try detectTornActivation() }
+            try requireState(.new, code: "50001")
+            try match(Wallet.commonSecretHash, password.hashOfEncrypted(commonSecret), "common secret", code: "40010")
+            try match(Wallet.passwordHash, password.hashOfEncrypted(password.bytes), "password", code: "40011")
 
-        let key = try MACKey(password: password.bytes, commonSecret: commonSecret)
-        try keys.put(key, trust: .activated, for: identify(), forcing: operation.forced)
-        if hadSeed { try replaceSeed() }
-        // The factory PIN needs no guard here: a reset in this same transaction has set it, with all its tries.
-        if pin != .factory { try link.send(CoinManager.changePIN(from: .factory, to: pin)) }
-        try sendPassword(password)
+            let key = try MACKey(password: password.bytes, commonSecret: commonSecret)
+            try keys.put(key, trust: .activated, for: identify(), forcing: forcedGuards)
+            if hadSeed { try replaceSeed() }
+            // The factory PIN needs no guard here: a reset in this same transaction has set it, with all its tries.
+            if pin != .factory { try applets.send(CoinManager.changePIN(from: .factory, to: pin)) }
+            try sendPassword(password)
+        }
     }
 
     /// Activates a new card as it is: its seed and its PIN stay, and no MAC key is stored.
-    package func verifyPassword(_ password: ActivationPassword) throws {
-        try openWallet()
-        if try hasActivated() { return }
-        try requireState(.new, code: "50001")
-        try match(Wallet.passwordHash, password.hashOfEncrypted(password.bytes), "password", code: "40011")
-        try sendPassword(password)
+    public func verifyPassword(_ password: ActivationPassword) throws {
+        try perform {
+            try openWallet()
+            if try hasActivated() { return }
+            try requireState(.new, code: "50001")
+            try match(Wallet.passwordHash, password.hashOfEncrypted(password.bytes), "password", code: "40011")
+            try sendPassword(password)
+        }
     }
 
     private func readFromNewCard(_ command: Command<[UInt8]>) throws -> [UInt8] {
-        try openWallet()
-        try requireState(.new, code: "50000")
-        return try send(command)
+        try perform {
+            try openWallet()
+            try requireState(.new, code: "50000")
+            return try send(command)
+        }
     }
 
     private func match(_ command: Command<[UInt8]>, _ hash: [UInt8], _ part: String, code: String) throws {
         guard constantTimeEqual(try send(command), hash) else {
-            throw TonError(
+            throw CardError(
                 .wrongSecret,
                 "The activation data does not fit this card's encrypted \(part). No try was spent. "
                     + "Check that each value belongs to this serial number.", code: code)
@@ -96,11 +124,11 @@ extension TonCard {
 
     private func replaceSeed() throws {
         try eraseSeed(effect: .firstOfPair)
-        try link.send(CoinManager.generateSeed(.factory))
+        try applets.send(CoinManager.generateSeed(.factory))
     }
 
     private func sendPassword(_ password: ActivationPassword) throws {
-        try link.selectWallet()
+        try applets.selectWallet()
         knownState = nil
         let serial = try identify()
         try keys.noteActivation(of: serial, hasEnded: false)
@@ -110,13 +138,13 @@ extension TonCard {
         try? keys.noteActivation(of: serial, hasEnded: true)
     }
 
-    private func hasActivated() throws -> Bool { try operation.mayHaveCommitted && readState().isActivated }
+    private func hasActivated() throws -> Bool { try progress.mayHaveCommitted && readState().isActivated }
 
     /// A card that lost power inside VERIFY_PASSWORD looks active. Only a MAC shows that it lacks its key.
     private func detectTornActivation() throws {
         do {
             try send(Wallet.keyCount)
-        } catch  where (error as? TonError)?.kind == .refused(.macFailures) {
+        } catch  where (error as? CardError)?.kind == .guarded(.macFailures) {
             // The card is active, which is what was asked for. The first forced MAC will tell the rest.
         }
     }

@@ -1,23 +1,41 @@
 import SmartCard
 
 extension TonCard {
-    package func chipSerialNumber() throws -> [UInt8] { try query(CoinManager.chipID) }
-    package func pinTriesLeft() throws -> Int { try query(CoinManager.triesLeft) }
-    package func maxPINTries() throws -> Int { try query(CoinManager.maxTries) }
-    package func hasSeed() throws -> Bool { try query(CoinManager.hasSeed) }
-    package func label() throws -> [UInt8] { try query(CoinManager.label) }
-    package func chipVersion() throws -> [UInt8] { try query(CoinManager.version) }
-    package func freeMemory() throws -> [UInt8] { try query(CoinManager.freeMemory) }
-    package func applications() throws -> [UInt8] { try query(CoinManager.applications) }
+    /// The secure element's own id.
+    public func chipSerialNumber() throws -> [UInt8] { try query(CoinManager.chipID) }
 
-    package func setLabel(_ label: [UInt8]) throws {
+    /// How many PIN tries are left.
+    public func pinTriesLeft() throws -> Int { try query(CoinManager.triesLeft) }
+
+    /// How many PIN tries a card starts with.
+    public func maxPINTries() throws -> Int { try query(CoinManager.maxTries) }
+
+    /// Whether the card has a seed.
+    public func hasSeed() throws -> Bool { try query(CoinManager.hasSeed) }
+
+    /// The card's label.
+    public func label() throws -> [UInt8] { try query(CoinManager.label) }
+
+    /// The secure element's version, as the card gives it.
+    public func chipVersion() throws -> [UInt8] { try query(CoinManager.version) }
+
+    /// The chip's report of its free memory, as the card gives it.
+    public func freeMemory() throws -> [UInt8] { try query(CoinManager.freeMemory) }
+
+    /// The chip's list of applications, as the card gives it.
+    public func applications() throws -> [UInt8] { try query(CoinManager.applications) }
+
+    /// Sets the label, of 32 bytes.
+    public func setLabel(_ label: [UInt8]) throws {
+        try CardError.check(label.count, of: "label", isIn: 32...32)
         try inOneTap {
             try openForWriting()
-            try link.send(CoinManager.setLabel(label))
+            try applets.send(CoinManager.setLabel(label))
         }
     }
 
-    package func changePIN(from old: PIN, to new: PIN) throws {
+    /// Changes the PIN. A wrong `old` one spends a try.
+    public func changePIN(from old: PIN, to new: PIN) throws {
         try inOneTap {
             try openForWriting()
             let advice = "Either PIN may hold now. ton.getRemainingPinTries shows how many tries there are to find out."
@@ -26,15 +44,18 @@ extension TonCard {
         }
     }
 
-    package func generateSeed(pin: PIN) throws {
+    /// Makes a seed on a card that has none.
+    public func generateSeed(pin: PIN) throws {
         try inOneTap {
             try openWalletIfSeeded()
             try send(CoinManager.generateSeed(pin))
-            if operation.serialNumber != nil { try openWallet() }
+            if expectedSerialNumber != nil { try openWallet() }
         }
     }
 
-    package func resetWallet() throws {
+    /// Erases the seed for good, and sets the factory's PIN. It needs `expectedSerialNumber`.
+    public func resetWallet() throws {
+        try Self.requireNamedCard(expectedSerialNumber, forcing: forcedGuards)
         try inOneTap {
             try openWalletIfSeeded()
             try eraseSeed(effect: .persistent)
@@ -45,21 +66,21 @@ extension TonCard {
         try bindToChip()
         var command = CoinManager.resetWallet
         command.effect = effect
-        try link.send(command)
+        try applets.send(command)
         pinGuard.forgetRejections()
     }
 
     /// Any GlobalPlatform card answers at the CoinManager's AID, so a write first makes sure of the wallet.
     private func openForWriting() throws {
-        if operation.serialNumber == nil { try openWalletIfSeeded() } else { try openWallet() }
+        if expectedSerialNumber == nil { try openWalletIfSeeded() } else { try openWallet() }
     }
 
     private func query<Reply>(_ command: Command<Reply>) throws -> Reply {
         try inOneTap {
-            if operation.serialNumber != nil { try openWallet() }
+            if expectedSerialNumber != nil { try openWallet() }
             do {
-                return try link.send(command)
-            } catch let error as TonError {
+                return try applets.send(command)
+            } catch let error as CardError {
                 // Throws in turn if this is some other GlobalPlatform card.
                 try openWalletIfSeeded()
                 throw error
@@ -68,6 +89,6 @@ extension TonCard {
     }
 
     private func inOneTap<Value>(_ body: () throws -> Value) throws -> Value {
-        try withoutResuming(because: "A CoinManager command is not repeated unasked. Call again.", body)
+        try perform { try withoutResuming(because: "A CoinManager command is not repeated unasked. Call again.", body) }
     }
 }

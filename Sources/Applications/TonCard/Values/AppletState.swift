@@ -1,9 +1,14 @@
 /// Where the wallet applet is in its life.
-package enum AppletState: String, CaseIterable, Sendable {
+public enum AppletState: String, CaseIterable, Sendable {
+    /// In use.
     case active
+    /// Awaits activation.
     case new
+    /// Not personalised by the factory.
     case installed
+    /// In use, with an unfinished delete.
     case deleting
+    /// Dead for good.
     case blocked
 
     init?(cardByte: UInt8) {

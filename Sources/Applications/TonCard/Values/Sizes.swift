@@ -4,6 +4,7 @@ package enum Sizes {
     package static let messageWithIndex = 1...178
     package static let hdIndex = 0...Int(Int32.max)
     package static let key = 1...8192
+    package static let keyID = 32...32
     package static let keyCount = 0...1023
     package static let keyIndex = 0...1022
     package static let keyStore = 0...32767

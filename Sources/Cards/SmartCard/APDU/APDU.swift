@@ -1,7 +1,7 @@
 import Bytes
 
-/// The fields of a command APDU (ISO 7816-4).
-package struct APDU: Equatable, Sendable {
+/// A command APDU (ISO 7816-4, 5.1).
+public struct APDU: Equatable, Sendable {
     package static let maxShortLc = 255
     package static let maxShortLe = 256
     /// A header, Lc, the data and Le.
@@ -9,15 +9,21 @@ package struct APDU: Equatable, Sendable {
     /// In the class byte, it says that more pieces of this command follow.
     package static let chainingBit: UInt8 = 0x10
 
-    package var cla: UInt8
-    package var ins: UInt8
-    package var p1: UInt8
-    package var p2: UInt8
-    package var data: [UInt8]
-    /// How many bytes the answer may have, from 1 to 65,536; nil sends no Le.
-    package var le: Int?
+    /// The class byte.
+    public var cla: UInt8
+    /// The instruction byte.
+    public var ins: UInt8
+    /// The first parameter byte.
+    public var p1: UInt8
+    /// The second parameter byte.
+    public var p2: UInt8
+    /// The command data field, of Lc bytes: at most 65,535.
+    public var data: [UInt8]
+    /// How many bytes the response may have, from 1 to 65,536. Nil sends no Le.
+    public var le: Int?
 
-    package init(cla: UInt8, ins: UInt8, p1: UInt8 = 0, p2: UInt8 = 0, data: [UInt8] = [], le: Int? = nil) {
+    /// From its fields.
+    public init(cla: UInt8, ins: UInt8, p1: UInt8 = 0, p2: UInt8 = 0, data: [UInt8] = [], le: Int? = nil) {
         self.cla = cla
         self.ins = ins
         self.p1 = p1
@@ -27,7 +33,7 @@ package struct APDU: Equatable, Sendable {
     }
 
     /// Parses the short or the extended form.
-    package init(parsing bytes: [UInt8]) throws(MalformedBytes) {
+    public init(parsing bytes: [UInt8]) throws {
         var reader = ByteReader(bytes)
         self.init(cla: try reader.byte(), ins: try reader.byte(), p1: try reader.byte(), p2: try reader.byte())
         let isExtended = bytes.count > 5 && bytes[4] == 0
@@ -58,8 +64,8 @@ package struct APDU: Equatable, Sendable {
         return (pieces.dropLast().map { APDU(cla: cla | Self.chainingBit, ins: ins, p1: p1, p2: p2, data: $0) }, last)
     }
 
-    /// The short form wherever it can hold the command.
-    package var encoded: [UInt8] {
+    /// Its bytes, in the short form wherever that can hold them, and else with extended length.
+    public var encoded: [UInt8] {
         let width = isExtended ? 2 : 1
         var bytes = [cla, ins, p1, p2]
         if isExtended { bytes.append(0) }
@@ -69,28 +75,34 @@ package struct APDU: Equatable, Sendable {
     }
 }
 
-/// A card's answer.
-package struct ResponseAPDU: Equatable, Sendable {
-    package var data: [UInt8]
-    package var status: StatusWord
+/// A response APDU (ISO 7816-4, 5.1).
+public struct ResponseAPDU: Equatable, Sendable {
+    /// The response data field.
+    public var data: [UInt8]
+    /// SW1 and SW2.
+    public var status: StatusWord
 
-    package init(_ data: [UInt8] = [], status: StatusWord = .success) {
+    /// From its fields.
+    public init(_ data: [UInt8] = [], status: StatusWord = .success) {
         self.data = data
         self.status = status
     }
 
-    package init(parsing bytes: [UInt8]) throws(BadResponse) {
+    /// The last two bytes are the status word.
+    public init(parsing bytes: [UInt8]) throws(BadResponse) {
         guard bytes.count >= 2 else { throw BadResponse.noStatusWord }
         self.init(
             Array(bytes[..<(bytes.count - 2)]), status: StatusWord(bytes[bytes.count - 2], bytes[bytes.count - 1]))
     }
 
-    package var encoded: [UInt8] { data + status.bytes }
+    /// Its bytes.
+    public var encoded: [UInt8] { data + status.bytes }
 }
 
-/// An answer that breaks ISO 7816-4 itself, whatever the application.
-package enum BadResponse: Error {
+/// A response that breaks ISO 7816-4 itself, whatever the application.
+public enum BadResponse: Error {
+    /// It has fewer than two bytes.
     case noStatusWord
-    /// More 61xx rounds or bytes than `CardChannel.exchange` follows.
+    /// Its 61xx go on for over 1,024 rounds or 1 MiB.
     case endless
 }

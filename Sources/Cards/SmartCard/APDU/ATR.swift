@@ -1,5 +1,5 @@
-/// A card's answer to reset.
-package struct ATR: Equatable, Sendable {
+/// A card's answer to reset (ISO 7816-3, 8), or what a reader makes up for a contactless card (PC/SC part 3).
+public struct ATR: Equatable, Sendable {
     /// What this project's virtual cards answer, so that they are known even through pcscd. A storage tag cannot: its
     /// ATR is what tells programs how to read it.
     package static let simulated = ATR(contactless: Array("cardpipe-sim".utf8))
@@ -7,9 +7,11 @@ package struct ATR: Equatable, Sendable {
     /// What comes before a storage tag's standard and name.
     private static let storagePrefix: [UInt8] = [0x80, 0x4F, 0x0C, 0xA0, 0x00, 0x00, 0x03, 0x06]
 
-    package let bytes: [UInt8]
+    /// From TS on.
+    public let bytes: [UInt8]
 
-    package init(_ bytes: [UInt8]) { self.bytes = bytes }
+    /// It takes any bytes.
+    public init(_ bytes: [UInt8]) { self.bytes = bytes }
 
     /// The ATR that a reader makes up for an ISO 14443-4 card (PC/SC part 3).
     private init(contactless historicalBytes: [UInt8]) {

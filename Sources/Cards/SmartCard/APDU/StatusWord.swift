@@ -1,8 +1,9 @@
 import Bytes
 
-/// SW1 and SW2, the two bytes that end every answer (ISO 7816-4).
-package struct StatusWord: Hashable, Sendable, ExpressibleByIntegerLiteral, CustomStringConvertible {
-    package static let success: StatusWord = 0x9000
+/// SW1 and SW2, the two bytes that end every response. The names are those of ISO 7816-4, 5.6.
+public struct StatusWord: Hashable, Sendable, ExpressibleByIntegerLiteral, CustomStringConvertible {
+    /// 9000.
+    public static let success: StatusWord = 0x9000
     package static let wrongLength: StatusWord = 0x6700
     /// A PIN, a key or a touch is missing.
     package static let securityStatusNotSatisfied: StatusWord = 0x6982
@@ -17,15 +18,19 @@ package struct StatusWord: Hashable, Sendable, ExpressibleByIntegerLiteral, Cust
     package static let classNotSupported: StatusWord = 0x6E00
     package static let noPreciseDiagnosis: StatusWord = 0x6F00
 
-    package let sw1: UInt8
-    package let sw2: UInt8
+    /// The first byte.
+    public let sw1: UInt8
+    /// The second byte.
+    public let sw2: UInt8
 
-    package init(_ sw1: UInt8, _ sw2: UInt8) {
+    /// From its two bytes.
+    public init(_ sw1: UInt8, _ sw2: UInt8) {
         self.sw1 = sw1
         self.sw2 = sw2
     }
 
-    package init(integerLiteral value: UInt16) { self.init(UInt8(value >> 8), UInt8(value & 0xFF)) }
+    /// As in `0x6A82`.
+    public init(integerLiteral value: UInt16) { self.init(UInt8(value >> 8), UInt8(value & 0xFF)) }
 
     /// Whether it ends an answer as ISO 7816-3 allows: 6x or 9x, but not 60, nor 61 which only promises one.
     package var isWellFormed: Bool { (0x62...0x6F).contains(sw1) || sw1 & 0xF0 == 0x90 }
@@ -36,5 +41,6 @@ package struct StatusWord: Hashable, Sendable, ExpressibleByIntegerLiteral, Cust
     package var announcedLength: Int { sw2 == 0 ? 256 : Int(sw2) }
 
     package var bytes: [UInt8] { [sw1, sw2] }
-    package var description: String { bytes.hex }
+    /// Four hex digits.
+    public var description: String { bytes.hex }
 }

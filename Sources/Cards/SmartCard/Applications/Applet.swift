@@ -3,7 +3,7 @@ import Bytes
 /// One of a card's several applications. No command goes to it until it has been selected in this transaction: the same
 /// bytes that read in one application can wipe another.
 package final class Applet {
-    package let connection: any CardConnection
+    package let connection: CardConnection
     private let name: String
     private let aids: [[UInt8]]
     private let returnsFCI: Bool
@@ -13,7 +13,7 @@ package final class Applet {
 
     /// `name` is what a card without it is not. The `aids` are tried in order. Some cards, the TON card too, answer 9000 to
     /// any id, so an application that `returnsFCI` with data is not known by a bare 9000.
-    package init(_ name: String, aids: [[UInt8]], returnsFCI: Bool = false, on connection: any CardConnection) {
+    package init(_ name: String, aids: [[UInt8]], returnsFCI: Bool = false, on connection: CardConnection) {
         self.returnsFCI = returnsFCI
         self.name = name
         self.aids = aids
@@ -67,7 +67,8 @@ package final class Applet {
             throw CardError(.missedTouch, "The reader gave up while the key waited for a touch. Call again.")
         }
         // A YubiKey says what it says of a missing PIN. The others are CanoKey's words.
-        let isMissed = answer.status == 0x6600 || (answer.status == .conditionsOfUseNotSatisfied && command.touch == .certain)
+        let isMissed =
+            answer.status == 0x6600 || (answer.status == .conditionsOfUseNotSatisfied && command.touch == .certain)
         guard command.touch == .never || !isMissed else { throw CardError.missedTouch(command.touch) }
         return answer
     }
@@ -121,7 +122,7 @@ extension ResponseAPDU {
         if status == .success { return data }
         if status == .securityStatusNotSatisfied, command.touch != .never { throw .missedTouch(command.touch) }
         let cause = status == .notEnoughMemory ? "has no room for" : "refused"
-        throw CardError(.declined(status), "The card \(cause) \(command.name) (\(status)).")
+        throw CardError(.declined, "The card \(cause) \(command.name) (\(status)).", status: status)
     }
 }
 

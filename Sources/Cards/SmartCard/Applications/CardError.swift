@@ -1,32 +1,65 @@
-/// Why an application's operation on a card has failed.
-package struct CardError: Error {
-    package enum Kind: Sendable {
-        /// The card refused a command. A tag gives no status of its own.
-        case declined(StatusWord?)
+/// Why an application's operation on a card has failed, or was not attempted.
+public struct CardError: Error, CustomStringConvertible {
+    /// What went wrong, in a form to branch on.
+    public enum Kind: Equatable, Sendable {
+        /// The card refused a command.
+        case declined
+        /// The card's state does not allow this.
         case wrongState
+        /// The card's response makes no sense.
         case badResponse
+        /// The card rejected the PIN, now or earlier.
+        case wrongPIN
+        /// No PIN tries are left.
+        case pinBlocked
+        /// A password or another secret does not fit.
         case wrongSecret
+        /// The host lacks a key that this card's commands need.
+        case missingKey
+        /// What was asked for does not exist.
         case notFound
+        /// It exists already.
         case alreadyExists
+        /// Data is damaged.
         case corrupt
+        /// What the host keeps about the card cannot be read or written.
+        case storage
         /// The card, its reader or cardpipe lacks what it takes.
         case unavailable
+        /// The key was not touched in time.
         case missedTouch
-        /// The guard of this name stopped it.
-        case guarded(String)
-        /// The param of this name does not suit this card.
+        /// This guard stopped it.
+        case guarded(Guard)
+        /// The argument of this name does not suit this card.
         case badParam(String)
+        /// The argument of this name is longer than this card takes.
         case tooLong(param: String, bytes: Int, maxBytes: Int)
     }
 
-    package let kind: Kind
+    /// What went wrong.
+    public package(set) var kind: Kind
     /// What happened and what to do. It holds nothing that the card stores.
-    package let message: String
+    public package(set) var message: String
+    /// SW1 and SW2, if the card refused a command.
+    public package(set) var status: StatusWord?
+    /// Of a PIN, if the card has told.
+    public package(set) var triesLeft: Int?
+    /// What only one application has to add, under the names that a host sees.
+    package var details: [(name: String, value: String)] = []
 
-    package init(_ kind: Kind, _ message: String) {
+    package init(_ kind: Kind, _ message: String, status: StatusWord? = nil) {
         self.kind = kind
         self.message = message
+        self.status = status
     }
+
+    /// The message.
+    public var description: String { message }
+}
+
+extension Error {
+    /// The status word, if this is a card's refusal of a command.
+    package var cardStatus: StatusWord? { (self as? CardError)?.status }
 }
 
 /// Refusals that the keys of all cards share. They come before any PIN is sent.

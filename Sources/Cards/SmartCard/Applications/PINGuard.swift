@@ -33,14 +33,14 @@ package final class PINGuard {
     /// What tells the card from others, once it shows that. pcscd can miss a quick swap of two cards.
     package var cardID: String?
 
-    private let connection: any CardConnection
+    private let connection: CardConnection
     private let pinName: String
     private let readTries: () throws -> Int
     /// The card has at least this many. Nil until it has been asked in this transaction.
     private var knownTries: Int?
 
     /// `pinName` tells this PIN from the card's others. `readTries` asks the card, and must spend no try.
-    package init(on connection: any CardConnection, pinName: String, readTries: @escaping () throws -> Int) {
+    package init(on connection: CardConnection, pinName: String, readTries: @escaping () throws -> Int) {
         self.connection = connection
         self.pinName = pinName
         self.readTries = readTries
@@ -121,17 +121,18 @@ package final class PINGuard {
     }
 }
 
-extension PINGuard.Refusal {
-    /// What happened, for a user. An application adds how its own card is unblocked.
-    package var message: String {
-        let tries = triesLeft.map { " Tries left: \($0)." } ?? ""
-        return switch reason {
-        case _ where triesLeft == 0, .blocked: "The PIN is locked."
-        case .wrong: "The PIN is wrong." + tries
+extension CardError {
+    /// An application adds how its own card is unblocked.
+    package init(_ refusal: PINGuard.Refusal) {
+        let tries = refusal.triesLeft.map { " Tries left: \($0)." } ?? ""
+        switch refusal.reason {
+        case _ where refusal.triesLeft == 0, .blocked: self.init(.pinBlocked, "The PIN is locked.")
+        case .wrong: self.init(.wrongPIN, "The PIN is wrong." + tries)
         case .rejectedBefore:
-            "The card has rejected this PIN, so it is not sent again until the card is lifted." + tries
-        case .lastTry:
-            "The card has one PIN try left, so no PIN was sent. To go ahead anyway, pass force: [\"lastPinTry\"]."
+            self.init(
+                .wrongPIN, "The card has rejected this PIN, so it is not sent again until the card is lifted." + tries)
+        case .lastTry: self = Guard.lastPinTry.refusal(because: "The card has one PIN try left, so no PIN was sent.")
         }
+        triesLeft = refusal.triesLeft
     }
 }

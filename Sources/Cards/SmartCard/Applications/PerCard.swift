@@ -1,18 +1,14 @@
-/// What a request notes of its progress on one card, so that it can go on after a removal.
+/// What one operation notes of its progress on one card, so that it can go on after a removal.
 ///
-/// A card that cannot be recognised gets a new session, and may be another card. So it gets new notes too.
-package final class PerCard<Progress> {
-    private let start: () -> Progress
-    private weak var owner: (any CardSession)?
-    private var progress: Progress?
+/// The connection starts new notes for each operation, and whenever the card in hand may be another one.
+package final class PerCard {
+    private var notes: [AnyObject] = []
 
-    package init(_ start: @escaping @autoclosure () -> Progress) { self.start = start }
-
-    package subscript(session: any CardSession) -> Progress {
-        if let progress, owner === session { return progress }
-        let fresh = start()
-        owner = session
-        progress = fresh
-        return fresh
+    /// The note of this type, which `start` makes on first use.
+    package func note<Note: AnyObject>(_ start: () -> Note) -> Note {
+        if let known = notes.lazy.compactMap({ $0 as? Note }).first { return known }
+        let note = start()
+        notes.append(note)
+        return note
     }
 }

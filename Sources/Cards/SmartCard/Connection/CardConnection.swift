@@ -1,68 +1,62 @@
-import Bytes
-import JSONRPC
-import Posix
-import SmartCard
-
-/// One request's dealings with its card, over as many transactions as it takes. Every APDU passes through here.
-package final class Tap: CardConnection {
-    /// A card in hand, and the ways back to the desk.
-    struct Transaction {
-        let port: ReaderPort
-        let card: Reader.Card
-        /// Tells the desk that this is the card that the request was waiting for.
-        let confirm: () -> Void
-        /// Has the desk look at the request when an answer is due.
-        let watch: (Instant) -> Void
+/// The card that a piece of work is about. It outlasts the card's removal, and every APDU passes through it.
+///
+/// `withCard` makes one. Hand it to an application, such as `TonCard` or `Passport`, inside that closure and no later.
+public final class CardConnection {
+    /// What is known of the present run of an operation.
+    struct Run {
+        var isConfirmed = false
+        /// Whether the card in hand has given a well-formed response.
+        var hasAnswered = false
+        /// What has ended the run. Code that catches it and goes on gets it again.
+        var failure: (any Error)?
     }
 
-    /// How one run of the tap phase ended, if not with an error.
-    enum Ending {
-        case finished(next: Phase)
-        case interrupted
-        case passedOver(any Error)
-        case needsPerson
-    }
+    /// The card in hand, or the last one.
+    var link: CardLink
+    var run = Run()
+    var isAttempting = false
+    var sessions: [any CardSession] = []
+    /// What the present operation has noted of its progress on this card.
+    package internal(set) var perCard = PerCard()
+    /// How many failed exchanges the work has got over.
+    var faults = 0
 
-    /// How often one request gets over a failed exchange. Each costs a reset, and the work since its last start.
-    private static let maxFaults = 3
+    // Any of these three commits the work to its card.
+    var hasFinishedOperation = false
+    /// The user has been asked for this card's PIN, which no other card may get.
+    var hasPaused = false
+    private(set) var mayHaveChangedCard = false
 
-    /// Nothing signals that a key waits. One that has not answered by then is taken to, as ykman takes it.
-    private static let touchSuspicion = Duration.milliseconds(500)
+    /// Waits for a card, for `perform`. Nil where a scheduler does that between calls of `attempt`.
+    var nextCard: ((TapReason) throws -> CardLink)?
+    package weak var delegate: (any CardConnectionDelegate)?
+    private var isBetweenPair = false
 
-    package let request: Request
-    private var transaction: Transaction
-    private var sessions: [any CardSession] = []
-    private var isConfirmed = false
-    private var hasFinishedStep = false
-    /// Whether the user has been asked for this card's PIN, which no other card may get.
-    private var hasAskedPerson = false
-    private var faults = 0
-    /// Whether the card in hand has given this request a well-formed answer.
-    private var hasAnswered = false
-    /// What has ended this run. Code that catches it and goes on gets it again.
-    private var ending: (any Error)?
+    package init(on link: CardLink) { self.link = link }
 
-    /// Lets a chain turn its steps' progress into its own.
-    var scaleProgress: (Notifications.Progress) -> Notifications.Progress = { $0 }
-    /// What the last run asked of the reader's hold, and whether the card outlasted it.
-    private(set) var holdChanges: [Hold.Change] = []
-    var hasLostCard: Bool { ending as? Interruption == .removal }
+    /// The card's answer to reset.
+    public var atr: ATR { link.atr }
+    package var insertion: Insertion { link.insertion }
+    /// False if the reader says that it takes only short APDUs, or has failed over an extended one.
+    package var carriesExtendedAPDUs: Bool { link.carriesExtendedAPDUs }
+    package var hasLostCard: Bool { run.failure as? Interruption == .removal }
 
-    init(for request: Request, in transaction: Transaction) {
-        self.request = request
-        self.transaction = transaction
-    }
+    // MARK: Sessions
 
-    package var reader: String { transaction.port.reader }
-    package var occupant: Reader.Card { transaction.card }
-
-    /// The request's session of this type, which `open` makes on first use. It takes the card over from the others.
+    /// The work's session of this type, which `open` makes on first use. It takes the card over from the others.
     package func session<Session: CardSession>(_ open: () -> Session) -> Session {
-        let existing = sessions.lazy.compactMap { $0 as? Session }.first
-        let session = existing ?? open()
-        if existing == nil { sessions.append(session) }
-        forgetSelections(except: session)
+        let session = sessions.lazy.compactMap { $0 as? Session }.first ?? open()
+        takeOver(for: session)
         return session
+    }
+
+    /// Gives the card to this session. Returns true if that is new here, as it is again after a fresh start.
+    @discardableResult
+    package func takeOver(for session: any CardSession) -> Bool {
+        forgetSelections(except: session)
+        guard !sessions.contains(where: { $0 === session }) else { return false }
+        sessions.append(session)
+        return true
     }
 
     /// Must precede commands that go round the sessions, or round all but `owner`.
@@ -70,182 +64,81 @@ package final class Tap: CardConnection {
         for session in sessions where session !== owner { session.forgetSelection() }
     }
 
-    /// Keeps the transaction open after the request, until the reader has been idle this long.
-    package func hold(whileIdleFor idle: Duration) { holdChanges.append(.hold(idle: idle)) }
-
-    /// Says that a chain's step has finished on the card, which then cannot be swapped for another.
-    func finishStep() { hasFinishedStep = true }
-
-    /// Sessions refer to their line, so this must end every request.
-    func close() { sessions = [] }
-
-    // MARK: One run
-
-    /// Runs `work` from its start, and only if this is the card that the request is bound to.
-    func attempt(_ work: (Tap) throws -> Phase, in next: Transaction) throws -> Ending {
-        let isSameInsertion = next.card == transaction.card
-        transaction = next
-        isConfirmed = false
-        hasAnswered = false
-        holdChanges = []
-        request.hasCard = true
-        defer { request.hasCard = false }
-        guard isSameInsertion || mayStartAgain else { throw Self.unknownCard(after: .removal) }
-
-        let isUnknown = !canRecogniseCard
-        do {
-            return try runGettingOverFaults(work)
-        } catch Interruption.removal {
-            guard mayStartAgain else { throw Self.unknownCard(after: .removal) }
-            return .interrupted
-        } catch is Request.NeedsPerson {
-            hasAskedPerson = true
-            return .needsPerson
-        } catch let wrong as WrongCard where isUnknown && !isTiedToCard {
-            sessions = []
-            return .passedOver(wrong)
-        } catch  where error.isOfTransport && !hasAnswered && !(isUnknown && isTiedToCard) {
-            // It may be no card of the user's at all, as a modem's SIM is. The schedule knows whether there are others.
-            guard isUnknown || next.card.mayBeFixed else { throw error }
-            return .passedOver(error)
-        }
+    /// Says that an operation has finished on the card, which then cannot be swapped for another.
+    package func finishOperation() {
+        hasFinishedOperation = true
+        perCard = PerCard()
     }
 
-    private func runGettingOverFaults(_ work: (Tap) throws -> Phase) throws -> Ending {
-        var faultsHere = 0
-        while true {
-            ending = nil
-            do {
-                let result = try run(work)
-                // It never left, so no tap can bring the right one.
-                if case .passedOver = result, faultsHere > 0 {
-                    throw FinalInterruption(
-                        .fault("After a reset it answers as another card would."), reason: "Call again.")
-                }
-                return result
-            } catch Interruption.fault(let words) {
-                guard mayStartAgain else { throw Self.unknownCard(after: .fault(words)) }
-                // A card that never answers is given up sooner, and does not count against the request's own.
-                faultsHere += 1
-                if hasAnswered { faults += 1 }
-                guard hasAnswered ? faults <= Self.maxFaults : faultsHere < Self.maxFaults else {
-                    throw Interruption.fault(words)
-                }
-            }
-        }
+    /// Breaks the retain cycle between the sessions and this object. It must end all work.
+    package func close() {
+        sessions = []
+        perCard = PerCard()
     }
 
-    private func run(_ work: (Tap) throws -> Phase) throws -> Ending {
-        if canRecogniseCard {
-            guard try recognisesCard() else { return .passedOver(WrongCard.another) }
-            confirmCard()
-        } else {
-            sessions = []
-        }
-        return .finished(next: try work(self))
-    }
+    // MARK: What card code says
 
-    private static func unknownCard(after cause: Interruption) -> FinalInterruption {
-        FinalInterruption(cause, reason: "Nothing had identified the card, so the request cannot go on. Call again.")
-    }
-
-    private var mayStartAgain: Bool { canRecogniseCard || !isTiedToCard }
-    /// Whether the request could tell its card from another.
-    private var canRecogniseCard: Bool { sessions.contains(where: \.canRecogniseCard) }
-    /// Whether it has gone too far to start afresh on another card.
-    private var isTiedToCard: Bool { hasFinishedStep || hasAskedPerson || request.status.read(\.mayHaveChangedCard) }
-
-    private func recognisesCard() throws -> Bool {
-        do {
-            for session in sessions {
-                forgetSelections(except: session)
-                try session.recogniseCard()
-            }
-            return true
-        } catch  where !error.interruptsOperation {
-            // Whatever a stranger's card answers, it must not end the wait for the right one.
-            return false
-        }
-    }
-
-    // MARK: CardLine
-
-    package var atr: ATR { transaction.card.atr }
-    package var presentation: Insertion { transaction.port.insertion }
-    package var carriesExtendedAPDUs: Bool { transaction.port.carriesExtendedAPDUs }
-
-    package func transmit(_ command: CardCommand) throws -> ResponseAPDU {
-        try transaction.port.checkDeliverable(command)
-        let answer = try watching(command) {
-            try promptingForTouch(command.touch) { try transaction.port.transmit(command) }
-        }
-        let response = try ResponseAPDU(parsing: answer)
-        if response.status.isWellFormed { hasAnswered = true }
-        return response
-    }
-
-    package func reset() throws {
-        forgetSelections()
-        let port = transaction.port
-        try watching(CardCommand("RESET", [])) {
-            do throws(ReaderError) { try port.reset() } catch { throw port.diagnose(error, sending: []) }
-        }
-    }
-
+    /// Says that the card is the one that the work was waiting for.
     package func confirmCard() {
-        if !isConfirmed { transaction.confirm() }
-        isConfirmed = true
+        if !run.isConfirmed { delegate?.didConfirmCard() }
+        run.isConfirmed = true
     }
 
     package func report(done: Int, total: Int, _ activity: String) {
-        // Waiting for the host to read would keep a hand still.
-        guard !request.call.isHostBehind else { return }
-        let progress = scaleProgress(.init(done: done, total: total, message: activity))
-        request.call.notify(Notifications.progress((request.call.id, progress)))
+        delegate?.didProgress(done: done, total: total, activity)
     }
 
-    package func keepPowered(for duration: Duration?) { holdChanges.append(.power(duration)) }
+    package func keepPowered(for duration: Duration?) { delegate?.keepPowered(for: duration) }
 
-    private func promptingForTouch(_ touch: CardCommand.Touch, _ send: () throws -> [UInt8]) throws -> [UInt8] {
-        guard touch != .never else { return try send() }
-        let call = request.call
-        let prompt = Notifications.tapRequested(
-            .init(id: call.id, reason: .touch, reader: reader, isCertain: touch == .certain))
-        let due = request.status.withLock { status in
-            status.touchPrompt = .due(.now + (touch == .certain ? .zero : Self.touchSuspicion), prompt)
-            return status.promptForTouch(call, at: .now)
-        }
-        if let due { transaction.watch(due) }
-        let answer = Result { try send() }
-        if case .sent = request.status.withLock({ $0.touchPrompt.take() }),
-            let status = try? ResponseAPDU(parsing: answer.get()).status, status == .success || status.sw1 == 0x61
-        {
-            call.notify(Notifications.tapped((call.id, reader)))
-        }
-        return try answer.get()
+    /// Resets the card, which then forgets its selection and its secure session.
+    package func reset() throws {
+        forgetSelections()
+        try sending(CardCommand("RESET", [])) { _ in try link.reset() }
     }
 
-    /// Calls the reader, unless the request is cancelled, and has the desk time the call out if it never returns.
-    private func watching<Value>(_ command: CardCommand, _ call: () throws -> Value) throws -> Value {
-        if let ending { throw ending }
-        transaction.watch(try request.status.withLock { try $0.admit(command, at: .now) })
-        defer { request.status.withLock { $0.endCommand() } }
+    /// Calls the reader, unless the run is over or the work is cancelled.
+    private func sending<Value>(_ command: CardCommand, _ send: (_ status: inout StatusWord?) throws -> Value) throws
+        -> Value
+    {
+        if let failure = run.failure { throw failure }
+        let isContinuation = command.effect == .continuation
+        try delegate?.willSend(command, mayCancel: !isContinuation && !isBetweenPair)
+        if !isContinuation { isBetweenPair = command.effect == .firstOfPair }
+        if command.isPersistent { mayHaveChangedCard = true }
+
+        var status: StatusWord?
+        defer { delegate?.didSend(command, status: status) }
         do {
-            return try call()
+            return try send(&status)
         } catch {
-            ending = error
+            run.failure = error
             throw error
         }
     }
 }
 
-extension Error {
-    /// Whether the card or its reader failed below the level of any application.
-    fileprivate var isOfTransport: Bool {
-        switch self as any Error {
-        case is BadResponse, Interruption.fault, ReaderError.noAnswer: true
-        case let final as FinalInterruption: final.cause != .removal
-        default: false
+extension CardConnection: CardChannel {
+    package func transmit(_ command: CardCommand) throws -> ResponseAPDU {
+        try link.checkDeliverable(command)
+        let parsed = try sending(command) { status in
+            let bytes = try link.transmit(command)
+            let response = try? ResponseAPDU(parsing: bytes)
+            status = response?.status
+            return response
+        }
+        guard let response = parsed else { throw BadResponse.noStatusWord }
+        if response.status.isWellFormed { run.hasAnswered = true }
+        return response
+    }
+
+    /// Sends a command of your own, and follows 61xx and 6Cxx. It passes by every guard, and is never repeated.
+    public func send(_ command: APDU) throws -> ResponseAPDU {
+        guard command.data.count <= 65_535, (1...65_536).contains(command.le ?? 1) else {
+            throw CardError(.badParam("command"), "An APDU has up to 65,535 bytes of data, and an Le of 1 to 65,536.")
+        }
+        return try perform {
+            forgetSelections()
+            return try relay(command.encoded)
         }
     }
 }

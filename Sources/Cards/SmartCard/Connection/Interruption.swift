@@ -1,18 +1,19 @@
 /// A command that got no answer. It may have been carried out, and the card has lost its volatile state.
 ///
 /// It unwinds card code, which is then run again from its start.
-package enum Interruption: Error, Equatable {
+public enum Interruption: Error, Equatable {
     /// The card left.
     case removal
     /// The card is still there. The exchange failed, for this reason, and the card has been reset.
     case fault(String)
 }
 
-/// An interruption that the request must not get over by starting again.
-package struct FinalInterruption: Error {
-    package let cause: Interruption
+/// An interruption that the work must not get over by starting again.
+public struct FinalInterruption: Error {
+    /// What happened.
+    public let cause: Interruption
     /// Why not, as a sentence for the user.
-    package let reason: String
+    public let reason: String
 
     package init(_ cause: Interruption, reason: String) {
         self.cause = cause

@@ -1,5 +1,3 @@
-import SmartCard
-
 /// What a request for a reader itself may do, on that reader's thread.
 package struct ReaderHandle {
     package struct Info: Sendable {
@@ -9,7 +7,9 @@ package struct ReaderHandle {
         package let features: [ReaderFeatures.Feature]
     }
 
-    let port: ReaderPort
+    private let port: ReaderPort
+
+    package init(port: ReaderPort) { self.port = port }
 
     package func info() throws -> Info {
         let connection = try port.readerConnection()

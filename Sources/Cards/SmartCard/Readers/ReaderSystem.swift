@@ -39,7 +39,9 @@ package struct Reader: Equatable, Sendable {
     package var isMute: Bool { occupant?.isMute ?? false }
 }
 
-package enum ReaderError: Error, Equatable {
+/// A failure of a reader, or of the service behind it.
+public enum ReaderError: Error, Equatable {
+    /// pcscd is not running.
     case noService
     /// The service's client library is not installed.
     case noLibrary
@@ -47,6 +49,7 @@ package enum ReaderError: Error, Equatable {
     case serviceStuck
     /// The service and its client library speak different protocols.
     case versionMismatch
+    /// pcscd does not let this user in.
     case accessDenied
     /// Another program has the card to itself.
     case cardBusy

@@ -1,154 +1,69 @@
 import Bytes
 import Posix
-import SmartCard
 
-/// The worker's one connection to a reader and its card. That reader's thread owns it, so it may block.
-///
-/// Having just one is what rules out connecting inside our own transaction, which deadlocks pcscd.
-final class ReaderPort {
-    /// Why a card could not be opened.
-    enum Obstacle: Error, Equatable {
-        case cardLeft
-        case mute
-        case service(ReaderError)
-    }
-
-    /// One card's stay on the reader.
-    private struct Stay {
-        let card: Reader.Card
-        let presentation = Insertion()
-        var t0Mapping = T0Mapping.untried
-    }
-
-    let reader: String
-    private let system: any ReaderSystem
+/// A transport for the length of one transaction, with what lies between an APDU and the wire: T=0, readers that carry
+/// only short APDUs, and telling a removal from a fault. It also logs the card out.
+package final class CardLink {
+    let insertion: Insertion
+    private let transport: any CardTransport
+    private let limits: ReaderLimits
+    private let readFeatures: () -> ReaderFeatures?
     private let isTracing: Bool
-    private var connection: (any CardHandle)?
-    private var isInTransaction = false
-    private var stay: Stay?
-    private var limits = ReaderLimits()
-    /// The SELECT that is in force, as far as this transaction has shown.
-    private var selected: [UInt8]?
+    /// The SELECT by AID that is in force, as far as this transaction has shown.
+    private var lastSelect: [UInt8]?
 
-    init(reader: String, system: any ReaderSystem, isTracing: Bool) {
-        self.reader = reader
-        self.system = system
+    /// `readFeatures` asks the reader's driver what it can do.
+    package init(
+        over transport: any CardTransport, insertion: Insertion = Insertion(), limits: ReaderLimits = ReaderLimits(),
+        isTracing: Bool = false, readFeatures: @escaping () -> ReaderFeatures? = { nil }
+    ) {
+        self.transport = transport
+        self.insertion = insertion
+        self.limits = limits
         self.isTracing = isTracing
+        self.readFeatures = readFeatures
     }
 
-    var presentation: Insertion { stay?.insertion ?? Insertion() }
-
-    /// Drops the notes on a card that has left, which may hold PINs that it rejected.
-    func forgetCard() { stay = nil }
-
-    // MARK: Taking a card, and letting it go
-
-    /// Connects if need be, and begins a transaction.
-    func open(_ card: Reader.Card) throws(Obstacle) {
-        if stay?.card != card { stay = Stay(card: card) }
-        // A connection that was kept is useless if another program has reset the card since.
-        if (try? connection?.beginTransaction()) == nil {
-            connection = nil
-            // A card may power up only at the second try.
-            do { try connect(to: card) } catch .mute { try connect(to: card) }
-        }
-        isInTransaction = true
-        selected = nil
-    }
-
-    private func connect(to card: Reader.Card) throws(Obstacle) {
-        do {
-            let fresh = try system.connect(to: reader)
-            try fresh.beginTransaction()
-            connection = fresh
-        } catch .noAnswer {
-            throw !card.isMute && system.hasLeft(card, reader: reader) ? .cardLeft : .mute
-        } catch {
-            throw .service(error)
-        }
-    }
-
-    func release(to level: Hold.Level) {
-        if level < .transaction { logOut() }
-        // If this fails, the card has left, and has forgotten its PIN anyway.
-        if level == .none, stay?.insertion.logins.needsReset == true { try? reset() }
-        if level < .transaction, isInTransaction {
-            connection?.endTransaction()
-            isInTransaction = false
-        }
-        if level == .none { connection = nil }
-    }
-
-    /// A failure is not diagnosed: the request is over, and the reset that follows is all that is left to try.
-    private func logOut() {
-        guard isInTransaction else { return }
-        stay?.insertion.logins.logOut(selected: selected) { command in
-            let bytes = shortenedForT0(command) ?? command.bytes
-            return try? ResponseAPDU(parsing: exchange(bytes, named: command.name)).status
-        }
-    }
-
-    func reset() throws(ReaderError) {
-        guard let connection else { return }
-        selected = nil
-        let start = Instant.now
-        try connection.reset()
-        stay?.insertion.logins.needsReset = false
-        if isTracing { Log.write("reset \((.now - start).microseconds)us") }
-    }
-
-    /// A card that has left, or has no power, has nothing to forget.
-    func resetIfThere(_ card: Reader.Card) throws(ReaderError) {
-        do {
-            if !isInTransaction { try open(card) }
-        } catch .service(let error) {
-            throw error
-        } catch {
-            return
-        }
-        logOut()
-        do { try reset() } catch .noAnswer where system.hasLeft(card, reader: reader) {}
-    }
-
-    // MARK: Commands
+    var atr: ATR { transport.atr }
 
     var carriesExtendedAPDUs: Bool {
         learnFeatures()
         return limits.carriesExtendedAPDUs
     }
 
+    // MARK: Commands
+
     /// Throws for a command that cannot get to the card, so that nothing is noted as sent.
     func checkDeliverable(_ command: CardCommand) throws {
-        if stay?.card.atr.isStorageTag == true, let cla = command.bytes.first, cla != APDU.readerClass {
-            guard command.origin != .application else { throw WrongCard.storageTag }
+        if atr.isStorageTag, let cla = command.bytes.first, cla != APDU.readerClass {
+            if command.origin == .application { throw WrongCard.storageTag }
             // A proprietary class may be a vendor's own command to its reader.
-            guard cla >= 0x80 else { throw Undeliverable.forStorageTag }
+            let isInterindustry = cla < 0x80
+            if isInterindustry { throw Undeliverable.forStorageTag }
         }
         if limits.isTooLong(command.bytes) { throw Undeliverable.tooLong(bytes: command.bytes.count) }
     }
 
-    /// Throws an `Interruption` if no answer comes.
+    /// Throws an `Interruption` if no response comes.
     func transmit(_ command: CardCommand) throws -> [UInt8] {
         let isSelect = command.bytes.dropFirst().starts(with: [0xA4, 0x04])
-        if isSelect || command.origin != .application { selected = nil }
-        let answer = try deliver(command)
-        let sw1 = answer.dropLast().last
-        if isSelect, command.origin == .application, sw1 == 0x90 || sw1 == 0x61 { selected = command.bytes }
-        return answer
+        if isSelect || command.origin != .application { lastSelect = nil }
+        let response = try transmitAsTPDU(command)
+        let sw1 = response.dropLast().last
+        if isSelect, command.origin == .application, sw1 == 0x90 || sw1 == 0x61 { lastSelect = command.bytes }
+        return response
     }
 
-    private func shortenedForT0(_ command: CardCommand) -> [UInt8]? {
-        guard connection?.isT0 == true, stay?.card.atr.isContactless == false, command.origin != .hostVerbatim else {
-            return nil
-        }
-        return stay?.t0Mapping.shortened(command.bytes)
+    /// Throws an `Interruption` if the card does not come back from it.
+    func reset() throws {
+        do { try resetTransport() } catch { throw diagnose(error, sending: []) }
     }
 
-    private func deliver(_ command: CardCommand) throws -> [UInt8] {
-        guard let shortened = shortenedForT0(command) else { return try send(command.bytes, named: command.name) }
-
-        let answer = try send(shortened, named: command.name)
-        guard stay?.t0Mapping.learn(fromAnswer: answer, to: command) == true else { return answer }
+    private func transmitAsTPDU(_ command: CardCommand) throws -> [UInt8] {
+        guard let tpdu = t0TPDU(for: command) else { return try send(command.bytes, named: command.name) }
+        let response = try send(tpdu, named: command.name)
+        let wantsLe = insertion.t0Mapping.learn(fromAnswer: response, to: command)
+        guard wantsLe else { return response }
         // An application's command may have used up a challenge, so its work starts again. A host's was just refused.
         guard command.origin == .host else {
             throw Interruption.fault("The card wants an Le that T=0 has no place for.")
@@ -156,76 +71,85 @@ final class ReaderPort {
         return try send(command.bytes, named: command.name)
     }
 
+    /// Nil if the command goes as it is.
+    private func t0TPDU(for command: CardCommand) -> [UInt8]? {
+        guard transport.isT0, !atr.isContactless, command.origin != .hostVerbatim else { return nil }
+        return insertion.t0Mapping.shortened(command.bytes)
+    }
+
     private func send(_ bytes: [UInt8], named name: String) throws -> [UInt8] {
-        guard connection != nil else { throw Interruption.removal }
         do { return try exchange(bytes, named: name) } catch { throw diagnose(error, sending: bytes) }
     }
 
-    private func exchange(_ bytes: [UInt8], named name: String) throws(ReaderError) -> [UInt8] {
-        guard let connection else { throw .noAnswer("The card is not connected.") }
+    private func exchange(_ bytes: [UInt8], named name: String) throws -> [UInt8] {
         let start = isTracing ? Instant.now : nil
-        func trace(_ answer: [UInt8]) {
-            guard let start else { return }
-            let result = (try? ResponseAPDU(parsing: answer)).map { "\($0.status) in=\($0.data.count)" } ?? "no answer"
-            Log.write(
-                "apdu \(name) \(bytes.prefix(4).hex) out=\(bytes.count) -> \(result) \((.now - start).microseconds)us")
-        }
-        do {
-            let answer = try connection.transmit(bytes)
-            trace(answer)
-            limits.noteCarried(bytes, answer: answer)
-            return answer
-        } catch {
-            trace([])
-            throw error
-        }
+        var response: [UInt8] = []
+        defer { if let start { Self.trace(name, bytes, response, since: start) } }
+        response = try transport.transmit(bytes)
+        limits.noteCarried(bytes, answer: response)
+        return response
     }
 
-    /// The one place that tells a lifted card from a reader that fails. A card that is still there gets a reset, without
+    /// Only the header and the lengths, since the data may be a PIN.
+    private static func trace(_ name: String, _ command: [UInt8], _ response: [UInt8], since start: Instant) {
+        let result = (try? ResponseAPDU(parsing: response)).map { "\($0.status) in=\($0.data.count)" } ?? "no answer"
+        let time = (Instant.now - start).microseconds
+        Log.write("apdu \(name) \(command.prefix(4).hex) out=\(command.count) -> \(result) \(time)us")
+    }
+
+    // MARK: Failures
+
+    /// The one place that tells a removed card from a reader that fails. A card that is still there gets a reset, without
     /// which a T=1 link stays dead (libccid's proto-t1.c) and a tag stays idle.
-    func diagnose(_ failure: ReaderError, sending command: [UInt8]) -> any Error {
-        guard case .noAnswer(let words) = failure, let card = stay?.card else { return failure }
-        if system.hasLeft(card, reader: reader) { return Interruption.removal }
+    private func diagnose(_ failure: any Error, sending command: [UInt8]) -> any Error {
+        guard let cause = failure.causeOfMissingResponse else { return failure }
+        if transport.hasCardLeft() { return Interruption.removal }
         do {
-            try reset()
-        } catch .noAnswer {
-            if system.hasLeft(card, reader: reader) { return Interruption.removal }
-            return ReaderError.noAnswer("The card does not answer to a reset.")
+            try resetTransport()
         } catch {
-            return error
+            guard error.causeOfMissingResponse != nil else { return error }
+            if transport.hasCardLeft() { return Interruption.removal }
+            return ReaderError.noAnswer("The card does not answer to a reset.")
         }
         let isLong = command.count > APDU.maxShortLength
         if isLong { learnFeatures() }
         limits.noteFailed(command)
-        stay?.t0Mapping.learn(fromFailureOf: command)
-        return Interruption.fault(isLong ? "The reader may be unable to carry \(command.count) bytes." : words)
+        insertion.t0Mapping.learn(fromFailureOf: command)
+        return Interruption.fault(isLong ? "The reader may be unable to carry \(command.count) bytes." : cause)
     }
 
     private func learnFeatures() {
-        if limits.features == nil, let connection { limits.features = ReaderFeatures(of: connection) }
+        if limits.features == nil { limits.features = readFeatures() }
     }
 
-    // MARK: The reader itself
+    // MARK: Letting the card go
 
-    /// The card's connection if there is one, since a second would wait for the first one's transaction.
-    func readerConnection() throws(ReaderError) -> any ReaderConnection {
-        // A connection that was only kept open is useless if the card has been reset or lifted since.
-        if isInTransaction, let connection { return connection }
-        return try system.connectDirectly(to: reader)
-    }
-
-    /// The longest command that the reader carries, as far as its `features` and its failures tell.
-    func maxAPDULength(given features: ReaderFeatures) -> Int? {
-        limits.features = features
-        return limits.maxAPDULength
-    }
-
-    /// Sends a command that the reader answers itself. Nil if there is no card, without which pcscd passes none on.
-    func sendToReader(_ command: [UInt8]) throws(ReaderError) -> [UInt8]? {
-        do {
-            return try (isInTransaction ? connection : system.connect(to: reader))?.transmit(command)
-        } catch .noAnswer {
-            return nil
+    /// Sends each application's own logout. A failure is not diagnosed: it only leaves the card in need of a reset.
+    func logOut() {
+        insertion.logins.logOut(selected: lastSelect) { command in
+            try? ResponseAPDU(parsing: exchange(t0TPDU(for: command) ?? command.bytes, named: command.name)).status
         }
+    }
+
+    /// Ends the logins that only a reset ends. If that fails the card has left, and has forgotten them anyway.
+    func resetIfLoggedIn() {
+        if insertion.logins.needsReset { try? resetTransport() }
+    }
+
+    func resetTransport() throws {
+        let start = Instant.now
+        lastSelect = nil
+        try transport.reset()
+        insertion.logins.needsReset = false
+        if isTracing { Log.write("reset \((.now - start).microseconds)us") }
+    }
+}
+
+extension Error {
+    /// Nil for a failure of the reader's service, which says nothing about the card.
+    fileprivate var causeOfMissingResponse: String? {
+        guard let error = self as? ReaderError else { return "\(self)." }
+        guard case .noAnswer(let cause) = error else { return nil }
+        return cause
     }
 }

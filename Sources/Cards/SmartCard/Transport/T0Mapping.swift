@@ -1,6 +1,4 @@
-import SmartCard
-
-/// Whether a T=0 card's commands go without their Le when they also have data.
+/// How a case 4 APDU, which has both data and an Le, becomes a TPDU for a T=0 card.
 ///
 /// T=0 has no place for both (ISO 7816-3, 12.2.5), and libccid refuses them for a reader that works by characters. So
 /// the Le is left off, and the answer comes by GET RESPONSE. But behind a T=0 ATR there may also be a link that passes

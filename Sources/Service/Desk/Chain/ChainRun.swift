@@ -1,6 +1,7 @@
 import JSON
 import JSONRPC
 import Posix
+import SmartCard
 
 /// A chain on its way through its steps, as the phases of one request.
 ///
@@ -88,7 +89,7 @@ final class ChainRun {
                 try tap.request.endPhase()
                 tap.scaleProgress = progressScale
                 steps[next].phase = try work(tap)
-                tap.finishStep()
+                tap.connection.finishOperation()
             case (.prepare(_, let work), let tap?) where next <= lastCardStep,
                 (.finish(_, let work), let tap?) where next < lastCardStep:
                 try tap.request.endPhase()

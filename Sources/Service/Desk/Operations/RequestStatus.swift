@@ -20,7 +20,7 @@ struct RequestStatus {
 
     var cancellation: RPCError?
     var touchPrompt: TouchPrompt?
-    private(set) var mayHaveChangedCard = false
+    private var mayHaveChangedCard = false
     private(set) var inFlight: InFlight?
     private var mayHaveChangedHome = false
     private var advice: String?
@@ -33,13 +33,13 @@ struct RequestStatus {
     var defersCancel: Bool { isCommitted || isInPair }
 
     /// Lets a command go to the card, and returns when its answer is due.
-    mutating func admit(_ command: CardCommand, at time: Instant) throws -> Instant {
+    mutating func admit(_ command: CardCommand, mayCancel: Bool, at time: Instant) throws -> Instant {
+        if mayCancel, cancellation != nil { throw Cancelled() }
         if command.effect != .continuation {
-            guard cancellation == nil || isBetweenPair else { throw Cancelled() }
             isInPair = isBetweenPair || command.effect == .firstOfPair
             isBetweenPair = command.effect == .firstOfPair
         }
-        if command.effect == .persistent || command.effect == .firstOfPair { mayHaveChangedCard = true }
+        if command.isPersistent { mayHaveChangedCard = true }
         advice = command.advice ?? advice
         inFlight = InFlight(timeout: command.timeout, deadline: time + command.timeout)
         return time + command.timeout

@@ -42,8 +42,6 @@ final class Runner: Sendable {
         progress = Monitor(Progress(phase: phase, request: RequestContext(call: call, status: status, prompt: prompt)))
     }
 
-    deinit { progress.read { $0.tap?.close() } }
-
     /// Runs phases for as long as they belong to this queue, so that no later request comes between them.
     func run(on queue: HostQueue) -> TurnEnd {
         progress.withLock { progress in
@@ -69,13 +67,13 @@ final class Runner: Sendable {
         progress.withLock { progress in
             let tap = progress.tap ?? Tap(for: progress.request, in: transaction)
             progress.tap = tap
-            let end = Self.tap(&progress, tap, in: transaction)
+            let end = Self.runTapPhase(&progress, tap, in: transaction)
             return CardReport(
-                end: end, holdChanges: tap.holdChanges, hasLostCard: tap.hasLostCard)
+                end: end, holdChanges: tap.holdChanges, hasLostCard: tap.connection.hasLostCard)
         }
     }
 
-    private static func tap(
+    private static func runTapPhase(
         _ progress: inout Progress, _ tap: Tap, in transaction: Tap.Transaction
     ) -> TurnEnd {
         let phase = progress.phase
@@ -84,9 +82,9 @@ final class Runner: Sendable {
             try progress.act()
             switch try tap.attempt(work, in: transaction) {
             case .finished(let next): progress.phase = next
-            case .interrupted: return .interrupted
+            case .cardRemoved: return .interrupted
             case .passedOver(let reason): return .passedOver(reason)
-            case .needsPerson:
+            case .paused:
                 progress.phase = .prepare(on: .questions) { request in
                     try request.workWithoutCard.take()?()
                     return phase

@@ -1,15 +1,16 @@
 import JSONRPC
 import Posix
+import SmartCard
 
 /// What a subscriber wants read from each card that comes.
 package protocol CardScanner: Sendable {
     /// Reads the card, and sets the news as soon as it has any. That is sent when it ends, also with an error.
-    func scan(_ card: Tap, news: (@escaping @Sendable (RPCError?) -> Notification) -> Void) throws
+    func scan(_ tap: Tap, news: (@escaping @Sendable (RPCError?) -> Notification) -> Void) throws
 }
 
 /// One subscription's scanning. A scan waits for its turn at the reader, and never for a card.
 final class Scans: Sendable {
-    /// Left with a card that has been scanned. Two quick taps would otherwise both find the second card.
+    /// A note on each insertion that has been scanned. Two quick taps would otherwise both find the second card.
     private struct Mark {
         weak var scans: Scans?
     }
@@ -27,18 +28,17 @@ final class Scans: Sendable {
 
     func scanCard(on reader: String) {
         let news = Monitor<(@Sendable (RPCError?) -> Notification)?>(nil)
-        let phase = Phase.tap { [self] card in
-            guard isWanted.read({ $0 }), card.insertion[Mark.self]?.scans !== self else { return .done([:]) }
-            try scanner.scan(card) { latest in news.withLock { $0 = latest } }
-            card.insertion[Mark.self] = Mark(scans: self)
-            return .done([:])
+        func scan(_ tap: Tap) throws {
+            let insertion = tap.connection.insertion
+            guard isWanted.read({ $0 }), insertion[Mark.self]?.scans !== self else { return }
+            try scanner.scan(tap) { latest in news.withLock { $0 = latest } }
+            insertion[Mark.self] = Mark(scans: self)
         }
-        let call = try? Call.local { [self] outcome in
+        _ = try? desk.run(onCardIn: reader, scan) { [self] outcome in
             guard let news = news.read({ $0 }) else { return }
             let error: RPCError? = if case .failure(let error) = outcome { error } else { nil }
             isWanted.read { if $0 { sink.notify(news(error)) } }
         }
-        if let call { desk.run(phase, on: reader, for: call) }
     }
 
     func stop() {

@@ -1,14 +1,9 @@
 import Posix
+import SmartCard
 
-/// How firmly the worker keeps a card between requests. An idle worker keeps none, unless a request asked for it.
+/// How much of a card the worker keeps between requests. An idle worker keeps none, unless a request asked for it.
 struct Hold {
-    enum Level: Comparable {
-        case none
-        /// Keeps the card powered, and lets other programs at it.
-        case connection
-        /// Keeps other programs out.
-        case transaction
-    }
+    typealias Level = ReaderPort.Level
 
     enum Change {
         /// Keep the transaction until the reader has been idle this long.

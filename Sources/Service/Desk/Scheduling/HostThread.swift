@@ -3,7 +3,7 @@ import Posix
 /// The jobs that wait for one `HostQueue`, with its thread.
 final class HostThread {
     let queue: HostQueue
-    let thread = SerialThread()
+    private let thread = SerialThread()
     /// A job stays here while it runs.
     var jobs = JobList()
     /// It may have been answered already, by a cancel that did not wait for it.
@@ -13,6 +13,8 @@ final class HostThread {
     private var followers: ArraySlice<(sequence: Int, ticket: Int)> = []
 
     init(queue: HostQueue) { self.queue = queue }
+
+    func run(_ work: @escaping @Sendable () -> Void) { thread.run(work) }
 
     var isEmpty: Bool { running == nil && jobs.isEmpty && followers.isEmpty }
 

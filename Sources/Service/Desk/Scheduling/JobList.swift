@@ -7,7 +7,7 @@ struct JobList {
     private var order: ArraySlice<Int> = []
 
     var isEmpty: Bool { tickets.isEmpty }
-    var jobs: [Job] { order.compactMap { tickets[$0]?.job }.filter { !$0.isSettled } }
+    var unsettled: [Job] { order.compactMap { tickets[$0]?.job }.filter { !$0.isSettled } }
 
     subscript(sequence: Int) -> Job? { tickets[sequence]?.job }
 

@@ -30,7 +30,7 @@ final class JobQueue {
         reader == job.reader && application == job.application && isBackground == job.isBackground && isRaw == job.isRaw
     }
 
-    private var waiting: [Job] { jobs.jobs.filter(\.isReadyForCard) }
+    private var waiting: [Job] { jobs.unsettled.filter(\.isReadyForCard) }
 
     /// Must be told of each job that has become ready for a card, for the first time or again.
     func inform(_ job: Job) { uninformed.append(job) }
@@ -54,7 +54,8 @@ final class JobQueue {
             guard let deadline = job.wait.deadline else { continue }
             guard deadline > now else {
                 fail(
-                    job, with: job.wait.expiry(in: availability, wanting: application, isUnnamedRaw: isRaw && reader == nil))
+                    job,
+                    with: job.wait.expiry(in: availability, wanting: application, isUnnamedRaw: isRaw && reader == nil))
                 continue
             }
             earliestDeadline = min(deadline, earliestDeadline ?? deadline)

@@ -1,6 +1,7 @@
 import JSON
 import JSONRPC
 import Posix
+import SmartCard
 
 /// A request that waits for no card, but comes after the earlier ones for its reader. It lives under the desk's lock.
 final class ReaderTask {

@@ -38,6 +38,9 @@ final class ReaderThread {
         self.thread = thread
     }
 
+    /// Runs blocking work on this reader's own thread.
+    func run(_ work: @escaping @Sendable (ReaderPort) -> Void) { thread.run(work) }
+
     /// Whether a request that names this reader, or none, means this reader thread.
     func answers(to reader: String?) -> Bool { reader == nil || reader == name }
 

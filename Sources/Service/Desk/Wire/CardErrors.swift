@@ -86,20 +86,33 @@ extension Undeliverable: WireError {
 
 extension CardError: WireError {
     package var rpcError: RPCError {
-        switch kind {
-        case .declined(let status): RPCError(.cardError, message, ["sw": status.map { "\($0)" }])
-        case .wrongState: RPCError(.wrongState, message)
-        case .badResponse: RPCError(.badResponse, message)
-        case .wrongSecret: RPCError(.wrongSecret, message)
-        case .notFound: RPCError(.notFound, message)
-        case .alreadyExists: RPCError(.alreadyExists, message)
-        case .corrupt: RPCError(.corrupt, message)
-        case .unavailable: RPCError(.unavailable, message)
-        case .missedTouch: RPCError(.timeout, message, ["reason": "touch"])
-        case .guarded(let name): RPCError(.refused, message, ["guard": .string(name)])
-        case .badParam(let name): .invalidParam(name, message)
+        let (wireKind, members) = kind.onTheWire
+        let common: JSONObject = ["sw": status.map { "\($0)" }, "triesLeft": triesLeft.map { JSON($0) }]
+        let own = JSONObject(details.map { ($0.name, .string($0.value)) })
+        return RPCError(wireKind, message, common.merging(own).merging(members))
+    }
+}
+
+extension CardError.Kind {
+    fileprivate var onTheWire: (kind: ErrorKind, members: JSONObject) {
+        switch self {
+        case .declined: (.cardError, [:])
+        case .wrongState: (.wrongState, [:])
+        case .badResponse: (.badResponse, [:])
+        case .wrongPIN: (.wrongPin, [:])
+        case .pinBlocked: (.pinBlocked, [:])
+        case .wrongSecret: (.wrongSecret, [:])
+        case .missingKey: (.missingKey, [:])
+        case .notFound: (.notFound, [:])
+        case .alreadyExists: (.alreadyExists, [:])
+        case .corrupt: (.corrupt, [:])
+        case .storage: (.storage, [:])
+        case .unavailable: (.unavailable, [:])
+        case .missedTouch: (.timeout, ["reason": "touch"])
+        case .guarded(let check): (.refused, ["guard": .string(check.name)])
+        case .badParam(let name): (.invalidParams, ["param": .string(name)])
         case .tooLong(let name, let bytes, let maxBytes):
-            .invalidParam(name, message, ["bytes": JSON(bytes), "maxBytes": JSON(maxBytes)])
+            (.invalidParams, ["param": .string(name), "bytes": JSON(bytes), "maxBytes": JSON(maxBytes)])
         }
     }
 }
@@ -145,16 +158,5 @@ extension BadResponse: WireError {
             case .endless: "does not end"
             }
         return RPCError(.badResponse, "The card's answer \(problem). Tap it again, or try another reader.")
-    }
-}
-
-extension PINGuard.Refusal: WireError {
-    package var rpcError: RPCError {
-        let tries = triesLeft.map { JSON($0) }
-        return switch reason {
-        case _ where triesLeft == 0, .blocked: RPCError(.pinBlocked, message, ["triesLeft": 0])
-        case .wrong, .rejectedBefore: RPCError(.wrongPin, message, ["triesLeft": tries])
-        case .lastTry: RPCError(.refused, message, ["guard": "lastPinTry", "triesLeft": tries])
-        }
     }
 }

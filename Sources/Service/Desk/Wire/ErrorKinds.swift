@@ -27,6 +27,7 @@ extension ErrorKind {
     package static let wrongPin = ErrorKind("wrongPin", 3001, "The PIN is wrong.")
     package static let pinBlocked = ErrorKind("pinBlocked", 3002, "No PIN tries are left.")
     package static let wrongSecret = ErrorKind("wrongSecret", 3003, "A password or other secret does not fit.")
+    package static let missingKey = ErrorKind("missingKey", 3004, "No usable MAC key is stored for the card.")
     package static let refused = ErrorKind("refused", 3005, "A guard stopped the request.")
     package static let declined = ErrorKind("declined", 3006, "The user declined.")
 

@@ -2,14 +2,6 @@ import JSON
 import JSONRPC
 import SmartCard
 
-/// Why a request has to wait for a card.
-enum TapReason: String, CaseIterable {
-    case noCard
-    case removed
-    case wrongCard
-    case touch
-}
-
 /// What the desk sends unasked.
 package enum Notifications {
     struct TapRequest {

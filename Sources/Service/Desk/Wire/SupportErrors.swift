@@ -1,3 +1,4 @@
+import Encryption
 import JSONRPC
 import Keyring
 import Pinentry
@@ -8,6 +9,16 @@ extension StoreError: WireError {
         switch self {
         case .inaccessible: RPCError(.storage, message)
         case .unreadable: RPCError(.corrupt, message)
+        }
+    }
+}
+
+extension DecryptionError: WireError {
+    package var rpcError: RPCError {
+        switch kind {
+        case .wrongPassword: RPCError(.wrongSecret, message)
+        case .corrupt: RPCError(.corrupt, message)
+        case .tooCostly: RPCError(.refused, message, ["guard": "workFactor"])
         }
     }
 }

@@ -20,3 +20,11 @@ package struct Arguments: Sendable {
             ? JSONObject(given.members.filter { $0.value != .null }) : given
     }
 }
+
+extension Arguments {
+    package func requireOne(of first: String, _ second: String) throws(RPCError) {
+        guard (values[first] == nil) != (values[second] == nil) else {
+            throw .invalidParam(first, "Give exactly one of \(first.quoted) and \(second.quoted).")
+        }
+    }
+}

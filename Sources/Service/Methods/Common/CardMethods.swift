@@ -35,7 +35,7 @@ struct CardMethods {
     private var identify: Operation {
         typealias Identity = (reader: String, card: Reader.Card, kind: String, applications: [String], uid: [UInt8]?)
         let candidates = applications.filter { $0.probe != nil }
-        let kinds = candidates.map { $0.sharedKind ?? $0.name } + [TagApplication.name, "unknown"]
+        let kinds = candidates.map { $0.sharedKind ?? $0.name } + ["unknown"]
         let result = Shape<Identity>.object(
             Field("reader", .readerName, nil, \.reader),
             Field("atr", .atr, nil, \.card.atr),
@@ -47,18 +47,20 @@ struct CardMethods {
             "card.identify", "Tells what kind of card this is, with harmless commands only.", returns: result,
             errors: [.badResponse])
         return Operation(declaration, needs: .card(application: nil)) { _ in
-            .tap { card in
-                card.forgetSelections()
-                let uid = try card.readUID()
-                var kind = card.atr.isStorageTag ? TagApplication.name : nil
-                var found: [String] = []
-                for candidate in candidates where try !card.atr.isStorageTag && candidate.probe?(card) == true {
-                    kind = kind ?? candidate.sharedKind ?? candidate.name
-                    found.append(candidate.name)
+            .tap { tap in
+                let connection = tap.connection
+                connection.forgetSelections()
+                let uid = try connection.readUID()
+                var found: [any Application.Type] = []
+                for candidate in candidates
+                where try !connection.atr.isStorageTag && candidate.probe?(connection) == true {
+                    found.append(candidate)
                     // One that has its card to itself spares the other probes.
                     if candidate.sharedKind == nil { break }
                 }
-                return .done(result.encode((card.reader, card.occupant, kind ?? "unknown", found, uid)))
+                let owner = connection.atr.isStorageTag ? candidates.first { $0.ownsStorageTags } : found.first
+                let kind = owner.map { $0.sharedKind ?? $0.name } ?? "unknown"
+                return .done(result.encode((tap.reader, tap.card, kind, found.map { $0.name }, uid)))
             }
         }
     }
@@ -74,10 +76,10 @@ struct CardMethods {
         return Operation(declaration, needs: .rawCard) { arguments in
             let command = try apdu.value(in: arguments)
             let isRaw = try raw.value(in: arguments)
-            return .tap { card in
-                card.confirmCard()
-                card.forgetSelections()
-                return .done(Shape.response.encode(try card.relay(command, isRaw: isRaw)))
+            return .tap { tap in
+                tap.connection.confirmCard()
+                tap.connection.forgetSelections()
+                return .done(Shape.response.encode(try tap.connection.relay(command, isRaw: isRaw)))
             }
         }
     }
@@ -92,8 +94,8 @@ struct CardMethods {
             params: infos(idle), returns: .nothing)
         return Operation(declaration, needs: .rawCard) { arguments in
             let idle = try idle.value(in: arguments)
-            return .tap { card in
-                card.hold(whileIdleFor: idle)
+            return .tap { tap in
+                tap.hold(whileIdleFor: idle)
                 return .done([:])
             }
         }

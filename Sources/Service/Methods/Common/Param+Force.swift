@@ -1,9 +1,10 @@
 import JSONRPC
+import SmartCard
 
-extension Param<Set<String>> {
+extension Param<Set<Guard>> {
     /// `force`, for methods that have these guards.
-    static func force(_ guards: String...) -> Self {
-        let name = ValueType<String>.choice(guards.map { ($0, $0) })
+    package static func force(_ guards: [Guard]) -> Self {
+        let name = ValueType<Guard>.choice(guards.map { ($0.name, $0) })
         return Param("force", name.list(count: 0...16).map(Set.init), "Guards to override.").defaulting(to: [])
             .namedOnly
     }

@@ -4,7 +4,7 @@ import SmartCard
 
 /// `reader.*`.
 enum ReaderMethods {
-    static func methods(_ readers: Readers) -> [Method] {
+    static func methods(_ readers: Readers, scanning: [Param<(any CardScanner)?>]) -> [Method] {
         let entry = Shape<Reader>.object(
             Field("name", .readerName, nil, \.name),
             Field("cardPresent", .boolean(example: true)) { $0.card != nil },
@@ -24,9 +24,9 @@ enum ReaderMethods {
             Method(
                 Declaration(
                     "reader.subscribe", "Starts reader and card notifications, with the present state. Needs no pcscd.",
-                    params: infos(TagScanner.depth), returns: .nothing),
+                    params: scanning.map(\.info), returns: .nothing),
                 .deferred { arguments, call in
-                    let scanner = try TagScanner.depth.value(in: arguments).map(TagScanner.init)
+                    let scanner = try scanning.compactMap { try $0.value(in: arguments) }.first
                     readers.subscribe(call, scanner: scanner)
                 }),
             Method("reader.unsubscribe", "Stops reader and card notifications.", returns: .nothing) {

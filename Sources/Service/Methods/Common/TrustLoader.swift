@@ -1,11 +1,11 @@
 import Bytes
-import LibCrypto
 import Desk
 import JSON
 import JSONRPC
-import Passport
+import LibCrypto
 import Posix
 import Store
+import Trust
 
 /// Turns the `trust` param into a store. Each source is parsed once for a worker, however often it is named.
 final class TrustLoader: Sendable {

@@ -1,9 +1,10 @@
-import LibCrypto
 import Desk
+import Encryption
 import JSON
 import JSONRPC
+import LibCrypto
 import OpenSSH
-import Vault
+import SmartCard
 
 /// `key.*`: one way to use a key, wherever it lives.
 struct KeyMethods {
@@ -30,6 +31,10 @@ struct KeyMethods {
         applications.compactMap { application in application.keyHolder.map { (type(of: application).name, $0) } }
     }
 
+    private var force: Param<Set<Guard>> {
+        .force(holders.flatMap(\.holder.guards).reduce(into: []) { if !$0.contains($1) { $0.append($1) } })
+    }
+
     private var getPublicKey: Operation {
         let result = Shape<NamedKey>.namedKey
         let declaration = Declaration(
@@ -49,7 +54,7 @@ struct KeyMethods {
             "key.sign", "Signs: Ed25519; ECDSA with SHA-256, or SHA-384 on P-384; RSA with PKCS #1 v1.5.",
             params: infos(
                 Params.key(example: "ton:0"), Params.data, Params.format, Params.namespace, Params.hash,
-                Params.pin(example: "5555"), VaultParams.prompt, Params.serialNumber, Params.force),
+                Params.pin(example: "5555"), Params.prompt, Params.serialNumber, force),
             returns: result, errors: Self.usingErrors)
         return operation(declaration) { arguments, _ in
             let data = try Params.data.value(in: arguments)
@@ -89,7 +94,7 @@ struct KeyMethods {
                 Params.publicKey, Params.data, Params.signature, Params.armored, Params.namespace, Params.hash),
             returns: result)
         return Operation(declaration, needs: .host(.quick)) { arguments in
-            try VaultParams.requireOne(of: "signature", "armored", in: arguments)
+            try arguments.requireOne(of: "signature", "armored")
             let given = try Params.publicKey.value(in: arguments)
             let data = try Params.data.value(in: arguments)
             let hash = try Params.hash.value(in: arguments)
@@ -118,11 +123,11 @@ struct KeyMethods {
         let declaration = Declaration(
             "key.decrypt", "Decrypts what vault.encrypt made for a P-256 key, wherever that lives.",
             params: infos(
-                Params.key(example: "vault:login"), VaultParams.ciphertext, Params.pin(), VaultParams.prompt,
-                Params.serialNumber, Params.force),
+                Params.key(example: "vault:login"), Params.ciphertext, Params.pin(), Params.prompt,
+                Params.serialNumber, force),
             returns: result, errors: Self.usingErrors)
         return operation(declaration) { arguments, _ in
-            let message = try ECIES(ciphertext: VaultParams.ciphertext.value(in: arguments))
+            let message = try ECIES(ciphertext: Params.ciphertext.value(in: arguments))
             func work(_ signer: any Signer) throws -> Phase {
                 let secret = try signer.agree(with: message.ephemeralKey)
                 return .finish(on: .quick) { _ in .done(result.encode(try message.open(secret: secret))) }
@@ -139,6 +144,7 @@ struct KeyMethods {
         let holders = holders
         let key = Params.key(example: "")
         let pin = Params.pin()
+        let force = force
         @Sendable func find(_ name: String) -> (holder: any KeyHolder, id: String)? {
             let found = holders.first { name.hasPrefix($0.name + ":") }
             return found.map { ($0.holder, String(name.dropFirst($0.name.count + 1))) }
@@ -151,9 +157,9 @@ struct KeyMethods {
             let (purpose, work) = try check(arguments, name)
             let use = KeyUse(
                 keyName: name, purpose: purpose, pin: try pin.value(in: arguments),
-                prompt: try VaultParams.prompt.value(in: arguments),
+                prompt: try Params.prompt.value(in: arguments),
                 serialNumber: try Params.serialNumber.value(in: arguments),
-                forced: try Params.force.value(in: arguments))
+                forced: try force.value(in: arguments))
             guard let (holder, id) = find(name), let phase = try holder.open(id, for: use, work) else {
                 let namings = holders.map(\.holder.naming).joined(separator: "; ")
                 throw RPCError.invalidParam("key", "\(name.quoted) is no key's name. Those are: \(namings).")

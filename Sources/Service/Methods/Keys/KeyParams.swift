@@ -1,9 +1,10 @@
 import Bytes
-import LibCrypto
 import JSON
 import JSONRPC
+import LibCrypto
 import OpenSSH
 import Posix
+import SmartCard
 
 /// The params of `key.*`.
 enum KeyParams {
@@ -11,6 +12,8 @@ enum KeyParams {
         case der, raw, sshsig
     }
 
+    /// Its hex still fits a message on the way back.
+    static let maxBytes = 7 << 20
     static let sampleLine = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI... ton:0"
     static let sampleArmor = "-----BEGIN SSH SIGNATURE-----\nU1NIU0lHAAAAAQ...\n-----END SSH SIGNATURE-----\n"
 
@@ -21,7 +24,7 @@ enum KeyParams {
     }
 
     static let data = Param(
-        "data", .hex(bytes: 0...VaultParams.maxBytes), "The message itself, not its digest.", example: "C0FFEE")
+        "data", .hex(bytes: 0...maxBytes), "The message itself, not its digest.", example: "C0FFEE")
     static let format = Param<Format>(
         "format", .anyCase, "raw is ECDSA's r and s side by side. sshsig is what ssh-keygen -Y and git use.",
         example: "sshsig"
@@ -43,7 +46,11 @@ enum KeyParams {
 
     static let serialNumber = Param("serialNumber", .text(bytes: 1...64), "Fail on any card but this one.")
         .optional.namedOnly
-    static let force = Param.force("lastPinTry", "macFailures", "zeroKey")
+    static let prompt = Param(
+        "prompt", .text(bytes: 0...512), "Shown as plain text when the user is asked for the PIN."
+    ).optional.namedOnly
+    static let ciphertext = Param(
+        "ciphertext", .hex(bytes: 0...maxBytes + 81), "From vault.encrypt, or from an Apple device.", example: "04A1")
 
     static let publicKey = Param(
         "publicKey", .anyPublicKey, "The signer's key, in PEM or as an OpenSSH line, whose options are obeyed.",

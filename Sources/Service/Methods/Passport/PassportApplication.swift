@@ -6,7 +6,7 @@ import SmartCard
 /// ICAO 9303 passports and ID cards.
 struct PassportApplication: Application {
     static let name = "passport"
-    static let probe: (@Sendable (any CardConnection) throws -> Bool)? = { try Passport.isPresent(on: $0) }
+    static let probe: (@Sendable (CardConnection) throws -> Bool)? = { try Passport.isPresent(on: $0) }
 
     static var samples: [SampleCard] {
         [SampleCard("passport", like: ["kind": "passport"]) { try PassportFactory.sample().card }]

@@ -42,10 +42,10 @@ struct PassportMethods {
             let challenge = try Params.challenge.value(in: arguments)
             let sources = try Params.trust.value(in: arguments)
             return .prepare(on: Self.queue) { request in
-                let trust = try trust.load(sources, for: request)
-                return .tap { card in
-                    let reader = card.reader
-                    let inspection = try card.session { Passport(line: card) }
+                let trust = CSCAStore(try trust.load(sources, for: request))
+                return .tap { tap in
+                    let reader = tap.reader
+                    let inspection = try tap.passport
                         .read(password: password, groups: groups, withCOM: includesFiles, challenge: challenge)
                     return .finish(on: Self.queue) { _ in
                         let document = try inspection.conclusion(trust: trust)
@@ -90,7 +90,7 @@ struct PassportMethods {
             }
             let sources = try Params.trust.value(in: arguments)
             return .prepare(on: Self.queue) { request in
-                let trust = try trust.load(sources, for: request)
+                let trust = CSCAStore(try trust.load(sources, for: request))
                 return .finish(on: Self.queue) { _ in
                     .done(result.encode((try Document(files: files, trust: trust, proof: proof), includesFiles)))
                 }
@@ -105,7 +105,7 @@ struct PassportMethods {
         return Operation(declaration, needs: .host(Self.queue)) { arguments in
             let sources = try Params.trustAlone.value(in: arguments)
             return .finish(on: Self.queue) {
-                .done(Shape.trustSummary.encode(try trust.load(sources, for: $0).summary()))
+                .done(Shape.trustSummary.encode(try CSCAStore(trust.load(sources, for: $0)).summary()))
             }
         }
     }
@@ -126,9 +126,11 @@ struct PassportMethods {
         return Operation(declaration, needs: .card(application: Passport.name)) { arguments in
             let password = try Params.password(in: arguments)
             let apdus = try Params.apdus.value(in: arguments)
-            return .tap { card in
-                .done(result.encode(try card.session { Passport(line: card) }.transmit(apdus, password: password)))
-            }
+            return .tap { .done(result.encode(try $0.passport.transmit(apdus, password: password))) }
         }
     }
+}
+
+extension Tap {
+    fileprivate var passport: Passport { connection.session { Passport(on: connection) } }
 }

@@ -1,8 +1,9 @@
 import Bytes
-import LibCrypto
 import JSON
 import JSONRPC
+import LibCrypto
 import Passport
+import Trust
 
 extension Shape<MRZ> {
     static var document: Self {
@@ -85,7 +86,7 @@ extension Shape<Verification> {
     }
 }
 
-extension Shape<TrustStore.Summary> {
+extension Shape<CSCAStore.Summary> {
     static var trustSummary: Self {
         let skipped = Shape<TrustStore.Skipped>.object(
             Field("path", .text(example: ""), nil, \.path), Field("why", .text(example: ""), nil, \.why)

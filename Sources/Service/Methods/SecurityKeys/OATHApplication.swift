@@ -9,7 +9,7 @@ import SmartCard
 struct OATHApplication: Application {
     static let name = "oath"
     static let sharedKind: String? = SecurityKeyChip.kind
-    static let probe: (@Sendable (any CardConnection) throws -> Bool)? = { connection in
+    static let probe: (@Sendable (CardConnection) throws -> Bool)? = { connection in
         try SecurityKey.answers { try OATHCard(on: connection).select() }
     }
 
@@ -66,8 +66,8 @@ struct OATHApplication: Application {
         ) { arguments in
             let template = try uri.value(in: arguments)
             let needsTouch = try touch.value(in: arguments)
-            return { [change = OATHCard.Change()] card in
-                try card.add(template, needsTouch: needsTouch, as: change)
+            return { card in
+                try card.add(template, needsTouch: needsTouch)
                 return template.credential.name
             }
         }
@@ -80,7 +80,7 @@ struct OATHApplication: Application {
             errors: [.notFound]
         ) { arguments in
             let name = try name.value(in: arguments)
-            return { [change = OATHCard.Change()] in try $0.delete(name, as: change) }
+            return { try $0.delete(name) }
         }
     }
 
@@ -97,7 +97,7 @@ struct OATHApplication: Application {
             let password = try Self.password.value(in: arguments)
             let work = try check(arguments)
             return .tap { tap in
-                let card = tap.session { OATHCard(on: tap) }
+                let card = tap.connection.session { OATHCard(on: tap.connection) }
                 try card.open(password: password)
                 return .done(result.encode(try work(card)))
             }
@@ -110,7 +110,9 @@ extension ValueType<CredentialTemplate> {
         let text = ValueType<String>.text(bytes: 1...8192)
         return Self("an otpauth:// URI of up to 8192 bytes", schema: text.schema) { json throws(InvalidValue) in
             let uri = try text.decode(json)
-            do throws(CredentialTemplate.Flaw) { return try CredentialTemplate(uri: uri) } catch { throw InvalidValue(error.problem) }
+            do throws(CredentialTemplate.Flaw) { return try CredentialTemplate(uri: uri) } catch {
+                throw InvalidValue(error.problem)
+            }
         }
     }
 }

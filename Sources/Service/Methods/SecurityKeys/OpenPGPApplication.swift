@@ -1,7 +1,7 @@
-import LibCrypto
 import Desk
 import JSON
 import JSONRPC
+import LibCrypto
 import OpenPGP
 import Simulator
 import SmartCard
@@ -10,7 +10,7 @@ import SmartCard
 struct OpenPGPApplication: Application {
     static let name = "openpgp"
     static let sharedKind: String? = SecurityKeyChip.kind
-    static let probe: (@Sendable (any CardConnection) throws -> Bool)? = { connection in
+    static let probe: (@Sendable (CardConnection) throws -> Bool)? = { connection in
         try SecurityKey.answers { try OpenPGPCard(on: connection).select() }
     }
 
@@ -71,10 +71,11 @@ private struct OpenPGPKeys: KeyHolder {
     func keys(on tap: Tap?) throws -> [(id: String, facts: Result<KeyFacts, any Error>)] {
         guard let card = tap?.openPGPCard else { return [] }
         try card.open()
-        return try Self.survey(KeyRole.allCases) { role in try card.publicKey(role).map { try card.describe($0, role) } }
+        return try Self.survey(KeyRole.allCases) { role in try card.publicKey(role).map { try card.describe($0, role) }
+        }
     }
 }
 
 extension Tap {
-    fileprivate var openPGPCard: OpenPGPCard { session { OpenPGPCard(on: self) } }
+    fileprivate var openPGPCard: OpenPGPCard { connection.session { OpenPGPCard(on: connection) } }
 }

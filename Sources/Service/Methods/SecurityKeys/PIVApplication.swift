@@ -1,5 +1,5 @@
-import LibCrypto
 import Desk
+import LibCrypto
 import PIV
 import Simulator
 import SmartCard
@@ -8,10 +8,13 @@ import SmartCard
 struct PIVApplication: Application {
     static let name = "piv"
     static let sharedKind: String? = SecurityKeyChip.kind
-    static let probe: (@Sendable (any CardConnection) throws -> Bool)? = { connection in
+    static let probe: (@Sendable (CardConnection) throws -> Bool)? = { connection in
         try SecurityKey.answers { try PIVCard(on: connection).open() }
     }
 
+    static func describeCard(with applications: [String]) -> String {
+        "security key with \(applications.joined(separator: ", "))"
+    }
     static var samples: [SampleCard] { [SecurityKey.sample] }
     static var virtualKind: VirtualKind? { SecurityKey.virtualKind }
 
@@ -28,9 +31,9 @@ private struct PIVKeys: KeyHolder {
 
     func open(_ id: String, for use: KeyUse, _ work: @escaping (any Signer) throws -> Phase) throws -> Phase? {
         Slot(id).map { slot in
-            .tap { card in
-                let pin = use.pinSource(of: PIVApplication.name, card.request)
-                return try work(PIVSigner(card.openPIV(serialNumber: use.serialNumber), slot: slot, pin: pin))
+            .tap { tap in
+                let pin = use.pinSource(of: PIVApplication.name, tap.request)
+                return try work(PIVSigner(tap.openPIV(serialNumber: use.serialNumber), slot: slot, pin: pin))
             }
         }
     }
@@ -43,7 +46,7 @@ private struct PIVKeys: KeyHolder {
 
 extension Tap {
     func openPIV(serialNumber: String? = nil) throws -> PIVCard {
-        let card = session { PIVCard(on: self) }
+        let card = connection.session { PIVCard(on: connection) }
         try card.open(serialNumber: serialNumber)
         return card
     }

@@ -42,7 +42,7 @@ struct PIVMethods {
 
     private var generateKey: Operation {
         let slot = Params.slot(example: "9c")
-        let force = Param.force("replaceKey", "lastPinTry")
+        let force = Param.force([.replaceKey, .lastPinTry])
         return operation(
             "generateKey", "Makes a key on the card, in a slot that is proved to be empty.",
             params: infos(
@@ -55,12 +55,10 @@ struct PIVMethods {
             let algorithm = try Params.algorithm.value(in: arguments)
             let pinPolicy = try Params.pinPolicy.value(in: arguments)
             let touchPolicy = try Params.touchPolicy.value(in: arguments)
-            let order = PerCard(
-                KeyOrder(
-                    slot: slot, algorithm: algorithm, pinPolicy: pinPolicy, touchPolicy: touchPolicy,
-                    mayReplace: forced.contains("replaceKey")))
+            let order = KeyOrder(
+                slot: slot, algorithm: algorithm, pinPolicy: pinPolicy, touchPolicy: touchPolicy, forcing: forced)
             let authority = try Self.authority(in: arguments, forced: forced, to: "make a key in slot \(slot)")
-            return { NamedKey(name: "piv:\(slot)", facts: try $0.generate(order[$0], with: authority($1))) }
+            return { NamedKey(name: "piv:\(slot)", facts: try $0.generate(order, with: authority($1))) }
         }
     }
 
@@ -88,7 +86,7 @@ struct PIVMethods {
 
     private var putCertificate: Operation {
         let slot = Params.slot()
-        let force = Param.force("lastPinTry")
+        let force = Param.force([.lastPinTry])
         return operation(
             "putCertificate", "Stores a certificate, in place of the slot's last one.",
             params: infos(slot, Params.certificate, Params.managementKey, Params.pin, force), returns: .nothing,
@@ -153,13 +151,15 @@ struct PIVMethods {
         }
     }
 
-    private static func authority(in arguments: Arguments, forced: Set<String>, to purpose: String) throws -> (RequestContext)
+    private static func authority(in arguments: Arguments, forced: Set<Guard>, to purpose: String) throws -> (
+        RequestContext
+    )
         -> Authority
     {
         let key = try Params.managementKey.value(in: arguments)
         let pin = try Params.pin.value(in: arguments)
         return { request in
-            let source = PINSource(mayUseLastTry: forced.contains("lastPinTry")) { tries in
+            let source = PINSource(forcing: forced) { tries in
                 do {
                     let question = PINQuestion(["Enter the card's PIN to \(purpose)."], triesLeft: tries)
                     return try request.cardPIN(of: PIVApplication.name, given: pin, question)

@@ -1,8 +1,9 @@
 import Bytes
-import LibCrypto
 import JSON
 import JSONRPC
+import LibCrypto
 import PIV
+import SmartCard
 
 /// The params of `piv.*`.
 enum PIVParams {

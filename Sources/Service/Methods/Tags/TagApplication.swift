@@ -10,8 +10,11 @@ import SmartCard
 struct TagApplication: Application {
     static let name = "tag"
     static let otherNamespaces = ["ndef"]
-    static let probe: (@Sendable (any CardConnection) throws -> Bool)? = { try TagSession.isPresent(on: $0) }
+    static let probe: (@Sendable (CardConnection) throws -> Bool)? = { try TagSession.isPresent(on: $0) }
 
+    static let ownsStorageTags = true
+    static var scanning: Param<(any CardScanner)?>? { TagScanner.param }
+    static func describeCard(with applications: [String]) -> String { "NFC tag" }
     static var notifications: [JSON] { [TagScanner.scanned.description] }
 
     static var samples: [SampleCard] {
@@ -47,10 +50,10 @@ struct TagApplication: Application {
 }
 
 extension Tap {
-    var tagSession: TagSession { session { TagSession(on: self) } }
+    var tagSession: TagSession { connection.session { TagSession(on: connection) } }
 
     func openTag(uid: [UInt8]? = nil, secrets: TagSecrets = TagSecrets()) throws -> any Tag {
         try tagSession.open(
-            uid: uid, secrets: secrets, frames: RawFrames(reader: reader, isVirtual: occupant.isOnVirtualReader))
+            uid: uid, secrets: secrets, frames: RawFrames(reader: reader, isVirtual: card.isOnVirtualReader))
     }
 }

@@ -23,7 +23,7 @@ enum TagMethods {
     private static let block = Param(
         "block", .integer(0...65_535), "The first block: a page of Type 2, or a byte of a Type 4 tag's NDEF file.",
         example: 4)
-    private static let unnamedCard = Param.force("unnamedCard")
+    private static let unnamedCard = Param.force([.unnamedCard])
 
     static var operations: [Operation] { [read, write, readMemory, writeMemory, makeReadOnly, setPassword] }
 
@@ -40,10 +40,10 @@ enum TagMethods {
                 "ndef", .hex(example: ""), "The message. Absent if the tag is not formatted.", \.contents.message),
             Field("records", Shape.record.list.withExample([]), nil, \.records))
         return operation("read", "Reads a tag's message.", params: infos(uid), returns: result) { _ in
-            { tag, card in
+            { tag, tap in
                 let contents = try tag.read()
                 let records = try Record.decode(message: contents.message ?? [])
-                return (card.reader, try card.tagSession.identify(), tag, contents, records)
+                return (tap.reader, try tap.tagSession.identify(), tag, contents, records)
             }
         }
     }
@@ -71,10 +71,11 @@ enum TagMethods {
                     given.last?.0 ?? "records", "Give exactly one of records, url, text and ndef.")
             }
             let mayOverwrite = try overwrite.value(in: arguments)
-            let job = PerCard(MessageWrite(message, from: name, mayOverwrite: mayOverwrite))
-            return { tag, card in
-                try tag.write(job[card.tagSession])
-                return try card.tagSession.identify()
+
+            return { tag, tap in
+                try tag.write(
+                    tap.connection.perCard.note { MessageWrite(message, from: name, mayOverwrite: mayOverwrite) })
+                return try tap.tagSession.identify()
             }
         }
     }
@@ -97,7 +98,7 @@ enum TagMethods {
 
     private static var writeMemory: Operation {
         let data = Param("data", ValueType.hex(bytes: 1...32_768).secret, "Whole blocks.", example: "0300FE00")
-        let force = Param.force("permanentWrite")
+        let force = Param.force([.permanentWrite])
         return operation(
             "writeMemory", "Writes blocks of plain data, in order, and reads them back.",
             params: infos(block, data, uid, force), returns: .nothing, errors: [.refused]
@@ -139,16 +140,19 @@ enum TagMethods {
             }
             try requireNamedTag(in: arguments)
             let old = try Self.password.value(in: arguments)
-            let job = PerCard(PasswordChange(from: old, to: password, protectsReading: protectsReading))
-            return { tag, card in try tag.changePassword(job[card.tagSession]) }
+            return { tag, tap in
+                try tag.changePassword(
+                    tap.connection.perCard.note {
+                        PasswordChange(from: old, to: password, protectsReading: protectsReading)
+                    })
+            }
         }
     }
 
     private static func requireNamedTag(in arguments: Arguments) throws {
-        guard try uid.value(in: arguments) == nil, try unnamedCard.value(in: arguments).isEmpty else { return }
-        throw CardError(
-            .guarded("unnamedCard"),
-            #"This can lock a tag, so name it with uid. To go ahead on any tag, pass force: ["unnamedCard"]."#)
+        guard try uid.value(in: arguments) == nil else { return }
+        try Guard.unnamedCard.refuse(
+            unlessIn: unnamedCard.value(in: arguments), because: "This can lock a tag, so name it with uid.")
     }
 
     /// `check` reads the method's own params, and returns what is to be done with the tag.
@@ -163,7 +167,7 @@ enum TagMethods {
             let uid = try uid.value(in: arguments)
             let secrets = TagSecrets(password: try password.value(in: arguments), keys: try keys.value(in: arguments))
             let work = try check(arguments)
-            return .tap { card in .done(result.encode(try work(card.openTag(uid: uid, secrets: secrets), card))) }
+            return .tap { tap in .done(result.encode(try work(tap.openTag(uid: uid, secrets: secrets), tap))) }
         }
     }
 }

@@ -16,7 +16,10 @@ struct TagScanner: CardScanner {
         var error: RPCError?
     }
 
-    static let depth = Param<Depth>("read", .anyCase, "Also send tag.scanned for each tap, with this much.").optional
+    static let param = Param(
+        "read", ValueType<Depth>.anyCase.map { TagScanner(depth: $0) as any CardScanner },
+        "Also send tag.scanned for each tap, with this much."
+    ).optional
 
     static let scanned = NotificationType<Scan>(
         "tag.scanned", "A contactless card has been tapped. Sent to those who subscribe with read.",
@@ -32,8 +35,8 @@ struct TagScanner: CardScanner {
 
     let depth: Depth
 
-    func scan(_ card: Tap, news: (@escaping @Sendable (RPCError?) -> Notification) -> Void) throws {
-        var scan = Scan(reader: card.reader, uid: try card.tagSession.identify())
+    func scan(_ tap: Tap, news: (@escaping @Sendable (RPCError?) -> Notification) -> Void) throws {
+        var scan = Scan(reader: tap.reader, uid: try tap.tagSession.identify())
         func publish() {
             news { [scan] error in
                 Self.scanned(Scan(reader: scan.reader, uid: scan.uid, records: scan.records, error: error))
@@ -42,7 +45,7 @@ struct TagScanner: CardScanner {
         publish()
         guard depth == .ndef else { return }
         do {
-            scan.records = try card.openTag().read().message.map(Record.decode)
+            scan.records = try tap.openTag().read().message.map(Record.decode)
             publish()
         } catch WrongCard.foreign {
             // A badge or a bank card has a UID and no NDEF, which is no failure.

@@ -1,9 +1,9 @@
 import Bytes
 import Desk
+import Encryption
 import JSON
 import JSONRPC
 import TonCard
-import Vault
 
 /// What it takes to get a wallet back with nothing but its card and a password: JSON, in a binary age file.
 struct RecoveryRecord {

@@ -10,7 +10,7 @@ import TonCard
 /// The TON Labs NFC security card.
 struct TonApplication: Application {
     static let name = "ton"
-    static let probe: (@Sendable (any CardConnection) throws -> Bool)? = { try TonCard.isPresent(on: $0) }
+    static let probe: (@Sendable (CardConnection) throws -> Bool)? = { try TonCard.isPresent(on: $0) }
 
     static var samples: [SampleCard] {
         [

@@ -1,44 +1,6 @@
 import Desk
 import JSON
 import JSONRPC
-import TonCard
-
-extension ErrorKind {
-    static let missingKey = ErrorKind("missingKey", 3004, "No usable MAC key is stored for the card.")
-}
-
-extension TonError: WireError {
-    package var rpcError: RPCError {
-        var data: JSONObject = [
-            "sw": refusal.map { "\($0.status)" },
-            "triesLeft": triesLeft.map { JSON($0) },
-            "code": code.map(JSON.string),
-            "cardInstruction": refusal.map { .string($0.instruction) },
-            "apdu": refusal.map { .string($0.redactedAPDU) },
-        ]
-        let wireKind: ErrorKind
-        switch kind {
-        case .cardError: wireKind = .cardError
-        case .wrongState: wireKind = .wrongState
-        case .badResponse: wireKind = .badResponse
-        case .wrongPIN: wireKind = .wrongPin
-        case .pinBlocked: wireKind = .pinBlocked
-        case .wrongSecret: wireKind = .wrongSecret
-        case .missingKey: wireKind = .missingKey
-        case .notFound: wireKind = .notFound
-        case .alreadyExists: wireKind = .alreadyExists
-        case .corrupt: wireKind = .corrupt
-        case .storage: wireKind = .storage
-        case .refused(let name):
-            wireKind = .refused
-            data["guard"] = .string(name.rawValue)
-        case .wrongKeyLength:
-            wireKind = .invalidParams
-            data["param"] = "newKey"
-        }
-        return RPCError(wireKind, message, data)
-    }
-}
 
 extension RPCError {
     /// Adds the members of the card API's own errors, wherever that API has a code for the case.

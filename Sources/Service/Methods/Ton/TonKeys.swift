@@ -1,7 +1,8 @@
-import LibCrypto
 import Desk
 import JSON
 import JSONRPC
+import LibCrypto
+import SmartCard
 import TonCard
 
 /// `ton:INDEX`.
@@ -10,6 +11,7 @@ struct TonKeys: KeyHolder {
     let sampleKey: SampleKey?
 
     var needs: Operation.Needs { .card(application: TonCard.name) }
+    var guards: [Guard] { [.lastPinTry, .macFailures, .zeroKey] }
     var naming: String { "ton:INDEX, from 0 to \(Sizes.hdIndex.upperBound)" }
 
     func open(_ id: String, for use: KeyUse, _ work: @escaping (any Signer) throws -> Phase) throws -> Phase? {
@@ -20,12 +22,14 @@ struct TonKeys: KeyHolder {
             }
             return serial
         }
-        let call = TonMethods.CardCall(named, forced: Set(use.forced.compactMap(Guard.init)), keys: macKeys)
-        func tap(_ pin: PIN?) -> Phase { .tap { try work(TonSigner(card: call.card(in: $0), index: index, pin: pin)) } }
-
+        let call = TonMethods.CardCall(named, forced: use.forced, keys: macKeys)
+        let tap = Phase.tap { tap in
+            try work(
+                TonSigner(call.card(in: tap), index: index, pin: use.pinSource(of: TonApplication.name, tap.request)))
+        }
         switch use.purpose {
         case .describe:
-            return tap(nil)
+            return tap
         case .decrypt:
             throw TonSigner.cannotDecrypt
         case .sign(let byteCount):
@@ -33,11 +37,11 @@ struct TonKeys: KeyHolder {
             guard use.pin == nil || use.pin.flatMap(PIN.init) != nil else {
                 throw RPCError.invalidParam("pin", "A TON card's PIN has four digits.")
             }
-            let signing = use.withCardPIN(of: TonApplication.name) { text in
-                guard let pin = PIN(text) else {
-                    throw RPCError(.wrongPin, "A TON card's PIN has four digits. No try was spent.")
-                }
-                return tap(pin)
+            // A TON card always needs its PIN, so that is asked for before the tap.
+            let signing = Phase.prepare(on: use.pin == nil ? .questions : .quick) { request in
+                let pin = try use.cardPIN(of: TonApplication.name, request)
+                _ = try TonSigner.parse(pin: pin)
+                return .tap { try work(TonSigner(call.card(in: $0), index: index, pin: PINSource { _ in pin })) }
             }
             let phase = macKeys.preparingToOpen(named, before: signing, on: TonMethods.queue)
             return sampleKey?.storing(before: phase, on: TonMethods.queue) ?? phase
@@ -47,7 +51,7 @@ struct TonKeys: KeyHolder {
     func keys(on tap: Tap?) throws -> [(id: String, facts: Result<KeyFacts, any Error>)] {
         guard let tap else { return [] }
         let card = TonMethods.CardCall(nil, forced: [], keys: macKeys).card(in: tap)
-        return [("0", .success(try TonSigner(card: card, index: 0, pin: nil).describe()))]
+        return [("0", .success(try TonSigner(card, index: 0, pin: PINSource { _ in "" }).describe()))]
     }
 
     private static func check(byteCount: Int) throws(RPCError) {
@@ -59,24 +63,4 @@ struct TonKeys: KeyHolder {
                 + #"With the format "sshsig" and a short namespace it signs data of any length."#,
             ["bytes": JSON(byteCount), "maxBytes": JSON(sizes.upperBound)])
     }
-}
-
-private struct TonSigner: Signer {
-    static let cannotDecrypt = RPCError.invalidParam("key", "A TON card's keys are Ed25519 keys, which only sign.")
-
-    let card: TonCard
-    let index: Int
-    let pin: PIN?
-
-    func describe() throws -> KeyFacts {
-        let key = try RawPublicKey(.ed25519, point: card.publicKey(index: index))
-        return KeyFacts(key, serialNumber: card.serialNumber?.description, needsPIN: true)
-    }
-
-    func sign(_ message: [UInt8], rsaHash: Hash) throws -> Signature {
-        guard let pin else { throw RPCError.invalidParam("pin", "A TON card signs only with its PIN.") }
-        return Signature(.ed25519, raw: try card.sign(message, index: index, pin: pin))
-    }
-
-    func agree(with peer: P256PublicKey) throws -> [UInt8] { throw Self.cannotDecrypt }
 }

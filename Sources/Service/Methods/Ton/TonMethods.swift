@@ -1,5 +1,6 @@
 import Desk
 import JSONRPC
+import SmartCard
 import TonCard
 
 /// `ton.*`: the card API's functions, with its names and its order of params. The extensions hold the tables.
@@ -59,21 +60,20 @@ struct TonMethods {
     struct CardCall {
         let named: SerialNumber?
         let forced: Set<Guard>
-        private let operation: TonCard.Operation
+
         private let keys: MACKeys
 
         init(_ named: SerialNumber?, forced: Set<Guard>, keys: MACKeys) {
             self.named = named
             self.forced = forced
             self.keys = keys
-            operation = TonCard.Operation(serialNumber: named, forced: forced)
+
         }
 
         func card(in tap: Tap) -> TonCard {
-            let card = tap.session {
-                TonCard(connection: tap, keys: keys.keyGuard(for: tap.request))
-            }
-            card.begin(operation)
+            let card = tap.connection.session { TonCard(on: tap.connection, keyGuard: keys.keyGuard(for: tap.request)) }
+            card.expectedSerialNumber = named
+            card.forcedGuards = forced
             return card
         }
     }
@@ -113,7 +113,7 @@ struct TonMethods {
             let forced = try Params.force.value(in: arguments)
             let call = CardCall(named, forced: forced, keys: keys)
             let phase = try check(arguments, call)
-            if naming == .guarded, named == nil { try Guard.unnamedCard.refuse(unlessIn: forced) }
+            if naming == .guarded { try TonCard.requireNamedCard(named, forcing: forced) }
             return sampleKey?.storing(before: phase, on: Self.queue) ?? phase
         }
     }

@@ -44,8 +44,7 @@ enum TonParams {
         ).optional.namedOnly
     }
 
-    static let force = Param("force", ValueType<Guard>.anyCase.list(count: 0...16).map(Set.init), "Guards to override.")
-        .defaulting(to: []).namedOnly
+    static let force = Param.force(TonCard.guards)
 
     static let hdIndex = Param(
         "hdIndex", .integer(Sizes.hdIndex).coded([.size: "30013", .form: "30014"]),

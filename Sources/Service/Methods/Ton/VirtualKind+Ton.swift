@@ -25,7 +25,7 @@ extension VirtualKind {
             let issued = try ActivationData.random()
             let hasSeed = try seed.value(in: arguments) ?? (stage != .installed)
             let card = try TonFactory.card(
-                stage, issued: issued, hasSeed: hasSeed, pinTries: tries.value(in: arguments))
+                stage, activationData: issued, hasSeed: hasSeed, pinTries: tries.value(in: arguments))
             return (card, stage == .installed ? nil : issued)
         }
     }

@@ -10,12 +10,18 @@ struct VaultApplication: Application {
     static let name = "vault"
     static var notifications: [JSON] { [VaultPINs.presenceRequested.description] }
 
+    private static let tpmAddress = TPMAddress.fromEnvironment()
+
+    static func prepareProcess() { _ = tpmAddress }
+
     private let keys: DeviceKeys
 
     init(_ environment: Environment) {
         let machine = environment.machine
+        // A simulation leaves the machine's own TPM alone, but may use one that it is pointed to.
+        let mayUseTPM = machine.access == .full || (machine.access == .simulated && Self.tpmAddress.isExplicit)
         keys = DeviceKeys(
-            in: environment.home, tpmAddress: machine.tpmAddress, keyring: machine.keyring,
+            in: environment.home, tpmAddress: mayUseTPM ? Self.tpmAddress : nil, keyring: machine.keyring,
             isSimulated: machine.isSimulated)
     }
 

@@ -10,7 +10,7 @@ extension VaultError: WireError {
         switch kind {
         case .wrongPIN: wireKind = .wrongPin
         case .lockedOut: wireKind = .pinBlocked
-        case .wrongPassword: wireKind = .wrongSecret
+
         case .notFound: wireKind = .notFound
         case .alreadyExists: wireKind = .alreadyExists
         case .corrupt: wireKind = .corrupt
@@ -18,9 +18,7 @@ extension VaultError: WireError {
         case .unprotected:
             wireKind = .unavailable
             data["param"] = "pin"
-        case .tooCostly:
-            wireKind = .refused
-            data["guard"] = "workFactor"
+
         }
         return RPCError(wireKind, message, data)
     }

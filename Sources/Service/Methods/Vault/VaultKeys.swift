@@ -1,6 +1,6 @@
-import LibCrypto
 import Desk
 import JSONRPC
+import LibCrypto
 import Store
 import Vault
 
@@ -18,7 +18,7 @@ struct VaultKeys: KeyHolder {
         }
         let pins = VaultPINs(given: use.pin, prompt: use.prompt)
         return .finish(on: VaultMethods.queue) { request in
-            try work(VaultSigner(key: keys.store.key(named: id), keys: keys, pins: pins, request: request))
+            try work(pins.signer(named: id, in: keys, request))
         }
     }
 
@@ -27,31 +27,5 @@ struct VaultKeys: KeyHolder {
         let listing = try keys.store.list()
         return listing.keys.map { key in (key.name, Result { try key.facts }) }
             + listing.damaged.map { ($0.name, .failure(StoreError.unreadable($0.message))) }
-    }
-}
-
-struct VaultSigner: Signer {
-    let key: StoredKey
-    let keys: DeviceKeys
-    let pins: VaultPINs
-    let request: RequestContext
-
-    func describe() throws -> KeyFacts { try key.facts }
-
-    func sign(_ message: [UInt8], rsaHash: Hash) throws -> Signature { try sign(digest: Hash.sha256.digest(message)) }
-
-    func sign(digest: [UInt8]) throws -> Signature {
-        let pin = try pins.pin(of: key, in: keys, to: "sign", request)
-        return try Signature(.p256, der: keys.sign(digest: digest, with: key, pin: pin, for: request))
-    }
-
-    func agree(with peer: P256PublicKey) throws -> [UInt8] {
-        try keys.agree(key, with: peer, pin: pins.pin(of: key, in: keys, to: "decrypt", request), for: request)
-    }
-}
-
-extension StoredKey {
-    fileprivate var facts: KeyFacts {
-        get throws { KeyFacts(try RawPublicKey(.p256, point: publicKey.point), needsPIN: protection != .none) }
     }
 }

@@ -1,7 +1,8 @@
 import Bytes
-import LibCrypto
 import Desk
+import Encryption
 import JSONRPC
+import LibCrypto
 import Vault
 
 /// `vault.*`.
@@ -112,7 +113,7 @@ struct VaultMethods {
             let format = try format.value(in: arguments)
             let pins = try VaultPINs(arguments)
             return { request in
-                let signature = try signer(name, pins, request).sign(digest: digest)
+                let signature = try pins.signer(named: name, in: keys, request).sign(digest: digest)
                 return format == .der ? signature.der : signature.raw
             }
         }
@@ -139,7 +140,7 @@ struct VaultMethods {
             infos(Params.name.optional, Params.recipientKey, Params.plaintext, iv),
             returns: .member("ciphertext", example: "04A1"), errors: Self.keyErrors
         ) { arguments in
-            try Params.requireOne(of: "name", "publicKey", in: arguments)
+            try arguments.requireOne(of: "name", "publicKey")
             let data = try Params.plaintext.value(in: arguments)
             let iv = try iv.value(in: arguments)
             if let key = try Params.recipientKey.value(in: arguments) {
@@ -159,7 +160,9 @@ struct VaultMethods {
             let name = try Params.name.value(in: arguments)
             let pins = try VaultPINs(arguments)
             let message = try ECIES(ciphertext: Params.ciphertext.value(in: arguments))
-            return { try message.open(secret: signer(name, pins, $0).agree(with: message.ephemeralKey)) }
+            return {
+                try message.open(secret: pins.signer(named: name, in: keys, $0).agree(with: message.ephemeralKey))
+            }
         }
     }
 
@@ -186,10 +189,6 @@ struct VaultMethods {
             let format = try Params.backupFormat.value(in: arguments)
             return { _ in try format.open(backup, password: password) }
         }
-    }
-
-    private func signer(_ name: String, _ pins: VaultPINs, _ request: RequestContext) throws -> VaultSigner {
-        VaultSigner(key: try keys.store.key(named: name), keys: keys, pins: pins, request: request)
     }
 
     /// `check` reads the params, and returns the work. All of it waits for its turn, since in a chain an earlier step

@@ -19,8 +19,15 @@ struct VaultPINs {
         return try request.askForPIN(ofPresence(question))
     }
 
+    func signer(named name: String, in keys: DeviceKeys, _ request: RequestContext) throws -> VaultSigner {
+        let key = try keys.store.key(named: name)
+        return VaultSigner(keys, key: key, for: request) { try pin(of: key, in: keys, to: $0, request) }
+    }
+
     /// Nil for a key that has none. `purpose` tells the user what their PIN is for.
-    func pin(of key: StoredKey, in keys: DeviceKeys, to purpose: String, _ request: RequestContext) throws -> String? {
+    private func pin(of key: StoredKey, in keys: DeviceKeys, to purpose: String, _ request: RequestContext) throws
+        -> String?
+    {
         switch (key.protection, given) {
         case (.none, nil), (.pin, _?):
             return given

@@ -1,14 +1,14 @@
 import Bytes
-import LibCrypto
+import Encryption
 import JSON
 import JSONRPC
+import LibCrypto
 import Store
 import Vault
 
 /// The params of `vault.*`.
 enum VaultParams {
-    /// Its hex still fits a message on the way back.
-    static let maxBytes = 7 << 20
+    static let maxBytes = KeyParams.maxBytes
 
     static let sampleKey =
         "-----BEGIN PUBLIC KEY-----\nMFkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDQgAE...\n-----END PUBLIC KEY-----\n"
@@ -27,9 +27,7 @@ enum VaultParams {
         "presence", .boolean, "Have the worker ask the user for the key's PIN, at each use."
     )
     .defaulting(to: false).namedOnly
-    static let prompt = Param(
-        "prompt", .text(bytes: 0...512), "Shown as plain text when the user is asked for the PIN."
-    ).optional.namedOnly
+    static let prompt = KeyParams.prompt
 
     static let message = Param(
         "data", .hex(bytes: 0...maxBytes), "The message, which is hashed with SHA-256.", example: "C0FFEE"
@@ -37,8 +35,7 @@ enum VaultParams {
     static let digest = Param("digest", .hex(bytes: 32), "Its SHA-256, in place of data.").optional.namedOnly
     static let plaintext = Param(
         "data", ValueType.hex(bytes: 0...maxBytes).secret, "The bytes to protect.", example: "C0FFEE")
-    static let ciphertext = Param(
-        "ciphertext", .hex(bytes: 0...maxBytes + 81), "From vault.encrypt, or from an Apple device.", example: "04A1")
+    static let ciphertext = KeyParams.ciphertext
     static let signature = Param("signature", .hex(bytes: 0...256), "In either format.", example: "3045")
     static let recipientKey = Param("publicKey", .p256, "A P-256 key, in place of name.").optional.namedOnly
     static let publicKey = Param("publicKey", .p256, "A P-256 key.", example: .string(sampleKey))
@@ -51,15 +48,10 @@ enum VaultParams {
         .defaulting(to: "age")
 
     static func digest(in arguments: Arguments) throws -> [UInt8] {
-        try requireOne(of: "data", "digest", in: arguments)
+        try arguments.requireOne(of: "data", "digest")
         return try digest.value(in: arguments) ?? Hash.sha256.digest(message.value(in: arguments) ?? [])
     }
 
-    static func requireOne(of first: String, _ second: String, in arguments: Arguments) throws(RPCError) {
-        guard (arguments.values[first] == nil) != (arguments.values[second] == nil) else {
-            throw .invalidParam(first, "Give exactly one of \(first.quoted) and \(second.quoted).")
-        }
-    }
 }
 
 extension ValueType<String> {

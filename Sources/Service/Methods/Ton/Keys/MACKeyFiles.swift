@@ -1,5 +1,6 @@
 import Keyring
 import Posix
+import SmartCard
 import Store
 import TonCard
 
@@ -41,13 +42,13 @@ final class MACKeyFiles: Sendable {
     func serialNumbers() throws -> [SerialNumber] { try cardsWithFiles().filter(hasKey) }
 
     func select(_ serial: SerialNumber) throws {
-        guard try hasKey(for: serial) else { throw TonError.noKey(for: serial) }
+        guard try hasKey(for: serial) else { throw CardError.noMACKey(for: serial) }
         makeCurrent(serial)
     }
 
     /// The count of unproven MACs stays, since the card's own count does.
     func deleteKey(for serial: SerialNumber, requester: any Requester) throws {
-        guard try hasKey(for: serial) else { throw TonError.noKey(for: serial) }
+        guard try hasKey(for: serial) else { throw CardError.noMACKey(for: serial) }
         try update(serial, for: requester) { $0.record.key = nil }
         current.withLock { if $0 == serial { $0 = nil } }
     }
@@ -76,7 +77,7 @@ final class MACKeyFiles: Sendable {
         do {
             return try body()
         } catch StoreError.inaccessible(let message) {
-            throw TonError(.storage, message, code: access.rawValue)
+            throw CardError(.storage, message, code: access.rawValue)
         }
     }
 }

@@ -1,6 +1,7 @@
 import Desk
 import Keyring
 import Posix
+import SmartCard
 import Store
 import TonCard
 
@@ -23,7 +24,7 @@ final class MACKeys: Sendable {
     }
 
     func create(_ key: MACKey, for serial: SerialNumber, forcing forced: Set<Guard>, request: RequestContext) throws {
-        try MACKeyGuard(store(for: request, cancelledBy: request)).create(key, for: serial, forcing: forced)
+        try store(for: request, cancelledBy: request).add(key, for: serial, forcing: forced)
     }
 
     /// `phase`, after the keyring has been asked for a key to seal with.
@@ -50,7 +51,9 @@ final class MACKeys: Sendable {
         }
     }
 
-    private func sealer(for request: RequestContext) -> MACKeySealer { request.state { MACKeySealer(keyring, for: request) } }
+    private func sealer(for request: RequestContext) -> MACKeySealer {
+        request.state { MACKeySealer(keyring, for: request) }
+    }
 
     private func store(for request: RequestContext, cancelledBy requester: (any Requester)?) -> any MACKeyStore {
         RequestsKeyStore(files: files, sealer: sealer(for: request), requester: requester)

@@ -1,0 +1,2 @@
+// pcsc-lite's headers include each other by their bare names. This spares a compiler flag, which a library may not set.
+#include <PCSC/wintypes.h>

@@ -1,6 +1,7 @@
 """Takes each guard out of a copy of the tree, and checks that its test then fails.
 
-Usage: Tests/isolated .build/venv/bin/python Tests/mutate_guards.py, after Tests/run. It is too slow for CI.
+Usage: Tests/isolated .build/venv/bin/python Tests/mutate_guards.py, after Tests/run. It is too slow for CI, which
+only runs it with --check, to see that each snippet still matches the source.
 """
 
 import os
@@ -28,11 +29,11 @@ MUTATIONS = [
     ("TonCard+Deleting", "guard !progress.hasCommitted, let place = try find(id) else { return nil }", "guard let place = try find(id) else { return nil }; if place.length > 0 { return place }", "added_back"),
     ("TonCard+Deleting", "guard try send(Wallet.keyCount) == 0 else", "guard try send(Wallet.keyCount) >= 0 else", "added_after_a_reset"),
     ("TonCard+Recovery", "guard try hash == Hash.sha256.digest(zeros) else", "guard try true || hash == Hash.sha256.digest(zeros) else", "recovery_data_that_was_added"),
-    ("MACKeyGuard", "try Guard.macFailures.refuse(unlessIn: forced)", "", "stopped_at_five"),
+    ("MACKeyGuard", "if record.unprovenMACs >= Self.maxUnprovenMACs {", "if record.unprovenMACs < 0 {", "stopped_at_five"),
     ("MACKeyGuard", "? .zeroed : .rejected", "? .zeroed : .untested", "rejected_key_is_suspended"),
-    ("MACKeyGuard", "try Guard.replaceKey.refuse(unlessIn: forced)", "", "is_not_replaced"),
-    ("TonCard+MAC", "try Guard.zeroKey.refuse(unlessIn: forcedGuards)", "break", "torn_activation_is_named"),
-    ("TonMethods", "try Guard.unnamedCard.refuse(unlessIn: forced)", "", "unnamed_card"),
+    ("MACKeyGuard", "if old.id != new.id {", "if old.id.isEmpty {", "is_not_replaced"),
+    ("TonCard+MAC", "try Guard.zeroKey.refuse(unlessIn: forcedGuards, because: Self.zeroKeyReason)", "break", "torn_activation_is_named"),
+    ("Guard+Ton", "guard named == nil else { return }", "guard named == nil, forced.count > 99 else { return }", "unnamed_card"),
     ("TonCard+Keychain", "try finishInterruptedDelete()", "knownState = .active", "delete_is_finished_first"),
     ("TonCard+Keychain", "guard constantTimeEqual(try macKey", "guard try true || constantTimeEqual(macKey", "checked_against_its_id"),
     ("TagSession", "guard found == wanted ?? found else", "guard found == found else", "a_request_names_its_tag"),
@@ -41,12 +42,12 @@ MUTATIONS = [
     ("Type2Tag", "Type2Configuration.limitsAttempts(", "false, Type2Configuration.limitsAttempts(", "what_kills_a_tag"),
     ("Type2Tag+Protection", "_ = try Record.decode(message: message)", "_ = message", "damaged_message_is_not_locked"),
     ("Type2Tag+Protection", "guard !configuration.isFrozen else", "guard true || !configuration.isFrozen else", "frozen_configuration"),
-    ("PIVCard+Writing", "if !order.mayReplace { try Self.requireEmpty(present, order.slot) }", "", "replaced_only_by_force"),
-    ("PIVCard+Writing", "order.before = present", "", "never_happens_twice"),
-    ("PIVCard+Writing", "try checkCanMake(order)", "", "firmware_cannot_do_well"),
+    ("PIVCard+Generating", "try Self.requireEmpty(present, for: order)", "", "replaced_only_by_force"),
+    ("PIVCard+Generating", "generation.before = present", "", "never_happens_twice"),
+    ("PIVCard+Generating", "try checkCanMake(order)", "", "firmware_cannot_do_well"),
     ("PIVCard+PIN", "if status == .success {", "if status == .success { if true { return 3 }", "nor_taken_for_full_tries"),
     ("OpenPGPCard", "return try kdf?.apply(to: pin) ?? pin", "return pin", "hashed_pins_gets_the_hash"),
-    ("CodeRequest", "countedCodes[credential.rawName] = code", "", "named_twice_counts_once"),
+    ("CodeRequest", "counted.byName[credential.rawName] = code", "", "named_twice_counts_once"),
     ("CodeRequest", 'withoutResuming(because: "An HOTP code is never computed twice: its counter may have moved.")', "{ (body: () throws -> String) in try body() }", "hotp_code_twice"),
 ]  # fmt: skip
 
@@ -61,10 +62,20 @@ def passes(test: str) -> bool:
     return status == 0
 
 
+def source_of(file: str, tree: Path) -> Path:
+    (path,) = (tree / "Sources").rglob(f"{file}.swift")
+    return path
+
+
 def main() -> None:
+    stale = [f"{file} no longer holds: {code}" for file, code, *_ in MUTATIONS if code not in source_of(file, ROOT).read_text()]
+    if stale:
+        sys.exit("\n".join(stale))
+    if sys.argv[1:] == ["--check"]:
+        return
     if not os.environ.get("CARDPIPE_TEST_ISOLATED"):
         sys.exit("Some of the tests need pcscd, so run this under Tests/isolated.")
-    for name in ("Sources", "Tests/Unit"):
+    for name in ("Sources", "Tests/Unit", "Tests/Library"):
         shutil.rmtree(COPY / name, ignore_errors=True)
         shutil.copytree(ROOT / name, COPY / name)
     shutil.copy(ROOT / "Package.swift", COPY)
@@ -73,10 +84,8 @@ def main() -> None:
 
     survivors = 0
     for file, code, replacement, test in MUTATIONS:
-        (path,) = (COPY / "Sources").rglob(f"{file}.swift")
+        path = source_of(file, COPY)
         original = path.read_text()
-        if code not in original:
-            sys.exit(f"{file} no longer holds: {code}")
         path.write_text(original.replace(code, replacement))
         survived = passes(test)
         path.write_text(original)

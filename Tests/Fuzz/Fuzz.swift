@@ -14,6 +14,7 @@ let targets: [String: @Sendable ([UInt8]) -> Void] = [
 
 private let target = Process.environment("CARDPIPE_FUZZ").flatMap { targets[$0] }
 
+/// libFuzzer's entry point.
 @_cdecl("LLVMFuzzerTestOneInput")
 public func fuzz(_ start: UnsafePointer<UInt8>?, _ count: Int) -> Int32 {
     guard let target else { preconditionFailure("set CARDPIPE_FUZZ to one of \(targets.keys.sorted())") }

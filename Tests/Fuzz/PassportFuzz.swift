@@ -3,34 +3,20 @@ import LibCrypto
 import Passport
 import Simulator
 import SmartCard
+import Trust
 
 /// A virtual passport, some of whose answers the input replaces.
-private final class MeddledPassport: CardConnection {
-    let atr = ATR.simulated
-    let presentation = Insertion()
-    let carriesExtendedAPDUs = true
-    private let card: VirtualCard
-    private var input: ByteReader
-
-    init(_ card: VirtualCard, _ bytes: [UInt8]) {
-        card.losePower()
-        self.card = card
-        input = ByteReader(bytes)
-    }
-
-    func transmit(_ command: CardCommand) throws -> ResponseAPDU {
-        var answer = card.answer(command.bytes)
+private func meddled(_ card: VirtualCard, by bytes: [UInt8]) -> FuzzTransport {
+    card.losePower()
+    var input = ByteReader(bytes)
+    return FuzzTransport(onReset: card.losePower) { command in
+        var answer = card.answer(command)
         if let choice = try? input.byte(), choice < 64, let position = try? input.byte() {
             answer[Int(position) % answer.count] ^= choice
             if choice < 16 { answer = (try? input.bytes(Int(position) % 48)) ?? [] }
         }
-        return try ResponseAPDU(parsing: answer)
+        return answer
     }
-
-    func confirmCard() {}
-    func report(done: Int, total: Int, _ activity: String) { precondition(done <= total) }
-    func keepPowered(for duration: Duration?) {}
-    func reset() { card.losePower() }
 }
 
 /// Public-key work would take nearly all of a run's time. So this chip has BAC and no keys, and its SOD no certificate.
@@ -64,8 +50,10 @@ private nonisolated(unsafe) let specimen: Specimen = {
 }()
 
 private func read(_ passport: IssuedPassport, groups: Set<Int>?, meddling: [UInt8]) throws -> Document {
-    try Passport(connection: MeddledPassport(passport.card, meddling))
-        .read(password: passport.mrz.password, groups: groups, withCOM: false).conclusion(trust: TrustStore())
+    try meddled(passport.card, by: meddling).run {
+        try Passport(on: $0).read(password: passport.mrz.password, groups: groups)
+    }
+    .conclusion(trust: CSCAStore())
 }
 
 /// However the answers are changed, what is read is the chip's own or nothing.
@@ -96,7 +84,7 @@ private func splice(_ bytes: ArraySlice<UInt8>, into original: [UInt8]) -> [UInt
         return
     }
     let files = specimen.files.merging([file: spliced]) { $1 }
-    guard let document = try? Document(files: files, sod: specimen.sod, dg14: nil, trust: TrustStore()) else { return }
+    guard let document = try? Document(files: files, sod: specimen.sod, dg14: nil, trust: CSCAStore()) else { return }
     _ = (document.mrz.birthDate, document.mrz.expiryDate)
     precondition((document.verification.passive == .invalid) == (spliced != specimen.files[file]))
 }

@@ -7,18 +7,16 @@ import Simulator
 import SmartCard
 
 /// A virtual key, one of whose answers is replaced. It traps at any command that could harm a key.
-private func garbledLine(to card: VirtualCard, after answers: Int, garbage: [UInt8]) -> DirectLine {
+private func garbled(_ card: VirtualCard, after answers: Int, garbage: [UInt8]) -> FuzzTransport {
     let harmless: Set<UInt8> = [
         0xA4, 0xC0, 0xA5, 0xCB, 0xCA, 0xF7, 0xF8, 0xF9, 0xFD, 0x87, 0x88, 0x2A, 0x20, 0xA1, 0xA2, 0xA3,
     ]
     var answersLeft = answers
-    let connection = DirectLine(to: card)
-    connection.intercept = { command in
-        precondition(harmless.contains(command.bytes[1]) || command.bytes[1...2] == [0x47, 0x81])
+    return FuzzTransport(onReset: card.losePower) { command in
+        precondition(harmless.contains(command[1]) || command[1...2] == [0x47, 0x81])
         answersLeft -= 1
-        return answersLeft == -1 ? ResponseAPDU(garbage) : nil
+        return answersLeft == -1 ? ResponseAPDU(garbage).encoded : card.answer(command)
     }
-    return connection
 }
 
 /// Made once, since that takes longer than a hundred jobs and no job changes them. libFuzzer runs on one thread.
@@ -32,9 +30,12 @@ nonisolated(unsafe) private let filledKeys = Result {
     guard bytes.count >= 2, let slot = Slot("9a") else { return }
     guard let card = try? filledKeys.get()[Int(bytes[0] / 128)] else { preconditionFailure("no virtual key") }
     card.losePower()
-    let connection = garbledLine(to: card, after: Int(bytes[1] % 8), garbage: Array(bytes[2...]))
-    let pin = PINSource(mayUseLastTry: false) { _ in "123456" }
-    switch bytes[0] % 6 {
+    try? garbled(card, after: Int(bytes[1] % 8), garbage: Array(bytes[2...])).run { runJob(bytes[0], in: slot, on: $0) }
+}
+
+private func runJob(_ choice: UInt8, in slot: Slot, on connection: CardConnection) {
+    let pin = PINSource { _ in "123456" }
+    switch choice % 6 {
     case 0: _ = try? PIVSigner(PIVCard(on: connection), slot: slot, pin: pin).sign([1], rsaHash: .sha256)
     case 1: _ = try? PIVCard(on: connection).summary()
     case 2: _ = try? Attestation(verifying: PIVCard(on: connection).attest(slot), trusting: [])

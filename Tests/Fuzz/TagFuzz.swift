@@ -25,7 +25,13 @@ import SmartCard
         case 3: try? VirtualTag.card(.type5, dump: [0xE1, 0x40] + rest)
         default: try? VirtualTag.card(.desfire, dump: Array(rest.dropFirst(17)), container: Array(rest.prefix(17)))
         }
-    guard let connection = card.map(DirectLine.init) else { return }
+    guard let card else { return }
+    try? FuzzTransport(atr: card.atr, onReset: card.losePower) { card.answer($0) }.run {
+        readAndWrite(on: $0, choice: choice)
+    }
+}
+
+private func readAndWrite(on connection: CardConnection, choice: Int) {
     func open() throws -> any Tag {
         try TagSession(on: connection).open(uid: nil, secrets: TagSecrets(), frames: choice < 128 ? .direct : nil)
     }

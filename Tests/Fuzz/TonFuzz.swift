@@ -5,29 +5,18 @@ import SmartCard
 import TonCard
 
 /// A card whose answers the input dictates. Most get the length that was asked for, so that runs go deep.
-final class DictatedCard: CardConnection {
-    let atr = ATR.simulated
-    let presentation = Insertion()
-    let carriesExtendedAPDUs = true
-    private var input: ByteReader
-
-    init(_ bytes: [UInt8]) { input = ByteReader(bytes) }
-
-    func transmit(_ command: CardCommand) throws -> ResponseAPDU {
-        let wanted = (try? APDU(parsing: command.bytes))?.le ?? 0
+private func dictatedCard(_ bytes: [UInt8]) -> FuzzTransport {
+    var input = ByteReader(bytes)
+    return FuzzTransport { command in
+        let wanted = (try? APDU(parsing: command))?.le ?? 0
         switch try input.byte() {
-        case 0: throw Interruption.removal
-        case 1...31: return try ResponseAPDU(parsing: input.bytes(Int(input.byte())))
-        case 32...63: return try ResponseAPDU(parsing: input.bytes(2))
-        case 64...127: return ResponseAPDU(try input.bytes(wanted))
-        default: return ResponseAPDU(Array(repeating: try input.byte(), count: wanted))
+        case 0: throw MalformedBytes()
+        case 1...31: return try input.bytes(Int(input.byte()))
+        case 32...63: return try input.bytes(2)
+        case 64...127: return ResponseAPDU(try input.bytes(wanted)).encoded
+        default: return ResponseAPDU(Array(repeating: try input.byte(), count: wanted)).encoded
         }
     }
-
-    func confirmCard() {}
-    func report(done: Int, total: Int, _ activity: String) { precondition(done <= total) }
-    func keepPowered(for duration: Duration?) {}
-    func reset() {}
 }
 
 private let activationData = ActivationData.sample
@@ -43,13 +32,12 @@ private let activationData = ActivationData.sample
         { try $0.addKey(id) }, { try $0.changeKey(id, to: id) }, { try $0.deleteKey(id) }, { try $0.key(id) },
         { try $0.keyEntries() }, { try $0.keychainUsage() }, { try $0.addRecoveryData(id) }, { try $0.recoveryData() },
     ]
-    let keys = MACKeyGuard(MemoryKeyStore())
+    let keys = MemoryKeyStore()
     guard let choice = bytes.first, let serial = SerialNumber(String(repeating: "1", count: 24)) else { return }
-    try? keys.create(MACKey(bytes: id), for: serial, forcing: [])
-    let card = TonCard(connection: DictatedCard(Array(bytes.dropFirst())), keys: keys)
-    for _ in 0..<3 {
-        try? card.recogniseCard()
-        _ = try? operations[Int(choice) % operations.count](card)
+    try? keys.add(MACKey(bytes: id), for: serial)
+    try? dictatedCard(Array(bytes.dropFirst())).run { connection in
+        let card = TonCard(on: connection, keys: keys)
+        for _ in 0..<2 { _ = try? operations[Int(choice) % operations.count](card) }
     }
 }
 

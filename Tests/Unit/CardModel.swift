@@ -1,7 +1,7 @@
 import Bytes
-import LibCrypto
 import JSON
 import JSONRPC
+import LibCrypto
 
 @testable import Simulator
 
@@ -25,7 +25,8 @@ final class ModelledCard {
         activationData = ActivationData(
             serialNumber: try ActivationData.serialNumber(of: password), password: password,
             commonSecret: chance.bytes(32...32), initialVector: chance.bytes(16...16))
-        chip = try TonFactory.chip(isActive ? .active : .new, activationData: activationData, hasSeed: hasSeed, entropy: password)
+        chip = try TonFactory.chip(
+            isActive ? .active : .new, activationData: activationData, hasSeed: hasSeed, entropy: password)
         name = try reader.add(VirtualCard(chip))
         expected = Contents(isActive: isActive)
     }

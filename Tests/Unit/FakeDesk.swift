@@ -116,8 +116,8 @@ final class FakeDesk {
         for move in made {
             switch move {
             case .open(let thread, _): moves.append("open \(thread.name)")
-            case .release(let thread, _): moves.append("loosen \(thread.name)")
-            case .runTask(let task, let thread): moves.append("errand \(task.sequence) on \(thread.name)")
+            case .release(let thread, _): moves.append("release \(thread.name)")
+            case .runTask(let task, let thread): moves.append("task \(task.sequence) on \(thread.name)")
             case .runOnCard(let job, let thread, _): start(job, "on \(thread.name)")
             case .runOnHost(let job, _): start(job, "on host")
             }

@@ -86,7 +86,9 @@ private final class Walk {
         reader.schedule(.init(after: .max, .undelivered))
         for card in cards where card.expected.isActive && !card.isTorn {
             try reader.insert(card.name)
-            let activationData = [.string(card.activationData.password.hex), .string(card.activationData.commonSecret.hex), card.serial]
+            let activationData = [
+                .string(card.activationData.password.hex), .string(card.activationData.commonSecret.hex), card.serial,
+            ]
             _ = try answer(to: host.send("ton.createKeyForHmac", .array(activationData)), wanting: card)
             _ = try answer(to: host.send("ton.generateSeedAndGetHashes", [:]), wanting: card)
             for key in card.expected.keys {

@@ -1,10 +1,11 @@
 import Bytes
-import LibCrypto
 import JSON
 import JSONRPC
+import LibCrypto
 import Simulator
 import SmartCard
 import Testing
+import Trust
 
 @testable import Passport
 
@@ -100,7 +101,8 @@ extension JSON {
         let vector = try vector("icao-d-bac-3des")
         let recording = Recording(vector.list("apdus"))
         let keys = try BAC.run(
-            on: recording, password: #require(vector.password), entropy: RandomSource(vector, "inputs/rndIfd", "inputs/kIfd")
+            on: recording, password: #require(vector.password),
+            random: RandomSource(vector, "inputs/rndIfd", "inputs/kIfd")
         )
         try recording.finish(through: SecureChannel(over: recording, keys: keys))
     }
@@ -110,7 +112,7 @@ extension JSON {
         let chip = PassportChip(
             PassportOptions(), files: [.com: Self.com],
             secrets: .init(passwords: [try #require(vector.password)], chipKey: try BigNumber([1])),
-            entropy: RandomSource(vector, "inputs/rndIc", "inputs/kIc"))
+            random: RandomSource(vector, "inputs/rndIc", "inputs/kIc"))
         try selectApplication(on: chip)
         try play(vector.list("apdus"), to: chip)
     }
@@ -145,11 +147,11 @@ extension JSON {
             let entropy = RandomSource(vector, "inputs/nonce", "inputs/chipMappingPrivateKey", "inputs/chipPrivateKey")
             let chip = PassportChip(
                 options, files: [.com: Self.com],
-                secrets: .init(passwords: vector.password.map { [$0] } ?? [], chipKey: key), entropy: entropy)
+                secrets: .init(passwords: vector.password.map { [$0] } ?? [], chipKey: key), random: entropy)
             if vector.password == nil {
                 chip.pace = try ChipPACE(
                     suite, passwordKey: vector.bytes("values/kPi") ?? [], staticKey: key, hasLongNonce: false,
-                    entropy: entropy)
+                    random: entropy)
             }
             try play(Array(vector.list("apdus").dropFirst(vector.password == nil ? 1 : 0)), to: chip)
         }
@@ -194,7 +196,7 @@ extension JSON {
             let recording = Recording(vector.list("apdus"))
             let channel = SecureChannel(over: recording, keys: before)
             try ChipAuthentication(key: key, cipher: vector.cipher, keyID: nil).run(
-                on: channel, entropy: RandomSource(vector, "terminalPrivateKey"))
+                on: channel, random: RandomSource(vector, "terminalPrivateKey"))
             try recording.finish(through: channel)
 
             var options = PassportOptions()

@@ -109,7 +109,7 @@ import Testing
         desk.pass(seconds: 4)
         #expect(desk.happenings() == ["run 2 on X", "1 done", "2 done"])
         desk.pass(seconds: 1)
-        #expect(desk.happenings() == ["loosen X"])
+        #expect(desk.happenings() == ["release X"])
     }
 
     @Test func aReleaseComesAfterTheRequestsBeforeIt() {
@@ -118,7 +118,7 @@ import Testing
         #expect(desk.happenings() == [])
         desk.ran(on: "X", hold: [.hold(idle: .seconds(5))])
         desk.ranTask(on: "X")
-        #expect(desk.happenings() == ["errand 2 on X", "1 done", "2 done"] && desk.schedule.isAtRest)
+        #expect(desk.happenings() == ["task 2 on X", "1 done", "2 done"] && desk.schedule.isAtRest)
     }
 
     @Test func aRequestForAnyCardWaitsForTheOnePresentedLast() {
@@ -163,7 +163,7 @@ import Testing
         desk.request()
         var command = CardCommand("", [], effect: .persistent)
         command.timeout = .seconds(seconds)
-        try desk.status(of: 2) { _ = try $0.admit(command, at: desk.now) }
+        try desk.status(of: 2) { _ = try $0.admit(command, mayCancel: true, at: desk.now) }
         #expect(desk.happenings() == ["run 2 on X", "1 done"] && desk.alarm == desk.now + .seconds(seconds))
         desk.pass(seconds: Double(seconds))
         #expect(desk.happenings() == ["2 timeout unknown"])
@@ -180,7 +180,9 @@ import Testing
 
     @Test func aCancelWaitsForAPairOfCommands() throws {
         startFirstRequest()
-        try desk.status(of: 1) { _ = try $0.admit(CardCommand("", [], effect: .firstOfPair), at: desk.now) }
+        try desk.status(of: 1) {
+            _ = try $0.admit(CardCommand("", [], effect: .firstOfPair), mayCancel: true, at: desk.now)
+        }
         desk.cancel(1)
         desk.pass(seconds: 5)
         desk.ran(on: "X")

@@ -1,6 +1,6 @@
 """The two promises: what was released keeps working, and what was stored keeps opening.
 
-Tests/Released holds each release's OpenRPC document and public names, and a file of each format.
+Tests/Released holds each release's public names, and a file of each format. The rest comes from git.
 """
 
 import copy
@@ -19,7 +19,15 @@ from host import BINARY, DOCUMENT, ROOT
 from ton import SAMPLE, SERIAL
 
 RELEASED = ROOT / "Tests/Released"
+COMMITS = {"0.1.0": "aeab6a9", "0.2.0": "c77c346"}
 PROSE = {"description"}
+
+
+def from_history(*arguments):
+    done = subprocess.run(["git", "-C", ROOT, *arguments], capture_output=True)
+    if done.returncode:
+        pytest.skip("this checkout lacks the history")
+    return done.stdout
 
 
 def members(value):
@@ -89,9 +97,10 @@ def breaks(old, new):
     yield from (error["kind"] for error in old["x-errors"] if codes.get(error["kind"]) != error["code"])
 
 
-@pytest.mark.parametrize("document", sorted(RELEASED.glob("openrpc*.json")), ids=lambda path: path.name)
-def test_nothing_released_is_dropped_or_narrowed(document):
-    assert list(breaks(json.loads(document.read_text()), DOCUMENT)) == []
+@pytest.mark.parametrize("version", COMMITS)
+def test_nothing_released_is_dropped_or_narrowed(version):
+    released = json.loads(from_history("show", f"{COMMITS[version]}:protocol/openrpc.json"))
+    assert released["info"]["version"] == version and list(breaks(released, DOCUMENT)) == []
 
 
 def test_every_released_flag_and_name_of_the_clients_is_still_there():
@@ -101,13 +110,10 @@ def test_every_released_flag_and_name_of_the_clients_is_still_there():
     assert released - set(subprocess.check_output(lister, text=True).splitlines()) == set()
 
 
-def test_the_first_releases_clients_and_examples_run_on_this_worker(tmp_path):
-    archive = subprocess.run(
-        ["git", "-C", ROOT, "archive", "aeab6a9", "protocol", "examples", "Tests/Node"], capture_output=True
-    )
-    if archive.returncode:
-        pytest.skip("this checkout lacks the history")
-    subprocess.run(["tar", "-xC", tmp_path], input=archive.stdout, check=True)
+@pytest.mark.parametrize(("version", "count"), [("0.1.0", 8), ("0.2.0", 11)])
+def test_a_releases_clients_and_examples_run_on_this_worker(tmp_path, version, count):
+    archive = from_history("archive", COMMITS[version], "protocol", "examples", "Tests/Node")
+    subprocess.run(["tar", "-xC", tmp_path], input=archive, check=True)
     (tmp_path / "node_modules").mkdir()
     (tmp_path / "node_modules/cardpipe").symlink_to(tmp_path / "protocol/node")
     environment = os.environ | {"CARDPIPE_BIN": BINARY, "PYTHONPATH": str(tmp_path / "protocol/python")}
@@ -117,9 +123,9 @@ def test_the_first_releases_clients_and_examples_run_on_this_worker(tmp_path):
         return subprocess.check_output(command, cwd=tmp_path, env=environment, input="000000\n123456\n", text=True)
 
     examples = [path for path in (tmp_path / "examples").iterdir() if path.name in OUTPUTS]
-    assert len(examples) == 8
+    assert len(examples) == count
     for path in examples:
-        # Its kiosk did not convert the portrait.
+        # The first release's kiosk did not convert the portrait.
         expected = OUTPUTS[path.name].replace("portrait.png.*", "")
         assert re.search(expected, run("node" if path.suffix == ".mjs" else sys.executable, path), re.DOTALL), path
     run(sys.executable, "examples/first_signature.py", BINARY)

@@ -15,7 +15,7 @@ from terminal import Terminal
 from ton import SERIAL
 
 SIGNATURE = "[0-9A-F]{128}"
-# keys.md's commands are in test_agent.py, and hardware.md's below.
+# keys.md's commands are in test_agent.py, swift.md's in test_swift_library.py, and hardware.md's below.
 OPENINGS = {
     "compatibility": f"cardpipe {DOCUMENT['info']['version']}\n",
     "errors": "exit status 5\n",
@@ -39,7 +39,7 @@ def blocks(path):
 
 
 def test_every_page_opens_with_commands_that_are_run():
-    assert {path.stem for path in ROOT.glob("protocol/*.md")} == {*OPENINGS, "keys", "hardware", "methods", "changelog"}
+    assert {path.stem for path in ROOT.glob("protocol/*.md")} == {*OPENINGS, "keys", "hardware", "swift", "methods", "changelog"}
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh"])

@@ -47,6 +47,7 @@ def test_the_wheel_fits_manylinux_but_for_libcrypto_and_signs(tmp_path):
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     run(tmp_path / "venv/bin/pip", "-q", "install", "--no-index", wheel)
     check_signs(tmp_path, tmp_path / "venv/bin/python", "-c", SNIPPETS["python"])
+    assert list(tmp_path.glob("venv/lib/*/site-packages/cardpipe/changelog.md"))
     assert run(tmp_path / "venv/bin/cardpipe", "--version") == f"cardpipe {VERSION}\n"
 
 
@@ -54,6 +55,7 @@ def test_the_npm_tarball_names_its_platform_and_signs(tmp_path):
     npm = ["npm", "--offline", "--no-audit", "--no-update-notifier", "--silent", "--cache", tmp_path / "cache"]
     (tmp_path / "package.json").write_text("{}")
     run(*npm, "install", made(".tgz"), cwd=tmp_path)
+    assert (tmp_path / "node_modules/cardpipe/changelog.md").exists()
     manifest = json.loads((tmp_path / "node_modules/cardpipe/package.json").read_text())
     assert (manifest["cpu"], manifest["libc"]) == ([run("node", "-p", "process.arch").strip()], ["glibc"])
     check_signs(tmp_path, "node", "--input-type=module", "-e", SNIPPETS["js"])
@@ -65,6 +67,7 @@ def test_the_archive_and_the_deb_hold_one_tree_with_a_man_page_and_completions(t
         archive.extractall(tmp_path / "archive", filter="data")
     (tree,) = (tmp_path / "archive").iterdir()
     run("diff", "-r", tree, tmp_path / "deb/usr")
+    assert (tree / "share/doc/cardpipe/protocol/changelog.md").exists()
     check_signs(
         tmp_path,
         tree / "bin/cardpipe",

@@ -950,7 +950,7 @@ export interface Methods {
       /** How long to wait for a card, each time; 0 never waits. */
       timeoutMs?: number;
     }, options?: CallOptions): Promise<void>;
-    /** Checks the card's papers, and stores them with a wallet's address as recovery data, under a password. */
+    /** Checks the card's activation data, and stores it with a wallet's address as recovery data, under a password. */
     storeRecoveryRecord(params: {
       /** The wallet's raw address, with or without 0: in front. */
       multisigAddress: Uint8Array;
@@ -2117,7 +2117,7 @@ export interface Steps {
       /** Guards to override. */
       force?: ReadonlyArray<"lastPinTry" | "macFailures" | "replaceKey" | "unnamedCard" | "zeroKey"> | Step<ReadonlyArray<"lastPinTry" | "macFailures" | "replaceKey" | "unnamedCard" | "zeroKey">>;
     }): Step<void>;
-    /** Checks the card's papers, and stores them with a wallet's address as recovery data, under a password. */
+    /** Checks the card's activation data, and stores it with a wallet's address as recovery data, under a password. */
     storeRecoveryRecord(params: {
       /** The wallet's raw address, with or without 0: in front. */
       multisigAddress: Uint8Array | Step<Uint8Array>;

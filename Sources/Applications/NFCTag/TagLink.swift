@@ -38,13 +38,14 @@ final class TagLink {
         self.frames = frames
     }
 
-    /// Readers return more than `length`, or less, as they see fit.
+    /// Read Binary (PC/SC part 3, 3.2.2.1.8). Readers return more than `length`, or less, as they see fit.
     func read(block: Int, length: Int) throws -> [UInt8]? {
         let answer = try connection.exchange(CardCommand("READ", Self.command(0xB0, block: block, le: length)))
         // 6282 says that the memory has ended before the length.
         return try orReset([.success, 0x6282].contains(answer.status) && answer.data.count >= 4 ? answer.data : nil)
     }
 
+    /// Update Binary (PC/SC part 3, 3.2.2.1.9).
     func write(_ data: [UInt8], to block: Int) throws -> Bool {
         try send(
             CardCommand("WRITE", Self.command(0xD6, block: block, data: data), effect: .persistent, advice: advice))

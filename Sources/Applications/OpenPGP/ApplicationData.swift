@@ -11,11 +11,11 @@ package enum KeyRole: String, CaseIterable, Sendable, CustomStringConvertible {
     /// Its place among the card's attributes, fingerprints and touch settings.
     fileprivate var index: Int { Self.allCases.prefix { $0 != self }.count }
 
-    /// The control reference template that names it.
-    var template: [UInt8] { [[0xB6, 0xB8, 0xA4][index], 0] }
+    /// The CRT that names the key in a command (OpenPGP card 3.4, 7.2.14).
+    var controlReferenceTemplate: [UInt8] { [[0xB6, 0xB8, 0xA4][index], 0] }
 }
 
-/// The answer to GET DATA 6E (OpenPGP card 3.4, 4.4.1).
+/// Application Related Data, DO 6E (OpenPGP card 3.4, 4.4.1).
 package struct ApplicationData {
     package struct KeySlot {
         /// Nil for one that cardpipe cannot use.
@@ -23,7 +23,7 @@ package struct ApplicationData {
         package let algorithmName: String
         /// Zeros if nobody has set it.
         package let fingerprint: [UInt8]
-        /// Nil for a card without a button.
+        /// From the User Interaction Flag, DOs D6 to D8 (4.4.3.6). Nil for a card without a button.
         let touch: CardCommand.Touch?
     }
 
@@ -36,20 +36,21 @@ package struct ApplicationData {
         (Hex.literal("2B24030302080101"), "Brainpool"),
     ]
 
-    /// It holds the version, the maker and the serial number.
-    let id: [UInt8]
+    /// The full AID, with the version, the maker and the serial number (4.2.1).
+    let aid: [UInt8]
+    /// From the Extended Capabilities, DO C0 (4.4.3.7).
     let announcesKDF: Bool
     /// A Nitrokey Pro takes only extended APDUs, a YubiKey 4 only chains, and a YubiKey 5 both.
     let apduLength: Applet.Length
-    let pinStatus: PINStatus
+    let pwStatus: PWStatus
     private let slots: [KeySlot]
 
     package init(parsing answer: [UInt8]) throws {
         let objects = try Self.unwrap(answer, depth: 2)
-        guard let id = objects[tag: 0x4F], id.count == 16, let fingerprints = objects[tag: 0xC5],
+        guard let aid = objects[tag: 0x4F], aid.count == 16, let fingerprints = objects[tag: 0xC5],
             fingerprints.count >= 60
         else { throw MalformedBytes() }
-        self.id = id
+        self.aid = aid
         announcesKDF = (objects[tag: 0xC0]?.first ?? 0) & 0x01 != 0
         let capabilities = ATR.cardCapabilities(inHistoricalBytes: objects[tag: 0x5F52] ?? []) ?? []
         apduLength =
@@ -58,7 +59,7 @@ package struct ApplicationData {
             case 0xC0: .preferablyExtended
             default: .chained
             }
-        pinStatus = try PINStatus(parsing: objects[tag: 0xC4] ?? [])
+        pwStatus = try PWStatus(parsing: objects[tag: 0xC4] ?? [])
         slots = try KeyRole.allCases.map { role in
             let (algorithm, name) = try Self.algorithm(objects[tag: 0xC1 + role.index] ?? [])
             return KeySlot(
@@ -68,21 +69,21 @@ package struct ApplicationData {
     }
 
     /// As gpg shows it.
-    package var serialNumber: String { id[10..<14].hex }
-    package var version: String { "\(String(id[6], radix: 16)).\(String(id[7], radix: 16))" }
+    package var serialNumber: String { aid[10..<14].hex }
+    package var version: String { "\(String(aid[6], radix: 16)).\(String(aid[7], radix: 16))" }
     /// VERIFY with P1 = FF is not in the older specifications.
-    var canLogOut: Bool { !id[6...7].lexicographicallyPrecedes([3, 1]) }
+    var canLogOut: Bool { !aid[6...7].lexicographicallyPrecedes([3, 1]) }
 
     package subscript(role: KeyRole) -> KeySlot { slots[role.index] }
 
-    /// Cards leave either wrapper out, or leave it empty with its content after it.
+    /// Flattens the constructed DOs 6E and 73. Cards leave either out, or leave it empty with its content after it.
     private static func unwrap(_ bytes: [UInt8], depth: Int) throws -> [TLV] {
         try TLV.list(bytes).flatMap { object in
             depth > 0 && [0x6E, 0x73].contains(object.tag) ? try unwrap(object.value, depth: depth - 1) : [object]
         }
     }
 
-    /// A curve goes by its OID, since a YubiKey 5.4.3 lists X25519 under the number of EdDSA.
+    /// Reads Algorithm Attributes, DOs C1 to C3 (4.4.3.9). A curve goes by its OID, since a YubiKey 5.4.3 lists X25519 under the number of EdDSA.
     private static func algorithm(_ attributes: [UInt8]) throws -> (RawPublicKey.Algorithm?, name: String) {
         var reader = ByteReader(attributes)
         let isRSA = try reader.byte() == 0x01
@@ -101,16 +102,16 @@ package struct ApplicationData {
     }
 }
 
-/// The data object C4.
-struct PINStatus {
+/// PW Status Bytes, DO C4 (OpenPGP card 3.4, 4.4.1). PW1 is the user's PIN.
+struct PWStatus {
     let isGoodForOneSignature: Bool
-    let maxPINLength: Int
+    let maxPW1Length: Int
     let triesLeft: Int
 
     init(parsing bytes: [UInt8]) throws(MalformedBytes) {
         guard bytes.count >= 7 else { throw MalformedBytes() }
         isGoodForOneSignature = bytes[0] == 0
-        maxPINLength = Int(bytes[1] & 0x7F)
+        maxPW1Length = Int(bytes[1] & 0x7F)
         triesLeft = Int(bytes[4])
     }
 }

@@ -1,7 +1,7 @@
 import Bytes
 import LibCrypto
 
-/// The data object F9. A card that has it switched on takes a hash of the PIN, and counts the PIN itself as wrong.
+/// KDF-DO, tag F9 (OpenPGP card 3.4, 4.3.2). A card that has it switched on takes a hash of the PIN, and counts the PIN itself as wrong.
 package struct KDF {
     /// Twice the most that gpg's own format can ask for.
     private static let maxBytes = 1 << 27

@@ -5,6 +5,7 @@ import SmartCard
 /// One request's dealings with an OpenPGP card, of version 2 or 3.
 package final class OpenPGPCard: CardSession {
     package static let name = "card with OpenPGP"
+    /// SELECT's status in the termination state (OpenPGP card 3.4, 7.2.16).
     private static let terminated: StatusWord = 0x6285
 
     /// What the card has said since anyone else last spoke to it.
@@ -21,7 +22,7 @@ package final class OpenPGPCard: CardSession {
     private var known = Knowledge()
     private lazy var pinGuard = PINGuard(on: applet.connection, pinName: "OpenPGP") { [unowned self] in try readTries()
     }
-    /// Its id and its fingerprints: some makers give all their cards one serial number.
+    /// What the card is recognised by: its AID and its fingerprints, since some makers give all their cards one serial number.
     private var identity: [UInt8]?
 
     package init(on connection: CardConnection) {
@@ -39,7 +40,7 @@ package final class OpenPGPCard: CardSession {
         let data = try applicationData()
         try WrongCard.check(serialNumber: data.serialNumber, is: wanted)
         identity = identity ?? Self.identity(data)
-        pinGuard.cardID = data.id.hex
+        pinGuard.cardID = data.aid.hex
         applet.connection.confirmCard()
         return data
     }
@@ -79,14 +80,14 @@ package final class OpenPGPCard: CardSession {
     }
 
     /// The private key's operation, after the PIN if the card needs that again.
-    func use(_ role: KeyRole, on input: [UInt8], pin: PINSource) throws -> [UInt8] {
+    func privateKeyOperation(_ role: KeyRole, on input: [UInt8], pin: PINSource) throws -> [UInt8] {
         let data = try applicationData()
-        // One PIN and one counter, but a state for signing and another for the rest.
+        // PW1 has one retry counter, and two references: 81 for PSO: CDS, and 82 for the rest (7.2.2).
         let reference: UInt8 = role == .sign ? 0x81 : 0x82
         if !known.verifiedReferences.contains(reference) { try verify(pin, as: reference) }
-        if role == .sign, data.pinStatus.isGoodForOneSignature { known.verifiedReferences.remove(reference) }
+        if role == .sign, data.pwStatus.isGoodForOneSignature { known.verifiedReferences.remove(reference) }
         let le = try le(forAnswerOf: data[role].algorithm?.byteCount ?? 0)
-        let command = Command.use(role, on: input, le: le).awaiting(data[role].touch ?? .never)
+        let command = Command.privateKeyOperation(role, on: input, le: le).awaiting(data[role].touch ?? .never)
         // Some readers fail over an extended APDU, which here would cost a second PIN and touch.
         return try applet.send(command, length: data.apduLength == .extended ? .extended : .chained).data(of: command)
     }
@@ -95,7 +96,7 @@ package final class OpenPGPCard: CardSession {
         let data = try applicationData()
         let command = Command.publicKey(role, le: try le(forAnswerOf: (data[role].algorithm?.byteCount ?? 0) + 32))
         let answer = try applet.send(command, length: data.apduLength)
-        // Older YubiKeys have other words for an empty slot (OpenSC pull 1243).
+        // Older YubiKeys answer another status than 6A88 for an empty slot (OpenSC pull 1243).
         let isUnclaimed = data[role].fingerprint.allSatisfy { $0 == 0 }
         guard answer.status != .referencedDataNotFound, answer.status == .success || !isUnclaimed else { return nil }
         return try command.parsing { try TLV(parsing: answer.data(of: command)).expecting(0x7F49).value }
@@ -108,11 +109,11 @@ package final class OpenPGPCard: CardSession {
         return isExtended ? size : APDU.maxShortLe
     }
 
-    // MARK: The PIN
+    // MARK: The PIN, PW1
 
     private func verify(_ source: PINSource, as reference: UInt8) throws {
         let kdf = try kdf()
-        let longest = kdf == nil ? try applicationData().pinStatus.maxPINLength : 127
+        let longest = kdf == nil ? try applicationData().pwStatus.maxPW1Length : 127
         // A wrong PIN ends whatever was verified.
         let verifiedBefore = known.verifiedReferences
         known.verifiedReferences = []
@@ -140,10 +141,11 @@ package final class OpenPGPCard: CardSession {
         return kdf
     }
 
+    /// Reads PW1's retry counter.
     private func readTries() throws -> Int {
         if let tries = known.unspentTries.take() { return tries }
-        let answer = try applet.sendExpectingSuccess(Command.pinStatus)
-        return try Command.pinStatus.parsing { try PINStatus(parsing: answer).triesLeft }
+        let answer = try applet.sendExpectingSuccess(Command.pwStatus)
+        return try Command.pwStatus.parsing { try PWStatus(parsing: answer).triesLeft }
     }
 
     private func applicationData() throws -> ApplicationData {
@@ -155,20 +157,20 @@ package final class OpenPGPCard: CardSession {
         }
         let command = Command.applicationData
         let answer = try applet.send(command)
-        // This application has no greeting, so only now does a card show that it accepts any SELECT.
+        // This applet returns no FCI, so a card that accepts any SELECT shows itself only here.
         guard !answer.status.isUnknownCommand, answer.status != .referencedDataNotFound, answer != ResponseAPDU() else {
             throw WrongCard.foreign(expected: Self.name, status: answer.status)
         }
         let data = try command.parsing { try ApplicationData(parsing: answer.data(of: command)) }
         known.data = data
-        known.unspentTries = data.pinStatus.triesLeft
+        known.unspentTries = data.pwStatus.triesLeft
         return data
     }
 
     // MARK: CardSession
 
     private static func identity(_ data: ApplicationData) -> [UInt8] {
-        data.id + KeyRole.allCases.flatMap { data[$0].fingerprint }
+        data.aid + KeyRole.allCases.flatMap { data[$0].fingerprint }
     }
 
     package var canRecogniseCard: Bool { identity != nil }

@@ -25,7 +25,7 @@ package struct OpenPGPSigner: Signer {
         try role.check(isSigning: true)
         let input = try key.signingInput(for: message, rsaHash: rsaHash)
         try CardError.checkSigningInput(input)
-        let answer = try card.use(role, on: input, pin: pin)
+        let answer = try card.privateKeyOperation(role, on: input, pin: pin)
         // By way of DER, since SmartPGP gives r and s a byte more than they need.
         let der = key.algorithm.isECDSA ? ECDSASignature.der(fromRaw: answer) : answer
         guard try key.verifies(der, of: message, rsaHash: rsaHash) else {
@@ -37,7 +37,7 @@ package struct OpenPGPSigner: Signer {
     package func agree(with peer: P256PublicKey) throws -> [UInt8] {
         try role.check(isSigning: false)
         guard key.algorithm == .p256 else { throw CardError.cannotDecrypt(with: "\(key.algorithm)") }
-        let answer = try card.use(role, on: peer.point, pin: pin)
+        let answer = try card.privateKeyOperation(role, on: peer.point, pin: pin)
         // Gnuk gives the whole point.
         if answer.count == 65, answer[0] == 4 { return Array(answer[1...32]) }
         guard answer.count == 32 else { throw CardError(.badResponse, "The card's shared secret has the wrong size.") }

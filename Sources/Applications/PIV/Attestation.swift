@@ -111,7 +111,7 @@ extension PIVCard {
         _ = try serialNumber()
         let command = Command.attest(slot)
         let answer = try applet.send(command)
-        // The second is a Nitrokey's word.
+        // A Nitrokey answers 6A81.
         if answer.status.isUnknownCommand || answer.status == 0x6A81 {
             throw CardError(.unavailable, "This card does not attest. A YubiKey does, from firmware 4.3 on.")
         }

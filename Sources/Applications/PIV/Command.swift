@@ -2,25 +2,27 @@ import Bytes
 import LibCrypto
 import SmartCard
 
-/// Every PIV command that cardpipe can send, besides SELECT and the PIN guard's VERIFY. Only the last two write.
+/// Every PIV command that cardpipe can send, besides SELECT and VERIFY. Clauses are those of SP 800-73-4, part 2.
 enum Command {
     static let managementKeySlot: UInt8 = 0x9B
 
-    // Yubico's.
+    // Yubico's extensions.
     static var version: CardCommand { CardCommand("GET_VERSION", ins: 0xFD) }
     static var serialNumber: CardCommand { CardCommand("GET_SERIAL", ins: 0xF8) }
     static func metadata(of reference: UInt8) -> CardCommand { CardCommand("GET_METADATA", ins: 0xF7, p2: reference) }
     static func attest(_ slot: Slot) -> CardCommand { CardCommand("ATTEST", ins: 0xF9, p1: slot.number) }
 
-    /// VERIFY without a PIN, which spends no try.
+    /// VERIFY without data, which tells the retry counter and spends no try (3.2.1).
     static func pinState(of reference: UInt8) -> CardCommand {
         CardCommand("GET_PIN_STATE", ins: 0x20, p2: reference, le: nil)
     }
 
+    /// GET DATA (3.1.2).
     static func read(object: Int) -> CardCommand {
         CardCommand("GET_DATA", ins: 0xCB, p1: 0x3F, p2: 0xFF, data: TLV(0x5C, object.shortestBytes).encoded)
     }
 
+    /// GENERAL AUTHENTICATE (3.2.4), with the parts of its dynamic authentication template.
     static func authenticate(algorithm: UInt8, key: UInt8, le: Int = APDU.maxShortLe, _ parts: TLV...)
         -> CardCommand
     {
@@ -29,6 +31,7 @@ enum Command {
             le: le)
     }
 
+    /// GENERATE ASYMMETRIC KEY PAIR (3.3.2).
     static func generate(_ order: KeyOrder) throws -> CardCommand {
         let parts = [
             TLV(0x80, [try order.algorithm.pivCode]), order.pinPolicy.map { TLV(0xAA, [$0.code]) },
@@ -42,7 +45,7 @@ enum Command {
         return command
     }
 
-    /// Nil removes it.
+    /// PUT DATA (3.3.1), for a certificate. Nil removes it.
     static func write(certificate: [UInt8]?, to slot: Slot) -> CardCommand {
         let object = TLV(0x53, containing: certificate.map { [TLV(0x70, $0), TLV(0x71, [0]), TLV(0xFE, [])] } ?? [])
         let data = TLV(0x5C, slot.certificateObject.shortestBytes).encoded + object.encoded

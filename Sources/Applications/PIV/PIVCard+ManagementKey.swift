@@ -44,7 +44,9 @@ extension PIVCard {
 
     private func protectedKey(_ pin: PINSource) throws -> [UInt8]? {
         if !known.isVerified {
-            guard try applet.send(Command.read(object: Self.printedInformation)).status != .fileNotFound else { return nil }
+            guard try applet.send(Command.read(object: Self.printedInformation)).status != .fileNotFound else {
+                return nil
+            }
             try verify(pin)
         }
         // The object may hold what its name says, and no key.

@@ -2,6 +2,7 @@ import Bytes
 import SmartCard
 
 extension PIVCard {
+    // Key references (SP 800-73-4, part 1, table 4a).
     private static let ownPIN: UInt8 = 0x80
     private static let globalPIN: UInt8 = 0x00
 
@@ -33,6 +34,7 @@ extension PIVCard {
         return pin + repeatElement(0xFF, count: 8 - pin.count)
     }
 
+    /// Reads the PIN's retry counter.
     func readTries() throws -> Int {
         let reference = try pinReference()
         let command = Command.pinState(of: reference)
@@ -58,7 +60,8 @@ extension PIVCard {
         return Int(status.sw2 & 0x0F)
     }
 
-    /// A government card may want the PIN that all its applications share. Keys that have metadata do not.
+    /// A government card's Discovery Object (SP 800-73-4, part 1, 3.3.2) may ask for the Global PIN. No card with
+    /// Yubico's metadata does.
     private func pinReference() throws -> UInt8 {
         if let reference = known.pinReference { return reference }
         guard known.hasMetadata != true else { return Self.ownPIN }

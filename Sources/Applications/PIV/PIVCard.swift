@@ -30,7 +30,7 @@ package final class PIVCard: CardSession {
     var untoldKeys: [Slot: SlotKey] = [:]
 
     package init(on connection: CardConnection) {
-        // A Nitrokey 3 takes only the longer id, and jcecard only the shorter.
+        // The AID (SP 800-73-4, part 1, 2.2), cut in two ways: a Nitrokey 3 takes only the longer, and jcecard only the shorter.
         let aids = [Hex.literal("A00000030800001000"), Hex.literal("A000000308")]
         applet = Applet(Self.name, aids: aids, returnsFCI: true, on: connection)
     }

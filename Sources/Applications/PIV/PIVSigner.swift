@@ -69,7 +69,9 @@ package struct PIVSigner: Signer {
         let start = Instant.now
         var answer = try card.applet.send(command, length: length)
         // Where the policy is a guess, the PIN may be missing. The card says that at once, and the same of a missed touch.
-        if answer.status == .securityStatusNotSatisfied, key.pinPolicy == nil, !verifiesFirst, .now < start + .seconds(2) {
+        if answer.status == .securityStatusNotSatisfied, key.pinPolicy == nil, !verifiesFirst,
+            .now < start + .seconds(2)
+        {
             try card.verify(pin)
             answer = try card.applet.send(command, length: length)
         }

@@ -2,7 +2,9 @@ import Bytes
 import LibCrypto
 import SmartCard
 
-/// A place for a key and its certificate. The attestation key's slot, F9, is none: writing it cannot be undone.
+/// A key reference, with the data object of its certificate (SP 800-73-4, part 1, tables 3 and 4b).
+///
+/// Yubico's attestation slot, F9, is left out on purpose: writing it cannot be undone.
 package struct Slot: Hashable, Sendable, CustomStringConvertible {
     package static let all: [Slot] =
         [Slot(0x9A, object: 0x05), Slot(0x9C, object: 0x0A), Slot(0x9D, object: 0x0B), Slot(0x9E, object: 0x01)]
@@ -68,7 +70,7 @@ extension TouchPolicy? {
 }
 
 extension RawPublicKey.Algorithm {
-    /// SP 800-78's numbers, and Yubico's for the rest.
+    /// The algorithm identifiers of SP 800-78-4, table 6-2, and Yubico's for the rest.
     private static let pivCodes: [UInt8: Self] = [
         0x06: .rsa(bits: 1024), 0x07: .rsa(bits: 2048), 0x05: .rsa(bits: 3072), 0x16: .rsa(bits: 4096),
         0x11: .p256, 0x14: .p384, 0xE0: .ed25519, 0xE1: .x25519,

@@ -10,7 +10,7 @@ package struct Access: Sendable {
 
 /// The way into one chip: it authenticates whenever there is no secure channel, and reads files through that.
 final class ChipAccess {
-    /// Enough for a chip to object to each size of piece once.
+    /// Enough for a chip to break the channel once over each read length.
     private static let maxFaults = 8
 
     let connection: CardConnection
@@ -49,7 +49,7 @@ final class ChipAccess {
     func open() throws -> SecureChannel {
         while true {
             if let channel, channel.keys != nil { return channel }
-            do { return try plain.gettingOverStaleSession(authenticate) } catch { try forgive(error) }
+            do { return try plain.gettingOverStaleSession(authenticate) } catch { try tolerateBrokenChannel(error) }
         }
     }
 
@@ -94,11 +94,13 @@ final class ChipAccess {
     /// One step of a read. If the channel breaks, the next step opens a new one.
     private func advance(_ file: LDSFile) throws {
         let channel = try open()
-        do { try reader.advance(file, on: channel, cipher: channel.keys?.cipher) } catch { try forgive(error) }
+        do { try reader.advance(file, on: channel, cipher: channel.keys?.cipher) } catch {
+            try tolerateBrokenChannel(error)
+        }
     }
 
     /// Rethrows anything but a broken channel, and that too once it has happened too often.
-    private func forgive(_ error: any Error) throws {
+    private func tolerateBrokenChannel(_ error: any Error) throws {
         guard error is SecureChannel.Broken, faults < Self.maxFaults else { throw error }
         faults += 1
     }

@@ -1,7 +1,9 @@
 import Bytes
 import SmartCard
 
-/// Reads files in as few commands as a chip allows, and learns from its objections. It outlives any one channel.
+/// Reads the files of the LDS with READ BINARY (Doc 9303-10, 3.6), in as few commands as a chip allows.
+///
+/// It learns from the chip's refusals, and keeps what it has read when a secure channel breaks.
 struct FileReader {
     /// The chip has no such file, or keeps it from us.
     struct Unavailable: Error {}
@@ -12,14 +14,14 @@ struct FileReader {
         let offset: Int
         let count: Int
         let knowsFileSize: Bool
-        /// Naming the file by its short id spares the SELECT.
+        /// Naming the file by its short EF identifier (SFI) spares the SELECT.
         let usesShortID: Bool
     }
 
     /// The beginnings of files, and whole ones.
     private(set) var files: LDSFiles = [:]
     var readLength = ReadLength()
-    /// Nil until the chip has shown whether it does.
+    /// Nil until the chip has shown whether it accepts an SFI.
     private var takesShortIDs: Bool?
     private var selected: LDSFile?
 
@@ -45,7 +47,7 @@ struct FileReader {
     mutating func restoreFiles(from earlier: FileReader) { files = earlier.files }
     mutating func forgetSelection() { selected = nil }
 
-    /// For the files beside the application, which a chip is free not to have.
+    /// For the files in the MF, which a chip is free not to have.
     mutating func readIfPossible(_ file: LDSFile, on channel: any CardChannel, cipher: Cipher?) throws -> [UInt8]? {
         do {
             while try !isComplete(file) { try advance(file, on: channel, cipher: cipher) }
@@ -57,7 +59,7 @@ struct FileReader {
         }
     }
 
-    /// Reads one more piece of the file, or changes its ways for the next attempt.
+    /// Reads one more piece of the file. After a refusal it only changes how the next call will ask.
     mutating func advance(_ file: LDSFile, on channel: any CardChannel, cipher: Cipher?) throws {
         let offset = files[file]?.count ?? 0
         let fileSize = try size(of: file)
@@ -133,7 +135,7 @@ struct FileReader {
             return try channel.send(
                 "READ_BINARY", APDU(cla: 0, ins: 0xB0, p1: UInt8(p1), p2: UInt8(read.offset & 0xFF), le: read.count))
         }
-        // Past 32 KB the offset is a data object, and so is the answer, whose header counts towards Le.
+        // Past 32 KB it takes the odd INS (ISO 7816-4, 11.2.3): the offset is a data object, and so is the answer, whose header counts towards Le.
         let wrapped = TLV(0x53, Array(repeating: 0, count: read.count)).encoded.count
         let offset = TLV(0x54, read.offset.shortestBytes)
         let command = APDU(cla: 0, ins: 0xB1, data: offset.encoded, le: min(wrapped, largest))

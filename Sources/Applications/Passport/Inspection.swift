@@ -105,7 +105,7 @@ public struct Inspection {
         }
         if let proof = chip.mappingProof, dg14.chipKeys.contains(where: proof.fits) { return }
         guard let authentication = dg14.chipAuthentication else { return }
-        // Twice, so that one garbled answer does not brand a real chip a copy.
+        // Twice, so that one garbled response does not make a real chip count as a copy.
         var failures = 0
         while failures < 2 {
             let channel = try chip.open()

@@ -72,7 +72,7 @@ public final class TonCard: CardSession {
         fetchedKey = nil
     }
 
-    /// Whether the card is a TON card, by harmless commands. It binds nothing.
+    /// Whether the card is a TON card, by harmless commands.
     package static func isPresent(on connection: CardConnection) throws -> Bool {
         let applets = AppletSelection(connection: connection)
         do {
@@ -104,8 +104,8 @@ public final class TonCard: CardSession {
         }
     }
 
-    /// Makes sure that the card can still be recognised once it has no seed.
-    func bindToChip() throws {
+    /// Reads the chip's id, by which the card can still be recognised once it has no seed.
+    func learnChipID() throws {
         if chipID == nil { chipID = try applets.send(CoinManager.chipID) }
     }
 
@@ -130,7 +130,7 @@ public final class TonCard: CardSession {
     /// Selects the wallet, learns the card's serial number, and holds it against the one that the host named.
     func openWallet() throws {
         if serialNumber == nil { serialNumber = try readSerialNumber() }
-        try checkName()
+        try checkSerialNumber()
     }
 
     /// As `openWallet`, but lets a card without a seed pass, which can show no serial number. Returns which it is.
@@ -140,14 +140,14 @@ public final class TonCard: CardSession {
         if hasSeed {
             try openWallet()
         } else if serialNumber != nil {
-            try checkName()
+            try checkSerialNumber()
         } else {
             connection.confirmCard()
         }
         return hasSeed
     }
 
-    private func checkName() throws {
+    private func checkSerialNumber() throws {
         guard expectedSerialNumber == nil || expectedSerialNumber == serialNumber else { throw WrongCard.another }
         connection.confirmCard()
     }
@@ -172,7 +172,7 @@ public final class TonCard: CardSession {
         guard actual == state else { throw CardError.wrongState(actual, code: code) }
     }
 
-    /// A card that accepted the SELECT and does not know such a command accepts any SELECT.
+    /// Every wallet knows such a command. A card that does not is a foreign one that accepts any SELECT.
     private func sendAllowedInEveryState<Reply>(_ command: Command<Reply>) throws -> Reply {
         do {
             return try applets.send(command)

@@ -1,5 +1,5 @@
-import LibCrypto
 import Keyring
+import LibCrypto
 import Posix
 import Store
 

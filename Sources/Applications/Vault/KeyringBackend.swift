@@ -1,5 +1,5 @@
-import LibCrypto
 import Keyring
+import LibCrypto
 
 /// Software keys that a wrapping key in the user's keyring has sealed, so that their files are of no use elsewhere.
 final class KeyringBackend: KeyBackend {

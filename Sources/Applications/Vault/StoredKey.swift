@@ -1,6 +1,6 @@
 import Bytes
-import LibCrypto
 import JSON
+import LibCrypto
 import Store
 
 /// A device-bound key as a home keeps it, in `vault/NAME.json`.

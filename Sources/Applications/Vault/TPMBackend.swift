@@ -1,5 +1,5 @@
-import LibCrypto
 import Glibc
+import LibCrypto
 import Posix
 
 /// Keys that only this machine's TPM 2.0 can use, with PINs that it enforces itself.

@@ -10,7 +10,7 @@ final class Context {
         library = try PCSCLibrary.load()
         var handle: SCARDCONTEXT = 0
         let code = library.establishContext(DWORD(SCARD_SCOPE_SYSTEM), nil, nil, &handle)
-        // This is pcscd's answer to a greeting in another version of its protocol.
+        // pcscd answers so to a libpcsclite that speaks another version of its protocol.
         guard code != SCARD_E_SERVICE_STOPPED else { throw .versionMismatch }
         try library.check(code)
         self.handle = handle

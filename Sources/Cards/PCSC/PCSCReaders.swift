@@ -97,7 +97,8 @@ package final class PCSCReaders: ReaderSystem {
         }
     }
 
-    /// Unasked, only a subscriber is worth another try. pcscd logs each denial as critical, so those are tried seldom.
+    /// Waits until a request or a subscriber wants readers again. pcscd logs each denial as critical, so after one the
+    /// pause is long.
     private func waitToTryAgain(after failure: ReaderError) {
         state.wait { $0.isLookWanted || $0.isWatched }
         let pause: Duration = [.noService, .noLibrary].contains(failure) ? .milliseconds(500) : .seconds(30)

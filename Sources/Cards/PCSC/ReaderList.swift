@@ -31,7 +31,7 @@ struct ReaderList {
             entries.append(known.first { $0.rawName == rawName } ?? newEntry(rawName, beside: known))
         }
 
-        // Of cards that are found together, the one that a hand has most likely put there counts as the last.
+        // Requests prefer the card that came last. Among cards found together, that is the likeliest to have been tapped.
         let sightings = zip(entries.indices, (states ?? []).map(Sighting.init))
         for (index, sighting) in sightings.sorted(by: { $0.1.signsOfAHand < $1.1.signsOfAHand }) {
             entries[index].occupant = occupant(by: sighting, after: entries[index])
@@ -91,7 +91,8 @@ extension Context {
     }
 
     /// Nil if one of the readers no longer exists.
-    fileprivate func states(of entries: [ReaderList.Entry], waiting: DWORD) throws(ReaderError) -> [SCARD_READERSTATE]? {
+    fileprivate func states(of entries: [ReaderList.Entry], waiting: DWORD) throws(ReaderError) -> [SCARD_READERSTATE]?
+    {
         let names = entries.map { entry in
             let name = UnsafeMutableBufferPointer<CChar>.allocate(capacity: entry.rawName.count)
             _ = name.initialize(from: entry.rawName)

@@ -73,7 +73,7 @@ package final class Desk: Sendable {
         try runInBackground(on: reader, then: receive) { finish in .tap { finish(try work($0)) } }
     }
 
-    /// A phase ends with JSON, so the value goes round the schedule.
+    /// Phases can only end with JSON, so the typed value is handed over beside them.
     private func runInBackground<Value: Sendable>(
         on reader: String?, then receive: @escaping @Sendable (Result<Value, RPCError>) -> Void,
         _ phase: (_ finish: @escaping (Value) -> Phase) -> Phase

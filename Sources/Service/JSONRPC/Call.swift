@@ -37,7 +37,7 @@ package final class Call: Sendable {
     /// Why it must not start after all, now that its turn has come.
     package var refusal: RPCError? { reply.refusal }
 
-    /// Whether the host has so much to read that news which later news makes stale is not worth sending.
+    /// Whether the host has a backlog to read, so that a progress report is not worth sending.
     package var isHostBehind: Bool { sink.isBehind }
 
     /// The first outcome counts. Later ones are dropped.

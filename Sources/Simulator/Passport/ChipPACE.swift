@@ -16,17 +16,19 @@ package struct ChipPACE {
     private let passwordKey: [UInt8]
     private let staticKey: BigNumber
     private let nonceSize: Int
-    private let entropy: RandomSource
+    private let random: RandomSource
     private var stage = Stage.start
     private var mappingSecret: BigNumber?
 
-    package init(_ suite: PACESuite, passwordKey: [UInt8], staticKey: BigNumber, hasLongNonce: Bool, entropy: RandomSource)
+    package init(
+        _ suite: PACESuite, passwordKey: [UInt8], staticKey: BigNumber, hasLongNonce: Bool, random: RandomSource
+    )
         throws
     {
         self.suite = suite
         self.passwordKey = passwordKey
         self.staticKey = staticKey
-        self.entropy = entropy
+        self.random = random
         group = try suite.group.load()
         let isLong = suite.mapping == .integrated ? suite.cipher.keySize > 16 : hasLongNonce
         nonceSize = isLong ? 32 : 16
@@ -40,23 +42,24 @@ package struct ChipPACE {
         }
         switch stage {
         case .start:
-            let nonce = try entropy.bytes(nonceSize)
+            let nonce = try random.bytes(nonceSize)
             stage = .sentNonce(nonce)
             return ([TLV(0x80, try suite.cipher.keyed(passwordKey).encrypt(nonce))], nil)
         case .sentNonce(let nonce) where suite.mapping == .integrated:
             stage = .mapped(generator: try suite.mapIntegrally(chipNonce: nonce, readerNonce: value(0x81), in: group))
             return ([TLV(0x82, [])], nil)
         case .sentNonce(let nonce):
-            let secret = try entropy.scalar(for: group)
+            let secret = try random.scalar(for: group)
             mappingSecret = secret
             stage = .mapped(
                 generator: try suite.mapGenerically(nonce, agreed: group.multiply(value(0x81), by: secret), in: group))
             return ([TLV(0x82, try group.multiply(group.generator, by: secret))], nil)
         case .mapped(let generator):
-            let secret = try entropy.scalar(for: group)
+            let secret = try random.scalar(for: group)
             let readerKey = try value(0x83)
             let ownKey = try group.multiply(generator, by: secret)
-            let keys = try SecureMessaging(suite.cipher, secret: group.secret(of: group.multiply(readerKey, by: secret)))
+            let keys = try SecureMessaging(
+                suite.cipher, secret: group.secret(of: group.multiply(readerKey, by: secret)))
             stage = .agreed(keys, ownKey: ownKey, readerKey: readerKey)
             return ([TLV(0x84, ownKey)], nil)
         case .agreed(let keys, let ownKey, let readerKey):

@@ -6,7 +6,7 @@ import SmartCard
 /// The chip's side of BAC, Chip Authentication and Active Authentication, and the start of PACE.
 extension PassportChip {
     func newChallenge() throws -> [UInt8] {
-        let nonce = try entropy.bytes(8)
+        let nonce = try random.bytes(8)
         challenge = nonce
         return nonce
     }
@@ -18,7 +18,7 @@ extension PassportChip {
         challenge = nil
         let bac = try BAC(password)
         guard let reader = try bac.open(command.data, own: nonce) else { throw Failure(0x6300) }
-        let half = try entropy.bytes(16)
+        let half = try random.bytes(16)
         nextSession = try BAC.session(chipNonce: nonce, readerNonce: reader.other, halves: (half, reader.half))
         return try bac.seal(own: nonce, other: reader.other, half: half)
     }
@@ -35,7 +35,7 @@ extension PassportChip {
         }
         pace = try ChipPACE(
             suite, passwordKey: suite.cipher.deriveKey(3, from: password.encoded()), staticKey: secrets.chipKey,
-            hasLongNonce: options.has(.longNonce), entropy: entropy)
+            hasLongNonce: options.has(.longNonce), random: random)
     }
 
     func continuePACE(_ command: APDU) throws -> [UInt8] {
@@ -70,12 +70,13 @@ extension PassportChip {
             let signature = try key.sign(digest: Hash.sha256.digest(challenge))
             return options.has(.derSignature) ? signature : try ECDSASignature.raw(fromDER: signature, width: size)
         }
-        let message = try entropy.bytes(size - 2 - Hash.sha1.size)
+        let message = try random.bytes(size - 2 - Hash.sha1.size)
         return try key.sign(digest: [0x6A] + message + Hash.sha1.digest(message + challenge) + [0xBC])
     }
 
     private func agree(with readerKey: [UInt8], cipher: Cipher) throws {
         let group = try options.group.load()
-        nextSession = try SecureMessaging(cipher, secret: group.secret(of: group.multiply(readerKey, by: secrets.chipKey)))
+        nextSession = try SecureMessaging(
+            cipher, secret: group.secret(of: group.multiply(readerKey, by: secrets.chipKey)))
     }
 }

@@ -19,7 +19,7 @@ package final class PassportChip: Chip {
 
     let options: PassportOptions
     let secrets: Secrets
-    let entropy: RandomSource
+    let random: RandomSource
     private var store: PassportFiles
     /// No command changes it.
     package private(set) lazy var memory = describe(files: store.files)
@@ -32,10 +32,10 @@ package final class PassportChip: Chip {
     package var pace: ChipPACE?
     var chipAuthenticationCipher: Cipher?
 
-    package init(_ options: PassportOptions, files: LDSFiles, secrets: Secrets, entropy: RandomSource = RandomSource()) {
+    package init(_ options: PassportOptions, files: LDSFiles, secrets: Secrets, random: RandomSource = RandomSource()) {
         self.options = options
         self.secrets = secrets
-        self.entropy = entropy
+        self.random = random
         store = PassportFiles(files, options: options)
     }
 

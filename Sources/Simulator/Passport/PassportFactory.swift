@@ -14,10 +14,10 @@ package struct IssuedPassport {
 package struct PassportFactory {
     private let options: PassportOptions
     /// All keys but RSA ones follow from this.
-    private let entropy: [UInt8]
+    private let random: [UInt8]
 
     private static var sampleFactory: Self {
-        Self(options: PassportOptions(), entropy: Array("cardpipe sample passport".utf8))
+        Self(options: PassportOptions(), random: Array("cardpipe sample passport".utf8))
     }
 
     /// The sample's authority, for a fraction of the work of the whole passport.
@@ -30,7 +30,7 @@ package struct PassportFactory {
 
     package static func issue(_ options: PassportOptions) throws -> IssuedPassport {
         func digits(_ count: Int) throws -> String { try randomBytes(count).map { String($0 % 10) }.joined() }
-        return try PassportFactory(options: options, entropy: randomBytes(32)).issue(
+        return try PassportFactory(options: options, random: randomBytes(32)).issue(
             number: "CP" + digits(7), can: digits(6))
     }
 
@@ -72,7 +72,7 @@ package struct PassportFactory {
     }
 
     private func scalar(_ purpose: String, in group: any Group) throws -> BigNumber {
-        try BigNumber(Hash.sha512.hmac(Array(purpose.utf8), key: entropy)) % group.order
+        try BigNumber(Hash.sha512.hmac(Array(purpose.utf8), key: random)) % group.order
     }
 
     private func key(_ purpose: String) throws -> PrivateKey {

@@ -1,6 +1,6 @@
 import Bytes
-import LibCrypto
 import JSON
+import LibCrypto
 
 /// A private key inside the virtual key.
 struct CardKey {

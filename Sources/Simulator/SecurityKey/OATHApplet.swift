@@ -1,6 +1,6 @@
 import Bytes
-import LibCrypto
 import JSON
+import LibCrypto
 import SmartCard
 
 /// A YubiKey's OATH application.

@@ -76,7 +76,8 @@ extension PIVApplet {
     func useKey(_ command: APDU, isJustVerified: Bool) throws -> Reply {
         guard let held = keys[command.p2], code(of: held.key) == command.p1 else { throw Failure(.incorrectData) }
         try require(
-            held.pinPolicy == 1 || (held.pinPolicy == 2 ? session.isVerified : isJustVerified), else: .securityStatusNotSatisfied)
+            held.pinPolicy == 1 || (held.pinPolicy == 2 ? session.isVerified : isJustVerified),
+            else: .securityStatusNotSatisfied)
         let parts = try TLV(parsing: command.data).expecting(0x7C).children
         // A real key's cached touch lapses after 15 s. This one's lasts for the session, so that tests need no clock.
         let needsTouch = held.touchPolicy == 2 || (held.touchPolicy == 3 && !session.hasCachedTouch)

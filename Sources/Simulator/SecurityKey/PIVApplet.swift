@@ -1,6 +1,6 @@
 import Bytes
-import LibCrypto
 import JSON
+import LibCrypto
 import SmartCard
 
 /// A YubiKey's PIV application: its PINs and its data objects.

@@ -1,6 +1,6 @@
 import Bytes
-import LibCrypto
 import JSON
+import LibCrypto
 import SmartCard
 
 /// A tag of one family, together with what a reader does for it.

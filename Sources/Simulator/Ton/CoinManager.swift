@@ -1,6 +1,6 @@
 import Bytes
-import LibCrypto
 import JSON
+import LibCrypto
 import SmartCard
 
 /// The vendor's closed application, which owns the seed and the PIN. Modelled on what its clients expect of it.

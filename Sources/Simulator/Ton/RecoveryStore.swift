@@ -1,6 +1,6 @@
 import Bytes
-import LibCrypto
 import JSON
+import LibCrypto
 import SmartCard
 
 /// The wallet's recovery data, which needs neither a MAC nor the PIN.

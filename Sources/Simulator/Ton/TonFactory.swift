@@ -17,7 +17,8 @@ package enum TonFactory {
         card(try chip(stage, activationData: .sample, hasSeed: true, entropy: Array("cardpipe sample card".utf8)))
     }
 
-    package static func card(_ stage: Stage, activationData: ActivationData, hasSeed: Bool, pinTries: Int) throws -> VirtualCard
+    package static func card(_ stage: Stage, activationData: ActivationData, hasSeed: Bool, pinTries: Int) throws
+        -> VirtualCard
     {
         let chip = try chip(stage, activationData: activationData, hasSeed: hasSeed, entropy: randomBytes(32))
         while chip.coinManager.triesLeft > pinTries { try? chip.wallet.verify(pin: []) }
@@ -28,7 +29,8 @@ package enum TonFactory {
         VirtualCard(chip, uid: chip.coinManager.chipID.suffix(7))
     }
 
-    static func chip(_ stage: Stage, activationData: ActivationData, hasSeed: Bool, entropy: [UInt8]) throws -> TonChip {
+    static func chip(_ stage: Stage, activationData: ActivationData, hasSeed: Bool, entropy: [UInt8]) throws -> TonChip
+    {
         let chip = try TonChip(entropy: entropy)
         func send(_ ins: UInt8, _ data: [UInt8] = []) throws {
             _ = try chip.wallet.process(WalletRequest(APDU(cla: 0xB0, ins: ins, data: data), isTorn: false))
@@ -41,7 +43,9 @@ package enum TonFactory {
             try send(0x96, activationData.serialNumber.utf8.map { $0 & 0x0F })
             try send(0x90)
         }
-        if stage == .active || stage == .blocked { try send(0x92, activationData.password + activationData.initialVector) }
+        if stage == .active || stage == .blocked {
+            try send(0x92, activationData.password + activationData.initialVector)
+        }
         if stage == .blocked { chip.wallet.state = .blocked }
         return chip
     }

@@ -1,6 +1,6 @@
 import Bytes
-import LibCrypto
 import JSON
+import LibCrypto
 import SmartCard
 
 /// The wallet applet: its life cycle, its MAC and its signing. The order of the checks is the original's.

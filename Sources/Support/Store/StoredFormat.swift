@@ -1,6 +1,6 @@
 import Bytes
-import LibCrypto
 import JSON
+import LibCrypto
 import Posix
 
 /// A value that a `RecordStore` keeps, as one file under a name.

@@ -63,6 +63,7 @@ final class ClassicDevice: BlockDevice {
         return nil
     }
 
+    /// General Authenticate (PC/SC part 3, 3.2.2.1.6).
     private func authenticate(with key: Key, for sector: Sector) throws -> Bool {
         let data = [0x01] + sector.firstBlock.bigEndianBytes(2) + [key.role.rawValue, try load(key)]
         guard try link.send(CardCommand("AUTHENTICATE", APDU(cla: APDU.readerClass, ins: 0x86, data: data).encoded))
@@ -72,14 +73,17 @@ final class ClassicDevice: BlockDevice {
         return true
     }
 
-    /// Returns the reader's slot. Only its volatile memory is used: a key in the other would stay for the next program.
+    /// Load Keys (PC/SC part 3, 3.2.2.1.4). Returns the reader's key number. Only its volatile memory is used, since a
+    /// key in its non-volatile memory would stay for the next program.
     private func load(_ key: Key) throws -> UInt8 {
         if let loaded, loaded.key == key, loaded.activation == link.activation { return loaded.slot }
-        // Identiv's readers number their slots as the roles.
+        // Identiv's readers want the key numbers 60 and 61, for key A and key B.
         let slots = loaded?.slot ?? 0 == 0 ? [0, key.role.rawValue] : [key.role.rawValue]
         for slot in slots {
             let command = APDU(cla: APDU.readerClass, ins: 0x82, p2: slot, data: key.bytes)
-            guard try link.connection.transmit(CardCommand("LOAD_KEY", command.encoded)).status == .success else { continue }
+            guard try link.connection.transmit(CardCommand("LOAD_KEY", command.encoded)).status == .success else {
+                continue
+            }
             loaded = (key, slot, link.activation)
             return slot
         }

@@ -10,6 +10,7 @@ package struct BAC {
         keys = try SecureMessaging(.tripleDES, secret: Array(password.encoded().prefix(16)))
     }
 
+    /// One side's message, from its nonce RND, the other side's, and its half K of the key seed.
     package func seal(own: [UInt8], other: [UInt8], half: [UInt8]) throws -> [UInt8] {
         let cryptogram = try keys.encryption.encrypt(own + other + half)
         return cryptogram + (try keys.mac(keys.cipher.pad(cryptogram)))
@@ -33,7 +34,7 @@ package struct BAC {
             .tripleDES, secret: zip(halves.0, halves.1).map(^), counter: chipNonce.suffix(4) + readerNonce.suffix(4))
     }
 
-    /// The reader's side. The application must be selected.
+    /// The reader's side: GET CHALLENGE and EXTERNAL AUTHENTICATE (Doc 9303-11, 4.3.4). The application must be selected.
     package static func run(on channel: any CardChannel, password: Password, random: RandomSource) throws
         -> SecureMessaging
     {

@@ -8,7 +8,7 @@ package struct ChipAuthentication {
 
     let key: ChipKey
     let cipher: Cipher
-    /// Said only if the chip has several keys.
+    /// Sent only if the chip has several keys.
     let keyID: Int?
 
     package init(key: ChipKey, cipher: Cipher, keyID: Int?) {
@@ -19,11 +19,16 @@ package struct ChipAuthentication {
 
     package static func oid(isCurve: Bool, _ cipher: Cipher) -> OID { base + [isCurve ? 2 : 1, cipher.arc] }
 
+    /// MSE:Set KAT for 3DES, or MSE:Set AT and GENERAL AUTHENTICATE for AES (6.2.4).
+    ///
     /// Switches the channel to the new keys. Only the next answer with a good MAC shows that the chip has them.
-    package func run(on channel: SecureChannel, random: RandomSource, sender: KeyAgreementSender = KeyAgreementSender()) throws {
+    package func run(on channel: SecureChannel, random: RandomSource, sender: KeyAgreementSender = KeyAgreementSender())
+        throws
+    {
         let secret = try random.scalar(for: key.group)
         let ownKey = try key.group.multiply(key.group.generator, by: secret)
-        let keys = try SecureMessaging(cipher, secret: key.group.secret(of: key.group.multiply(key.element, by: secret)))
+        let keys = try SecureMessaging(
+            cipher, secret: key.group.secret(of: key.group.multiply(key.element, by: secret)))
         let reference = keyID.map { TLV(0x84, $0.shortestBytes).encoded } ?? []
         if cipher == .tripleDES {
             let command = APDU(cla: 0, ins: 0x22, p1: 0x41, p2: 0xA6, data: TLV(0x91, ownKey).encoded + reference)

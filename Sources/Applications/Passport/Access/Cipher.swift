@@ -33,7 +33,7 @@ public enum Cipher: String, CaseIterable, Sendable {
         self == .tripleDES ? .twoKeyTripleDES(key: key) : .aes(key: key)
     }
 
-    /// Purpose 1 is encryption, 2 the MAC, and 3 PACE's password key.
+    /// The KDF of Doc 9303-11, 9.7.1. Its counter, `purpose`, is 1 for KSenc, 2 for KSmac, and 3 for PACE's password key.
     package func deriveKey(_ purpose: Int, from secret: [UInt8]) throws -> [UInt8] {
         Array(try (keySize == 16 ? Hash.sha1 : .sha256).digest(secret + purpose.bigEndianBytes(4)).prefix(keySize))
     }

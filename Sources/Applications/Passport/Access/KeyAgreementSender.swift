@@ -16,7 +16,8 @@ package final class KeyAgreementSender {
     private let carriesExtendedAPDUs: () -> Bool
     private var chipTakesExtended = true
     private var chipTakesChainingBit = true
-    /// How often it has changed its ways. A protocol that has failed meanwhile is worth another run.
+    /// How often a refusal has made it drop extended length or the chaining bit. A protocol that failed while this grew
+    /// is worth another run.
     private(set) var adaptations = 0
     /// Whether the last command was long, and failed in a way that leaves open whether the chip had all of it.
     private(set) var hasFailedOverLength = false
@@ -27,7 +28,7 @@ package final class KeyAgreementSender {
 
     /// One round of GENERAL AUTHENTICATE. Returns the objects of the answer.
     ///
-    /// `isLong` has it go as a long command would, whatever its size.
+    /// `isLong` forces extended length or a chain on a short command, for the sake of its long response.
     func authenticate(_ object: TLV?, _ round: Round, isLong: Bool = false, on channel: any CardChannel) throws -> [TLV]
     {
         let marksChain = round != .last && chipTakesChainingBit
@@ -36,9 +37,12 @@ package final class KeyAgreementSender {
         let answer: [UInt8]
         do {
             answer = try sendExpectingSuccess("GENERAL_AUTHENTICATE", command, isLong: isLong, on: channel)
-        } catch let refusal as CardError where round == .first && marksChain && refusal.status?.sw1 != 0x63 {
-            chipTakesChainingBit = false
-            adaptations += 1
+        } catch let refusal as CardError {
+            // A refusal of the first round, unless it is about the password (63xx), may be about the chaining bit.
+            if round == .first, marksChain, refusal.status?.sw1 != 0x63 {
+                chipTakesChainingBit = false
+                adaptations += 1
+            }
             throw refusal
         }
         return answer.isEmpty ? [] : try TLV(parsing: answer).expecting(0x7C).children

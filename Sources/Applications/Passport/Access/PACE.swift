@@ -2,7 +2,7 @@ import Bytes
 import LibCrypto
 import SmartCard
 
-/// The reader's side of PACE.
+/// The reader's side of PACE (Doc 9303-11, 4.4).
 package struct PACE {
     /// What the chip authentication mapping leaves to be checked, once the chip's key is known.
     package struct Proof {
@@ -30,17 +30,18 @@ package struct PACE {
         self.random = random
     }
 
-    /// A chip that offers several suites must be told the group; one that offers a single suite may refuse to be.
+    /// MSE:Set AT (4.4.4.1), and then the key agreement. `namesGroup` adds the domain parameter id, which a chip with
+    /// several suites needs and a chip with one may refuse. So the other form is tried too.
     package func run(password: Password, namesGroup: Bool) throws -> (keys: SecureMessaging, proof: Proof?) {
-        func announce(namesGroup: Bool) throws -> StatusWord {
+        func setAT(namesGroup: Bool) throws -> StatusWord {
             let objects = [
                 TLV(0x80, suite.oid.content), TLV(0x83, [password.reference]), TLV(0x84, suite.group.id.shortestBytes),
             ]
             let data = objects.dropLast(namesGroup ? 0 : 1).flatMap(\.encoded)
             return try channel.send("MSE_SET_AT", APDU(cla: 0, ins: 0x22, p1: 0xC1, p2: 0xA4, data: data)).status
         }
-        var status = try announce(namesGroup: namesGroup)
-        if status != .success { status = try announce(namesGroup: !namesGroup) }
+        var status = try setAT(namesGroup: namesGroup)
+        if status != .success { status = try setAT(namesGroup: !namesGroup) }
         if status == 0x6A88, case .can = password { throw password.rejected }
         guard status == .success else { throw CardError.refused("MSE_SET_AT", status) }
 
@@ -54,7 +55,7 @@ package struct PACE {
         }
     }
 
-    /// The four rounds that follow the announcement.
+    /// The four rounds of GENERAL AUTHENTICATE (4.4.4.2): nonce, mapping, key agreement and tokens.
     package func agree(passwordKey: [UInt8]) throws -> (keys: SecureMessaging, proof: Proof?) {
         let group = try suite.group.load()
         let nonce = try suite.cipher.keyed(passwordKey).decrypt(round(nil, expecting: 0x80))

@@ -22,12 +22,13 @@ struct SignatureRequest {
         self.chip = chip
     }
 
-    /// It asks twice, so that one garbled answer does not brand a real chip a copy.
+    /// It asks twice, so that one garbled response does not make a real chip count as a copy.
     mutating func run(challenge given: [UInt8]?) throws -> Outcome {
         let isLong = key.signatureSize > (chip.access?.cipher ?? .aes128).capacity(ofAnswer: 256)
         var lengths = (isLong ? lengthsForLongSignature : [256, 256])[...]
         var corrections = 0
-        var hasHadItsChance = !isLong
+        // A chip has failed only if a whole signature could have reached us.
+        var couldHaveAnswered = !isLong
         while let le = lengths.popFirst() {
             let challenge = try given ?? chip.random.bytes(8)
             let (answer, status) = try send(challenge, le: le)
@@ -43,9 +44,9 @@ struct SignatureRequest {
                 signature = answer
                 return .proved
             }
-            if isWhole { hasHadItsChance = true }
+            if isWhole { couldHaveAnswered = true }
         }
-        return hasHadItsChance ? .failed : .undeliverable
+        return couldHaveAnswered ? .failed : .undeliverable
     }
 
     /// Asked with a short Le, some chips cut a long signature off; others know only the short form, and use 61xx.
@@ -58,7 +59,7 @@ struct SignatureRequest {
         }
     }
 
-    /// The signature, or else the status of a refusal if there is one.
+    /// INTERNAL AUTHENTICATE (Doc 9303-11, 6.1). Returns the signature, or else the status of a refusal if there is one.
     private func send(_ challenge: [UInt8], le: Int) throws -> ([UInt8]?, StatusWord?) {
         let channel = try chip.open()
         if le == Self.extended { chip.hasAskedForExtendedSignature = true }

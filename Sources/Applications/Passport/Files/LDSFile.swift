@@ -1,6 +1,6 @@
 import Bytes
 
-/// The elementary files of the Logical Data Structure, and those beside it in the master file (Doc 9303-10).
+/// The elementary files of the Logical Data Structure (LDS), and those beside it in the master file (Doc 9303-10).
 public enum LDSFile: Hashable, Comparable, Sendable, CaseIterable {
     /// EF.ATR/INFO.
     case capabilities
@@ -44,9 +44,10 @@ public enum LDSFile: Hashable, Comparable, Sendable, CaseIterable {
         }
     }
 
-    /// Whether it lies beside the application, not in it.
+    /// Whether it lies in the master file (MF), and not in the eMRTD application.
     package var isInMasterFile: Bool { self < .com }
 
+    /// The tag of the file's one data object (Doc 9303-10, 4.6 and 4.7).
     package var tag: Int {
         switch self {
         case .capabilities: 0x47

@@ -1,7 +1,7 @@
 import Bytes
 import SmartCard
 
-/// The wallet applet's commands, under the names of its documents.
+/// The wallet applet's commands, under the names of TON Labs' APDU list. A "sault" is their word for a challenge.
 enum Wallet {
     /// With the first 12 bytes of the AID, as the vendor's clients send it.
     static var select: Command<Void> { .select("SELECT_WALLET", .wallet, id: Hex.literal("313132323333343435353636")) }
@@ -173,7 +173,8 @@ enum Wallet {
 
     static var resetRecoveryData: Command<Void> {
         plain("RESET_RECOVERY_DATA", 0xD5, .none)
-            .persistent(advice: "Reset the recovery data again: a reset that is cut short leaves zeros that look valid.")
+            .persistent(
+                advice: "Reset the recovery data again: a reset that is cut short leaves zeros that look valid.")
     }
 
     static var hasRecoveryData: Command<Bool> {

@@ -36,7 +36,7 @@ extension TonCard {
     /// A stored key that is known to fit settles that for nothing. Otherwise it takes a MAC, and `key` is not stored.
     package func checkActivationData(giving key: MACKey) throws {
         let serial = try identify()
-        let mismatch = "The password and the common secret are not this card's. Check both against its papers."
+        let mismatch = "The password and the common secret are not this card's. Check both against its activation data."
         if let known = try keys.store.record(for: serial).key, known.isKnownToFit {
             guard try known.id == key.id else { throw CardError(.wrongSecret, mismatch) }
             return

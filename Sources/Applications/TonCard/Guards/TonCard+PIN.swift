@@ -9,7 +9,7 @@ extension TonCard {
         do {
             try pinGuard.learnTries()
         } catch let error as CardError {
-            // Throws in turn if this is some other GlobalPlatform card.
+            // Any GlobalPlatform card answers at this AID. If it is a foreign one, this throws `WrongCard` instead.
             try openWalletIfSeeded()
             throw error
         }
@@ -19,7 +19,7 @@ extension TonCard {
     /// Throws if the command holds a PIN that the guard would not let through, before anything is spent on it.
     func admitPIN<Reply>(of command: Command<Reply>) throws {
         guard let pin = command.pin else { return }
-        try inTheCardAPIsTerms(command) { try pinGuard.admit(pin.digits, mayUseLastTry: mayUseLastTry) }
+        try explainingPINRefusal(command) { try pinGuard.admit(pin.digits, mayUseLastTry: mayUseLastTry) }
     }
 
     /// Runs `exchange`, which sends `command` and nothing else, under the PIN guard if the command holds a PIN.
@@ -28,7 +28,7 @@ extension TonCard {
         func isRejection(_ error: any Error) -> Bool {
             [.wrongPIN, .tooManyWrongPINs, .wrongCoinManagerPIN].contains(error.cardStatus)
         }
-        return try inTheCardAPIsTerms(command) {
+        return try explainingPINRefusal(command) {
             try pinGuard.send(pin.digits, mayUseLastTry: mayUseLastTry, isRejection: isRejection, exchange)
         }
     }
@@ -45,7 +45,8 @@ extension TonCard {
 
     private var mayUseLastTry: Bool { forcedGuards.contains(.lastPinTry) }
 
-    private func inTheCardAPIsTerms<Reply, Value>(_ command: Command<Reply>, _ body: () throws -> Value) throws -> Value
+    private func explainingPINRefusal<Reply, Value>(_ command: Command<Reply>, _ body: () throws -> Value) throws
+        -> Value
     {
         do {
             return try body()

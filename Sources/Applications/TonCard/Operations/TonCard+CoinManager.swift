@@ -63,7 +63,7 @@ extension TonCard {
     }
 
     func eraseSeed(effect: CardCommand.Effect) throws {
-        try bindToChip()
+        try learnChipID()
         var command = CoinManager.resetWallet
         command.effect = effect
         try applets.send(command)
@@ -81,7 +81,7 @@ extension TonCard {
             do {
                 return try applets.send(command)
             } catch let error as CardError {
-                // Throws in turn if this is some other GlobalPlatform card.
+                // Any GlobalPlatform card answers at this AID. If it is a foreign one, this throws `WrongCard` instead.
                 try openWalletIfSeeded()
                 throw error
             }

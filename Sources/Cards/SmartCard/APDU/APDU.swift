@@ -6,7 +6,7 @@ public struct APDU: Equatable, Sendable {
     package static let maxShortLe = 256
     /// A header, Lc, the data and Le.
     package static let maxShortLength = 261
-    /// In the class byte, it says that more pieces of this command follow.
+    /// The bit of CLA that says that more commands of a chain follow (ISO 7816-4, 5.4.1).
     package static let chainingBit: UInt8 = 0x10
 
     /// The class byte.
@@ -50,13 +50,14 @@ public struct APDU: Equatable, Sendable {
         guard reader.isAtEnd else { throw MalformedBytes() }
     }
 
-    package static func select(_ applicationID: [UInt8], p2: UInt8 = 0) -> APDU {
-        APDU(cla: 0x00, ins: 0xA4, p1: 0x04, p2: p2, data: applicationID)
+    /// SELECT by AID (ISO 7816-4, 11.1.1). A P2 of 00 asks for the FCI, and 0C for no response data.
+    package static func select(_ aid: [UInt8], p2: UInt8 = 0) -> APDU {
+        APDU(cla: 0x00, ins: 0xA4, p1: 0x04, p2: p2, data: aid)
     }
 
     package var isExtended: Bool { data.count > Self.maxShortLc || (le ?? 0) > Self.maxShortLe }
 
-    /// The command as a chain of pieces with up to `size` bytes each (ISO 7816-4, 5.3.3). Only the last gets an answer.
+    /// Splits the data for command chaining (ISO 7816-4, 5.3.3). Only the last command has an Le.
     package func commandChain(maxLc size: Int) -> (leading: [APDU], last: APDU) {
         let pieces = data.pieces(of: size)
         var last = self

@@ -4,7 +4,7 @@ public struct ATR: Equatable, Sendable {
     /// ATR is what tells programs how to read it.
     package static let simulated = ATR(contactless: Array("cardpipe-sim".utf8))
 
-    /// What comes before a storage tag's standard and name.
+    /// The start of a storage tag's historical bytes, up to PC/SC's RID (PC/SC part 3, 3.1.3.2.3).
     private static let storagePrefix: [UInt8] = [0x80, 0x4F, 0x0C, 0xA0, 0x00, 0x00, 0x03, 0x06]
 
     /// From TS on.
@@ -24,12 +24,12 @@ public struct ATR: Equatable, Sendable {
         self.init(contactless: Self.storagePrefix + [standard] + name.bigEndianBytes(2) + [0, 0, 0, 0])
     }
 
-    /// What a contactless card says that it can do.
+    /// The card capabilities in a contactless card's historical bytes (ISO 7816-4, 12.1.1.11).
     package var cardCapabilities: [UInt8]? {
         isContactless ? Self.cardCapabilities(inHistoricalBytes: Array(bytes.dropFirst(4).dropLast())) : nil
     }
 
-    /// Historical bytes are in compact TLV (ISO 7816-4).
+    /// Finds the card capabilities, tag 7, among historical bytes in COMPACT-TLV (ISO 7816-4, 12.1.1).
     package static func cardCapabilities(inHistoricalBytes bytes: [UInt8]) -> [UInt8]? {
         guard let category = bytes.first, category & 0x7F == 0 else { return nil }
         var rest = bytes.dropFirst()
@@ -59,7 +59,7 @@ extension APDU {
     /// The class of the commands that a reader answers itself (PC/SC part 3).
     package static let readerClass: UInt8 = 0xFF
 
-    /// Asks a contactless reader, not the card, for the card's UID (PC/SC part 3).
+    /// Get Data, which asks a contactless reader for the card's UID (PC/SC part 3, 3.2.2.1.3).
     package static let getUID = APDU(cla: readerClass, ins: 0xCA, le: 256)
 }
 

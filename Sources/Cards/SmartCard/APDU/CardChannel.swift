@@ -11,7 +11,7 @@ package struct Cancelled: Error {
 }
 
 extension CardChannel {
-    /// Sends a command and gathers an answer that the card hands out in pieces (61xx).
+    /// Sends a command, and follows 61xx with GET RESPONSE: response chaining (ISO 7816-4, 5.3.4 and 11.7.1).
     ///
     /// With `correctingLength`, an answer of 6Cxx sends the command once more with the Le it names.
     package func exchange(_ command: CardCommand, correctingLength: Bool = true) throws -> ResponseAPDU {
@@ -42,7 +42,7 @@ extension CardChannel {
         return response
     }
 
-    /// As `exchange`, in short APDUs only: data that one cannot hold goes as a chain of commands.
+    /// As `exchange`, in short APDUs only: long data goes by command chaining (ISO 7816-4, 5.3.3).
     ///
     /// A card that refuses a piece gets no more of them, and its refusal is the answer.
     package func exchangeWithCommandChaining(_ command: CardCommand) throws -> ResponseAPDU {
@@ -59,7 +59,7 @@ extension CardChannel {
         return try exchange(last, correctingLength: leading.isEmpty)
     }
 
-    /// Sends a command of the host's own, of which nothing is known but that it may last. A raw one gets no follow-up.
+    /// Sends a command that the host wrote, which may change the card. With `isRaw`, 61xx and 6Cxx are not followed.
     package func relay(_ bytes: [UInt8], isRaw: Bool = false) throws -> ResponseAPDU {
         var command = CardCommand("TRANSMIT", bytes, effect: .persistent)
         command.origin = isRaw ? .hostVerbatim : .host
@@ -82,7 +82,7 @@ extension CardChannel {
 }
 
 extension CardCommand {
-    /// The class bytes with which the rest of its answer can be asked for, the likeliest first.
+    /// The CLA bytes to try for GET RESPONSE after this command, the likeliest first.
     ///
     /// ISO 7816-4 has the interindustry class of the same logical channel. Some cards want the command's own, above all
     /// after A0 or C0, and answer 6E00 to any other (pcsc-sharp issue 97).

@@ -1,7 +1,7 @@
 /// The bytes of a command, with what a trace, a cancel and an error must know about it.
 package struct CardCommand: Sendable {
     package enum Effect: Sendable {
-        /// Nothing that a user could notice outlasts it.
+        /// It only reads, or changes what the card forgets with its power.
         case none
         /// It may change the card for good.
         case persistent

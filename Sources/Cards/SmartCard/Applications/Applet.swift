@@ -8,11 +8,12 @@ package final class Applet {
     private let aids: [[UInt8]]
     private let returnsFCI: Bool
     private var selection: ResponseAPDU?
-    /// The id that the card has accepted.
+    /// Which of `aids` the card has accepted.
     private var acceptedAID: [UInt8]?
 
-    /// `name` is what a card without it is not. The `aids` are tried in order. Some cards, the TON card too, answer 9000 to
-    /// any id, so an application that `returnsFCI` with data is not known by a bare 9000.
+    /// `name` is shown in the error for a card that lacks this applet. The `aids` are tried in order.
+    ///
+    /// Some cards, the TON card too, answer 9000 to any AID. So if the applet `returnsFCI`, a bare 9000 does not count.
     package init(_ name: String, aids: [[UInt8]], returnsFCI: Bool = false, on connection: CardConnection) {
         self.returnsFCI = returnsFCI
         self.name = name
@@ -20,17 +21,18 @@ package final class Applet {
         self.connection = connection
     }
 
-    /// The card's answer to SELECT, which may be a warning. Throws `WrongCard` if the card lacks the application.
+    /// Sends SELECT by AID (ISO 7816-4, 11.1.1) unless the applet is selected, and returns the FCI with its status,
+    /// which may be a warning. Throws `WrongCard` if the card lacks the applet.
     @discardableResult
     package func select() throws -> ResponseAPDU {
         if let selection { return selection }
         var status = StatusWord.fileNotFound
-        for id in aids {
-            let answer = try connection.exchange(Self.select(id))
+        for aid in aids {
+            let answer = try connection.exchange(Self.select(aid))
             let isAccepted = answer.status == .success || answer.status.sw1 == 0x62
             if isAccepted, !returnsFCI || !answer.data.isEmpty {
                 selection = answer
-                acceptedAID = id
+                acceptedAID = aid
                 return answer
             }
             status = answer.status
@@ -40,23 +42,24 @@ package final class Applet {
 
     package func forgetSelection() { selection = nil }
 
-    /// How the login by the PIN of this `reference` is ended.
+    /// The commands that end the verification of the PIN with this key `reference`.
     package func logout(reference: UInt8, isReliable: Bool) -> Logins.Logout {
         Logins.Logout(
             select: Self.select(acceptedAID ?? aids[0]), command: .logOut(reference: reference), isReliable: isReliable)
     }
 
-    private static func select(_ id: [UInt8]) -> CardCommand { CardCommand("SELECT", ins: 0xA4, p1: 0x04, data: id) }
+    private static func select(_ aid: [UInt8]) -> CardCommand { CardCommand("SELECT", ins: 0xA4, p1: 0x04, data: aid) }
 
     /// How a command or an answer that outgrows a short APDU travels.
     package enum Length {
+        /// By command chaining and GET RESPONSE.
         case chained
-        /// It saves exchanges. A card or a reader that refuses it gets a chain.
+        /// With extended length, which saves exchanges. A card or a reader that refuses that gets a chain.
         case preferablyExtended
         case extended
     }
 
-    /// Returns any answer but that of a missed touch.
+    /// Selects the applet if need be, and sends the command. Any status is returned, except that a missed touch throws.
     package func send(_ command: CardCommand, length: Length = .chained) throws -> ResponseAPDU {
         try select()
         let answer: ResponseAPDU
@@ -66,7 +69,7 @@ package final class Applet {
             // Some drivers give up before the key does (Yubico.NET.SDK issue 34). Starting again would only wait again.
             throw CardError(.missedTouch, "The reader gave up while the key waited for a touch. Call again.")
         }
-        // A YubiKey says what it says of a missing PIN. The others are CanoKey's words.
+        // A missed touch: CanoKey answers 6600 or 6985. A YubiKey answers 6982, which the caller handles.
         let isMissed =
             answer.status == 0x6600 || (answer.status == .conditionsOfUseNotSatisfied && command.touch == .certain)
         guard command.touch == .never || !isMissed else { throw CardError.missedTouch(command.touch) }
@@ -88,7 +91,7 @@ package final class Applet {
 }
 
 extension CardCommand {
-    /// An interindustry command that takes whatever answer comes.
+    /// A command with CLA 00. By default its Le is 00, which asks for whatever the card has.
     package init(
         _ name: String, ins: UInt8, p1: UInt8 = 0, p2: UInt8 = 0, data: [UInt8] = [],
         le: Int? = APDU.maxShortLe, effect: Effect = .none
@@ -117,7 +120,8 @@ extension CardCommand {
 }
 
 extension ResponseAPDU {
-    /// Throws unless the card has succeeded. Whatever PIN a command with a touch needs must have been verified.
+    /// The data of a successful response. After a command that awaits a touch, 6982 is taken for a missed touch, so
+    /// the caller must have verified any PIN.
     package func data(of command: CardCommand) throws(CardError) -> [UInt8] {
         if status == .success { return data }
         if status == .securityStatusNotSatisfied, command.touch != .never { throw .missedTouch(command.touch) }

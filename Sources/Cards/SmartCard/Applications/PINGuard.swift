@@ -1,6 +1,6 @@
 /// Stands before every command that can spend one of a card's PIN tries.
 ///
-/// It asks the card itself how many are left, so it sees the tries that a phone or another program has spent. One guard
+/// It reads the card's own retry counter, so it sees the tries that a phone or another program has spent. One guard
 /// serves one PIN for one request.
 package final class PINGuard {
     /// Why a PIN was not sent, or not accepted.
@@ -30,7 +30,7 @@ package final class PINGuard {
         var entries: Set<Entry> = []
     }
 
-    /// What tells the card from others, once it shows that. pcscd can miss a quick swap of two cards.
+    /// The card's serial number, once known. Rejections are kept by it, since pcscd can miss a quick swap of two cards.
     package var cardID: String?
 
     private let connection: CardConnection
@@ -74,7 +74,7 @@ package final class PINGuard {
     /// Throws the `Refusal` that `send` would, for a caller that has work to do before the PIN.
     package func admit(_ pin: [UInt8], mayUseLastTry: Bool) throws {
         let tries = try learnTries()
-        // What the card rejected before it showed its id is still wrong once it does.
+        // A PIN that was rejected before the serial number was read counts too.
         guard tries == 0 || rejections.isDisjoint(with: [entry(pin, of: cardID), entry(pin, of: nil)]) else {
             throw Refusal(reason: .rejectedBefore, triesLeft: tries)
         }
@@ -96,14 +96,14 @@ package final class PINGuard {
         do {
             let value = try withoutResuming(
                 because: "A PIN whose answer was lost is never sent again unasked.", exchange)
-            // A right PIN takes no try away. How many it gives back only the card can say.
+            // A right PIN spends no try, so the old count is still a lower bound. At one try, the card is asked again.
             if triesBefore > 1 { knownTries = triesBefore }
             return value
         } catch {
             guard isRejection(error) else { throw error }
             connection.insertion.logins = loginsBefore
             rejections.insert(entry(pin, of: cardID))
-            // The wrong PIN is the news, even if the card leaves before it can say how many tries remain.
+            // The wrong PIN is reported even if the card leaves before it tells its retry counter.
             throw Refusal(reason: .wrong(error), triesLeft: try? learnTries())
         }
     }

@@ -15,12 +15,13 @@ public func withCard<Value>(
         link = nil
     }
     defer { letGo() }
-    return try CardConnection.run(work, checkCancellation: {}) { reason in
+    func nextLink(_ reason: TapReason) throws -> CardLink {
         letGo()
         let next = CardLink(over: try nextCard(reason))
         link = next
         return next
     }
+    return try CardConnection.run(work, checkCancellation: {}, nextCard: nextLink)
 }
 
 extension CardConnection {

@@ -25,7 +25,7 @@ package final class ReaderPort {
     private var handle: (any CardHandle)?
     private var isInTransaction = false
     private var inserted: (card: Reader.Card, insertion: Insertion)?
-    /// Of the latest transaction. There is one for as long as there is a handle.
+    /// The way to the card in the latest transaction. Nil while disconnected.
     package private(set) var link: CardLink?
 
     package init(reader: String, system: any ReaderSystem, isTracing: Bool) {

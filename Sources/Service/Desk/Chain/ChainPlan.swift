@@ -7,7 +7,7 @@ struct ChainPlan {
         let name: String
         let operation: Operation
         let arguments: Arguments
-        /// What is left of it. Nil while its arguments hold references, which can be checked only in its turn.
+        /// The step's next phase. Nil while its arguments hold references, which can be checked only in its turn.
         var phase: Phase?
         let condition: (pointer: JSONPointer, value: JSON)?
         let expectation: JSON?

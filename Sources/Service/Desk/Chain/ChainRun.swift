@@ -90,6 +90,7 @@ final class ChainRun {
                 tap.scaleProgress = progressScale
                 steps[next].phase = try work(tap)
                 tap.connection.finishOperation()
+            // Host work between two card steps runs here, so that the card is not let go in between.
             case (.prepare(_, let work), let tap?) where next <= lastCardStep,
                 (.finish(_, let work), let tap?) where next < lastCardStep:
                 try tap.request.endPhase()

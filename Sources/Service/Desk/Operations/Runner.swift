@@ -27,7 +27,8 @@ final class Runner: Sendable {
         var tap: Tap?
         var hasActed = false
 
-        /// Must precede each phase but a preparation. Until the first, the request can be refused with nothing lost.
+        /// Called before each `tap` and `finish` phase. Before the first of those nothing has changed, so a request whose
+        /// batch has grown too large can still be refused.
         mutating func act() throws {
             if !hasActed, let refusal = request.call.refusal { throw refusal }
             hasActed = true

@@ -4,7 +4,8 @@ import SmartCard
 
 /// What a subscriber wants read from each card that comes.
 package protocol CardScanner: Sendable {
-    /// Reads the card, and sets the news as soon as it has any. That is sent when it ends, also with an error.
+    /// Reads the card. It hands `news` a way to make its notification as soon as it has anything to tell. The latest of
+    /// those is sent when the scan ends, with the error if it failed.
     func scan(_ tap: Tap, news: (@escaping @Sendable (RPCError?) -> Notification) -> Void) throws
 }
 

@@ -2,7 +2,7 @@ import JSON
 import JSONRPC
 import SmartCard
 
-/// A reader system, and the three parts of the worker that follow it.
+/// The readers, with the three parts of the worker that watch them: the desk, `card.wait` and subscriptions.
 package struct Readers: Sendable {
     package let desk: Desk
     private let system: any ReaderSystem

@@ -9,9 +9,9 @@ enum Availability: Equatable {
         let insertion: Int
     }
 
-    /// At most the worker's own work stands in the way.
+    /// A card is there. At most the worker's own earlier requests stand in the way.
     case served
-    /// Perhaps a reader has a card that does not answer.
+    /// No card is there, except perhaps a mute one.
     case noCard(muteReader: String?)
     case wrongCard(OtherCard, hasEmptyReader: Bool)
     /// Another program has the card, and perhaps there is another reader to tap one on.
@@ -57,7 +57,7 @@ struct ReaderChoice {
         if candidates.count > 1 { candidates.sort { $0.precedence > $1.precedence } }
         for thread in candidates {
             consider(thread, now)
-            // A job that takes any card cannot tell its own, so it waits for the one that is meant.
+            // A job that takes any card would accept the wrong one, so only the first choice is considered for it.
             if job.application == nil, thread.obstacle != .mute { break }
             if thread.hold.level != .none, !usable.isEmpty { break }
         }

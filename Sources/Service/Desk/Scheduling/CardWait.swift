@@ -8,7 +8,7 @@ struct CardWait {
     var rejected: Set<Int> = []
     /// The application that a card was last passed over for lacking.
     var missingApplication: String?
-    /// The error of a card that was passed over, to give in place of waiting when there is no other to try.
+    /// Why a card was passed over. If no other card is there, the job fails with this and does not wait.
     var lastResort: RPCError?
     /// Whether that card may be part of its reader, so that an empty reader is still worth waiting at.
     var isLastResortFixed = false
@@ -57,7 +57,8 @@ struct CardWait {
         return isPrompting
     }
 
-    /// Starts a new wait. A card that pcscd reports gone, again and again, does not, or the request would never end.
+    /// Notes a removal, and restarts the timeout. A second removal of the same insertion does not restart it, or a card
+    /// that pcscd keeps reporting gone would make the request endless.
     mutating func interrupt(at insertion: Int, knownWrongCards: Set<Int>, now: Instant) {
         if interruptedAt != insertion {
             timeLeft = timeout

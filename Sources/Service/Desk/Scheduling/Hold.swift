@@ -21,6 +21,7 @@ struct Hold {
         return poweredUntil != nil ? .connection : .none
     }
 
+    /// When the hold or the power next runs out.
     var nextLapse: Instant? { earliest(heldUntil, poweredUntil) }
 
     /// Applies what a request asked for. Any request starts a hold's idle time again.

@@ -9,7 +9,7 @@ final class HostThread {
     /// It may have been answered already, by a cancel that did not wait for it.
     var running: Job?
 
-    /// Jobs for a card that must see the effect of this queue's work, each up to a ticket.
+    /// Card jobs that wait for this queue's earlier work, such as storing a key. Each waits for the jobs up to `ticket`.
     private var followers: ArraySlice<(sequence: Int, ticket: Int)> = []
 
     init(queue: HostQueue) { self.queue = queue }

@@ -14,7 +14,7 @@ final class JobQueue {
     var jobs = JobList()
 
     private var availability = Availability.served
-    /// Jobs whose clock and prompt do not reflect the availability yet.
+    /// The jobs whose clock and prompt have not been updated for the present availability.
     private var uninformed: [Job] = []
     /// No job's deadline is earlier.
     private(set) var earliestDeadline: Instant?

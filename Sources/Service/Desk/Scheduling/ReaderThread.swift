@@ -20,16 +20,17 @@ final class ReaderThread {
 
     var isAttached = true
     var activity = Activity.idle
-    /// Even a mute one.
+    /// The card on the reader, even a mute one.
     private(set) var card: Reader.Card?
     /// Why that card cannot be used for now.
     private(set) var obstacle: ReaderPort.Obstacle?
     private var retryAt: Instant?
-    /// The first may be under way. Each has waited for this reader thread since the time given.
+    /// Its reader tasks, of which the first may be under way, and since when each has waited.
     var tasks: [(task: ReaderTask, since: Instant)] = []
 
-    /// How firmly the card should be kept, how firmly the port has it, and which card the port has.
+    /// What requests have asked to be kept of the card.
     var hold = Hold()
+    /// What the port really has, and of which card.
     var portLevel = Hold.Level.none
     var portCard: Reader.Card?
 
@@ -41,7 +42,7 @@ final class ReaderThread {
     /// Runs blocking work on this reader's own thread.
     func run(_ work: @escaping @Sendable (ReaderPort) -> Void) { thread.run(work) }
 
-    /// Whether a request that names this reader, or none, means this reader thread.
+    /// Whether this thread may serve a request for that reader. Nil is any reader.
     func answers(to reader: String?) -> Bool { reader == nil || reader == name }
 
     var isIdle: Bool { if case .idle = activity { true } else { false } }
@@ -61,7 +62,7 @@ final class ReaderThread {
         obstacle = nil
     }
 
-    /// A mute card is left alone until the next request comes. Anything else may soon pass.
+    /// Notes why the card could not be opened. It is tried again soon, except that a mute card waits for the next request.
     func meet(_ obstacle: ReaderPort.Obstacle, now: Instant) {
         self.obstacle = obstacle
         retryAt = obstacle == .mute ? nil : now + Self.retryInterval

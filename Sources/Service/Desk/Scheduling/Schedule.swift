@@ -15,7 +15,7 @@ struct Schedule {
         case runTask(ReaderTask, ReaderThread)
     }
 
-    /// The first job of a queue that has a card or can get one, so that later requests have something to wait for.
+    /// The first job of a queue, if it has a card or can get one now. Later jobs for the same reader wait behind it.
     private struct Contender {
         let job: Job
         /// The reader threads that could serve it.
@@ -26,7 +26,7 @@ struct Schedule {
     var readerThreads: [ReaderThread] = []
     var hostThreads: [HostThread] = []
     var queues: [JobQueue] = []
-    /// Those that still wait for earlier jobs. The rest are with their reader threads.
+    /// The reader tasks that still wait for earlier jobs. The rest have been handed to their reader threads.
     var tasks: ArraySlice<ReaderTask> = []
     /// Once set, nobody is there to be asked for a tap.
     var isUnattended = false
@@ -74,7 +74,7 @@ struct Schedule {
             moves.append(.release(thread, to: thread.wantedLevel))
         }
         readerThreads.removeAll { !$0.isAttached && $0.isIdle }
-        // Lanes that have just been given work have new times to keep.
+        // Reader threads that have just been given work have new deadlines.
         return (moves, moves.isEmpty ? next : earliest(next, tickReaders(now)))
     }
 
@@ -100,7 +100,7 @@ struct Schedule {
 
     // MARK: Cards
 
-    /// Ends those of a queue's jobs for which waiting is pointless, and tells the rest what to expect.
+    /// Fails the jobs of a queue that no tap can help, and updates the others' clocks and prompts.
     private func review(_ queue: JobQueue, _ now: Instant) -> Contender? {
         while let job = queue.jobs.first()?.job {
             if job.isRunning, job.place == .card {
@@ -142,7 +142,9 @@ struct Schedule {
             contender.job.isRunning = true
             return .runOnCard(contender.job, thread, card)
         }
-        guard thread.portLevel == .none || (thread.portLevel == .connection && thread.portCard == card) else { return nil }
+        guard thread.portLevel == .none || (thread.portLevel == .connection && thread.portCard == card) else {
+            return nil
+        }
         thread.activity = .calling(since: now)
         thread.portCard = card
         return .open(thread, card)

@@ -1,5 +1,5 @@
-import LibCrypto
 import JSONRPC
+import LibCrypto
 import OpenSSH
 
 /// A key as a host is told of it.

@@ -41,19 +41,19 @@ enum PassportCreation {
     }
 
     static var kind: VirtualKind {
-        func paper(_ name: String, _ get: @escaping @Sendable (IssuedPassport) -> String) -> Field<IssuedPassport> {
+        func member(_ name: String, _ get: @escaping @Sendable (IssuedPassport) -> String) -> Field<IssuedPassport> {
             .optional(name, .text(example: ""), "Of a passport.", inExample: false, get)
         }
         let params = infos(
             access, mapping, cipher, group, chipAuthentication, activeAuthentication, extendedLength, portraitSize,
             portrait, expired, quirks, files)
         let issued = [
-            paper("documentNumber") { String($0.mrz.documentNumber.map { $0 == " " ? "<" : $0 }) },
-            paper("dateOfBirth") { $0.mrz.dateOfBirth },
-            paper("dateOfExpiry") { $0.mrz.dateOfExpiry },
-            paper("mrz") { $0.mrz.lines.joined(separator: "\n") },
-            paper("can") { $0.can },
-            paper("csca") { $0.csca.text },
+            member("documentNumber") { String($0.mrz.documentNumber.map { $0 == " " ? "<" : $0 }) },
+            member("dateOfBirth") { $0.mrz.dateOfBirth },
+            member("dateOfExpiry") { $0.mrz.dateOfExpiry },
+            member("mrz") { $0.mrz.lines.joined(separator: "\n") },
+            member("can") { $0.can },
+            member("csca") { $0.csca.text },
         ]
         return VirtualKind(PassportChip.self, params: params, issued: issued) { arguments in
             let passport = try PassportFactory.issue(options(in: arguments))

@@ -70,7 +70,7 @@ package struct SampleCard: Sendable {
     }
 }
 
-/// For the floor above, which does not know the simulator.
+/// For `Worker`, which does not import `Simulator`.
 package typealias VirtualCardFolder = CardFolder
 
 extension CardFolder {

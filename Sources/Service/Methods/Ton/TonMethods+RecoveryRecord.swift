@@ -20,7 +20,7 @@ extension TonMethods {
             example: .string(Self.exampleKey))
         return phased(
             "storeRecoveryRecord",
-            "Checks the card's papers, and stores them with a wallet's address as recovery data, under a password.",
+            "Checks the card's activation data, and stores it with a wallet's address as recovery data, under a password.",
             params: infos(address, publicKey, Params.password(), Params.commonSecret, VaultParams.password.newSecret),
             returns: .done, errors: [.alreadyExists, .wrongSecret, .refused, .corrupt, .storage]
         ) { arguments, call in

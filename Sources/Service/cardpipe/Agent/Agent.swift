@@ -1,7 +1,7 @@
 import Bytes
-import LibCrypto
 import JSON
 import JSONRPC
+import LibCrypto
 import OpenSSH
 import Pinentry
 import Posix

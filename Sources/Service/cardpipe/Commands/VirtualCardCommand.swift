@@ -10,7 +10,7 @@ struct VirtualCardCommand: NamedCommand {
         Usage: cardpipe virtual-card ton|ton-new|passport|tag|security-key [name=value ...] [--port N] [--cards DIR]
 
         Presents a virtual card to pcscd, through vpcd on 127.0.0.1, until it is ended. With params of
-        sim.create it makes a new card, and prints its papers.
+        sim.create it makes a new card, and prints what its owner would be given.
         """
 
     private let configuration: Configuration

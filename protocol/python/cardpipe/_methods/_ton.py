@@ -673,7 +673,7 @@ class TonMethods(Namespace):
         return cast("None", self._caller._invoke("ton.resetRecoveryData", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
 
     def store_recovery_record(self, *, multisig_address: bytes, surf_public_key: bytes, authentication_password: bytes, common_secret: bytes, password: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
-        """Checks the card's papers, and stores them with a wallet's address as recovery data, under a password.
+        """Checks the card's activation data, and stores it with a wallet's address as recovery data, under a password.
 
         multisig_address: The wallet's raw address, with or without 0: in front.
         surf_public_key: The public key of the wallet's other custodian, such as the Surf app.
@@ -1367,7 +1367,7 @@ class AsyncTonMethods(Namespace):
         return cast("None", await self._caller._invoke("ton.resetRecoveryData", {"serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
 
     async def store_recovery_record(self, *, multisig_address: bytes, surf_public_key: bytes, authentication_password: bytes, common_secret: bytes, password: str, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
-        """Checks the card's papers, and stores them with a wallet's address as recovery data, under a password.
+        """Checks the card's activation data, and stores it with a wallet's address as recovery data, under a password.
 
         multisig_address: The wallet's raw address, with or without 0: in front.
         surf_public_key: The public key of the wallet's other custodian, such as the Surf app.
@@ -1947,7 +1947,7 @@ class ChainTonMethods(Namespace):
         return cast("Step[None]", self._caller._invoke("ton.resetRecoveryData", {"serialNumber": serial_number, "force": force}, None))
 
     def store_recovery_record(self, *, multisig_address: bytes | Step[bytes], surf_public_key: bytes | Step[bytes], authentication_password: bytes | Step[bytes], common_secret: bytes | Step[bytes], password: str | Step[str], serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "replaceKey", "unnamedCard", "zeroKey"]]] | None = None) -> Step[None]:
-        """Checks the card's papers, and stores them with a wallet's address as recovery data, under a password.
+        """Checks the card's activation data, and stores it with a wallet's address as recovery data, under a password.
 
         multisig_address: The wallet's raw address, with or without 0: in front.
         surf_public_key: The public key of the wallet's other custodian, such as the Surf app.

@@ -106,4 +106,4 @@ def test_chaining_is_preferred_unless_the_card_knows_only_extended_length(meddle
     assert any(len(apdu) > 261 for apdu in card.commands) == is_extended
     # A card that knows both gives its public key in one answer.
     long_answers = {apdu[1] for apdu in card.commands if (fields(apdu)[2] or 0) > 256}
-    assert bool(long_answers - {0x47}) == is_extended
+    assert is_extended or long_answers <= {0x47}

@@ -41,7 +41,7 @@ package final class OATHCard: CardSession {
             Array(password.utf8), salt: selectResponse.salt, hash: hash, rounds: 1000, size: 16)
         let challenge = try randomBytes(8)
         let command = Command.unlock(proof: try hash.hmac(cardsChallenge, key: key), challenge: challenge)
-        applet.connection.insertion.logins.note(endedBy: nil)
+        applet.connection.insertion.logins.note("OATH password", endedBy: nil)
         let answer = try applet.send(command)
         guard answer.status != .incorrectData, answer.status != 0x6984 else {
             throw CardError(.wrongSecret, "The password is wrong.")

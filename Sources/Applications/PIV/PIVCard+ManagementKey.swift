@@ -70,7 +70,7 @@ extension PIVCard {
         let challenge = try randomBytes(cipher.blockSize)
         let proof = Command.authenticate(algorithm: algorithm, key: slot, TLV(0x80, witness), TLV(0x81, challenge))
             .awaiting(Optional(metadata?.touchPolicy ?? .never).touch)
-        applet.connection.insertion.logins.note(endedBy: nil)
+        applet.connection.insertion.logins.note("management key", endedBy: nil)
         let answer = try applet.send(proof)
         // The second is PivApplet's word.
         guard answer.status != .securityStatusNotSatisfied, answer.status != .incorrectData else { return false }

@@ -69,7 +69,7 @@ final class ClassicDevice: BlockDevice {
         guard try link.send(CardCommand("AUTHENTICATE", APDU(cla: APDU.readerClass, ins: 0x86, data: data).encoded))
         else { return false }
         open = (sector, link.activation)
-        if givenKeys.contains(key.bytes) { link.connection.insertion.logins.note(endedBy: nil) }
+        if givenKeys.contains(key.bytes) { link.connection.insertion.logins.note("sector key", endedBy: nil) }
         return true
     }
 

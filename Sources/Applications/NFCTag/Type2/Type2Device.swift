@@ -76,7 +76,7 @@ final class Type2Device: BlockDevice {
         }
         session.provedPasswords.insert(password)
         authentication = (password, link.activation)
-        link.connection.insertion.logins.note(endedBy: nil)
+        link.connection.insertion.logins.note("tag password", endedBy: nil)
     }
 
     /// Must follow the writing of a password.

@@ -13,7 +13,7 @@ package struct CardCommand: Sendable {
 
     package enum Origin: Sendable {
         case application
-        /// The host wrote it, and nothing is known of what it does.
+        /// A raw APDU from the API's caller. Nothing is known of what it does.
         case host
         /// As `host`, and not a byte of it may be changed to suit the reader.
         case hostVerbatim

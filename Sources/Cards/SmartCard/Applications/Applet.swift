@@ -29,6 +29,7 @@ package final class Applet {
         var status = StatusWord.fileNotFound
         for aid in aids {
             let answer = try connection.exchange(Self.select(aid))
+            // A warning counts as selected, also 6283 (deactivated) and 6285 (terminated).
             let isAccepted = answer.status == .success || answer.status.sw1 == 0x62
             if isAccepted, !returnsFCI || !answer.data.isEmpty {
                 selection = answer

@@ -12,7 +12,7 @@ package protocol CardSession: AnyObject {
 
 /// A card that the work cannot use.
 public enum WrongCard: Error {
-    /// It lacks the application, and answered its SELECT so.
+    /// It lacks the application. `status` is its answer to SELECT, or to the first command after that.
     case foreign(expected: String, status: StatusWord)
     /// It has only memory, and no applications at all.
     case storageTag

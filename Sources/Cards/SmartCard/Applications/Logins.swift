@@ -20,12 +20,19 @@ package struct Logins {
 
     /// The logouts that are owed.
     package private(set) var logouts: [Logout] = []
-    /// Whether something is open that only a reset ends, such as a management key.
-    package var needsReset = false
+    /// The logins that only a reset ends, such as that of a management key.
+    private var endedByReset: Set<String> = []
+
+    var needsReset: Bool { !endedByReset.isEmpty }
+
+    mutating func noteReset() { endedByReset = [] }
+
+    /// Says that the card has ended this login by itself.
+    mutating func end(_ login: String) { endedByReset.remove(login) }
 
     /// Must precede a command that may log in. Without a `logout`, the card is reset.
-    package mutating func note(endedBy logout: Logout?) {
-        if logout?.isReliable != true { needsReset = true }
+    package mutating func note(_ login: String, endedBy logout: Logout?) {
+        if logout?.isReliable != true { endedByReset.insert(login) }
         guard let logout else { return }
         let isOwed = logouts.contains {
             $0.select.bytes == logout.select.bytes && $0.command.bytes == logout.command.bytes
@@ -41,7 +48,7 @@ package struct Logins {
                 let status = send(logout.select)
                 selected = status == .success || status?.sw1 == 0x61 ? logout.select.bytes : nil
             }
-            if selected == nil || send(logout.command) != .success { needsReset = true }
+            if selected == nil || send(logout.command) != .success { endedByReset.insert("a failed logout") }
         }
         logouts = []
     }

@@ -74,7 +74,7 @@ package final class PINGuard {
     /// Throws the `Refusal` that `send` would, for a caller that has work to do before the PIN.
     package func admit(_ pin: [UInt8], mayUseLastTry: Bool) throws {
         let tries = try learnTries()
-        // A PIN that was rejected before the serial number was read counts too.
+        // A PIN that was rejected before the serial number was read counts too. A blocked PIN is reported as that.
         guard tries == 0 || rejections.isDisjoint(with: [entry(pin, of: cardID), entry(pin, of: nil)]) else {
             throw Refusal(reason: .rejectedBefore, triesLeft: tries)
         }
@@ -92,7 +92,7 @@ package final class PINGuard {
         let triesBefore = try learnTries()
         forgetTries()
         let loginsBefore = connection.insertion.logins
-        connection.insertion.logins.note(endedBy: logout)
+        connection.insertion.logins.note(pinName, endedBy: logout)
         do {
             let value = try withoutResuming(
                 because: "A PIN whose answer was lost is never sent again unasked.", exchange)
@@ -109,7 +109,7 @@ package final class PINGuard {
     }
 
     /// Says that the card has used the verification up, or has been logged out, so that it needs no reset.
-    package func endVerification() { connection.insertion.logins.needsReset = false }
+    package func endVerification() { connection.insertion.logins.end(pinName) }
 
     private func entry(_ pin: [UInt8], of cardID: String?) -> Rejections.Entry {
         Rejections.Entry(pinName: pinName, cardID: cardID, pin: pin)
@@ -123,15 +123,17 @@ package final class PINGuard {
 
 extension CardError {
     /// An application adds how its own card is unblocked.
-    package init(_ refusal: PINGuard.Refusal) {
+    package init(_ refusal: PINGuard.Refusal, of secret: String = "PIN") {
         let tries = refusal.triesLeft.map { " Tries left: \($0)." } ?? ""
         switch refusal.reason {
-        case _ where refusal.triesLeft == 0, .blocked: self.init(.pinBlocked, "The PIN is locked.")
-        case .wrong: self.init(.wrongPIN, "The PIN is wrong." + tries)
+        case _ where refusal.triesLeft == 0, .blocked: self.init(.pinBlocked, "The \(secret) is locked.")
+        case .wrong: self.init(.wrongPIN, "The \(secret) is wrong." + tries)
         case .rejectedBefore:
             self.init(
-                .wrongPIN, "The card has rejected this PIN, so it is not sent again until the card is lifted." + tries)
-        case .lastTry: self = Guard.lastPinTry.refusal(because: "The card has one PIN try left, so no PIN was sent.")
+                .wrongPIN,
+                "The card has rejected this \(secret), so it is not sent again until the card is lifted." + tries)
+        case .lastTry:
+            self = Guard.lastPinTry.refusal(because: "The card has one \(secret) try left, so no \(secret) was sent.")
         }
         triesLeft = refusal.triesLeft
     }

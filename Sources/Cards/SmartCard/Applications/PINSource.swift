@@ -42,7 +42,8 @@ package struct PINSource {
         }
     }
 
-    private static func isRejection(_ error: any Error) -> Bool {
+    /// OpenPGP cards report a wrong PIN as 6982.
+    package static func isRejection(_ error: any Error) -> Bool {
         guard let status = error.cardStatus else { return false }
         return status.sw1 == 0x63 || status == .securityStatusNotSatisfied || status == .authenticationMethodBlocked
     }

@@ -85,8 +85,8 @@ extension CardConnection {
         }
         if error.isTransportFailure, !run.hasAnswered {
             // What never answers may be no card of the user's at all, as a modem's SIM is.
-            let isBesideOwnCard = couldRecogniseCard && insertion.mayBeFixed
-            if isFreeToTakeAnotherCard || isBesideOwnCard { return .passedOver(because: error) }
+            let mayBeUnrelatedBuiltInCard = couldRecogniseCard && insertion.mayBeFixed
+            if isFreeToTakeAnotherCard || mayBeUnrelatedBuiltInCard { return .passedOver(because: error) }
         }
         throw error
     }
@@ -99,8 +99,8 @@ extension CardConnection {
             run.failure = nil
             do {
                 let wasReset = faultsOfThisAttempt > 0
-                if !isCardKnown || wasReset, try !startOnOwnCard() {
-                    // After a reset it never left, so no tap can bring the right one.
+                if !isCardKnown || wasReset, try !recogniseReinsertedCard() {
+                    // The card was reset, not removed, so a mismatch is final.
                     guard wasReset else { return .passedOver(because: WrongCard.another) }
                     throw FinalInterruption(
                         .fault("After a reset it answers as another card would."), reason: "Call again.")
@@ -118,8 +118,9 @@ extension CardConnection {
         }
     }
 
-    /// Recognises a card that has been removed or reset. Work that has not identified one yet starts afresh on any.
-    private func startOnOwnCard() throws -> Bool {
+    /// Checks that a card which comes back after a removal or a reset is the same card.
+    /// Work that has not identified one yet starts afresh on any.
+    private func recogniseReinsertedCard() throws -> Bool {
         guard canRecogniseCard else {
             close()
             return true

@@ -2,6 +2,9 @@
 ///
 /// `withCard` makes one. Hand it to an application, such as `TonCard` or `Passport`, inside that closure and no later.
 public final class CardConnection {
+    // The *work* is a whole request or closure, and is made of *operations*, such as one signature. An operation gets an
+    // *attempt* on each card that is presented, and within that a *run* after each reset.
+
     /// What is known of the present run of an operation.
     struct Run {
         var isConfirmed = false
@@ -18,7 +21,7 @@ public final class CardConnection {
     var sessions: [any CardSession] = []
     /// What the present operation has noted of its progress on this card.
     package internal(set) var perCard = PerCard()
-    /// How many failed exchanges the work has got over.
+    /// The failed exchanges so far, each of which has cost a reset.
     var faults = 0
 
     // Any of these three commits the work to its card.
@@ -30,7 +33,7 @@ public final class CardConnection {
     /// Waits for a card, for `perform`. Nil where a scheduler does that between calls of `attempt`.
     var nextCard: ((TapReason) throws -> CardLink)?
     package weak var delegate: (any CardConnectionDelegate)?
-    private var isBetweenPair = false
+    private var mustNotCancelNextCommand = false
 
     package init(on link: CardLink) { self.link = link }
 
@@ -59,7 +62,7 @@ public final class CardConnection {
         return true
     }
 
-    /// Must precede commands that go round the sessions, or round all but `owner`.
+    /// Call it before sending commands that bypass the sessions, or all but `owner`: the selected applet may change.
     package func forgetSelections(except owner: (any CardSession)? = nil) {
         for session in sessions where session !== owner { session.forgetSelection() }
     }
@@ -102,8 +105,8 @@ public final class CardConnection {
     {
         if let failure = run.failure { throw failure }
         let isContinuation = command.effect == .continuation
-        try delegate?.willSend(command, mayCancel: !isContinuation && !isBetweenPair)
-        if !isContinuation { isBetweenPair = command.effect == .firstOfPair }
+        try delegate?.willSend(command, mayCancel: !isContinuation && !mustNotCancelNextCommand)
+        if !isContinuation { mustNotCancelNextCommand = command.effect == .firstOfPair }
         if command.isPersistent { mayHaveChangedCard = true }
 
         var status: StatusWord?

@@ -77,7 +77,8 @@ package final class ReaderPort {
         }
     }
 
-    /// Logs the card out before any other program can reach it, unless its connection is kept for the sake of a login.
+    /// Sends the logouts that are owed before any other program can reach the card. Keeping the connection skips only
+    /// the reset, so that a verified PIN can serve the next request.
     package func release(to level: Level) {
         guard level < .transaction else { return }
         if isInTransaction { link?.logOut() }

@@ -66,6 +66,7 @@ package final class CardLink {
         guard wantsLe else { return response }
         // An application's command may have used up a challenge, so its work starts again. A host's was just refused.
         guard command.origin == .host else {
+            try reset()
             throw Interruption.fault("The card wants an Le that T=0 has no place for.")
         }
         return try send(command.bytes, named: command.name)
@@ -87,6 +88,7 @@ package final class CardLink {
         defer { if let start { Self.trace(name, bytes, response, since: start) } }
         response = try transport.transmit(bytes)
         limits.noteCarried(bytes, answer: response)
+        insertion.t0Mapping.learn(fromSuccessOf: bytes)
         return response
     }
 
@@ -140,7 +142,7 @@ package final class CardLink {
         let start = Instant.now
         lastSelect = nil
         try transport.reset()
-        insertion.logins.needsReset = false
+        insertion.logins.noteReset()
         if isTracing { Log.write("reset \((.now - start).microseconds)us") }
     }
 }

@@ -3,7 +3,7 @@ package final class ReaderLimits {
     /// What its driver says. Nil until that is needed.
     var features: ReaderFeatures?
     private var hasCarriedExtended = false
-    private var hasFailedOverExtended = false
+    private var hasExtendedAPDUFailed = false
     private var maxCarried = APDU.maxShortLength
     /// How often a command longer than any that it has carried has failed.
     private var failuresOverLength = 0
@@ -12,7 +12,7 @@ package final class ReaderLimits {
 
     private var claimsShortOnly: Bool { features?.maxAPDULength == APDU.maxShortLength }
 
-    var carriesExtendedAPDUs: Bool { hasCarriedExtended || !(hasFailedOverExtended || claimsShortOnly) }
+    var carriesExtendedAPDUs: Bool { hasCarriedExtended || !(hasExtendedAPDUFailed || claimsShortOnly) }
 
     /// Nil if it is not known.
     var maxAPDULength: Int? { isLengthLimitProved ? maxCarried : features?.maxAPDULength }
@@ -33,6 +33,6 @@ package final class ReaderLimits {
 
     func noteFailed(_ command: [UInt8]) {
         if command.count > maxCarried { failuresOverLength += 1 }
-        if (try? APDU(parsing: command))?.isExtended == true { hasFailedOverExtended = true }
+        if (try? APDU(parsing: command))?.isExtended == true { hasExtendedAPDUFailed = true }
     }
 }

@@ -7,17 +7,19 @@ enum T0Mapping {
     case untried
     case dropsLe
     case keepsLe
+    /// A command with its Le has been answered, so a later failure is no reason to drop it.
+    case provedToKeepLe
 
     /// The command without its Le, if it should go so.
     func shortened(_ command: [UInt8]) -> [UInt8]? {
-        guard self != .keepsLe, Self.hasDataAndLe(command) else { return nil }
+        guard self == .untried || self == .dropsLe, Self.hasDataAndLe(command) else { return nil }
         return command.dropLast()
     }
 
     /// Learns from the answer to a shortened command. Returns whether that was refused for want of its Le.
     mutating func learn(fromAnswer answer: [UInt8], to command: CardCommand) -> Bool {
         guard self == .untried else { return false }
-        // An applet may also take the missing Le for 0 or 256. Only an application's exact Le says what is owed.
+        // An applet may also take the missing Le for 0 or 256. In our own commands, an Le other than 00 is the exact length.
         let owed = command.origin == .application ? Int(command.bytes.last ?? 0) : 0
         let isWrongAmount = owed > 0 && answer.suffix(2) == StatusWord.success.bytes[...] && answer.count != owed + 2
         let isRefusal = answer == StatusWord.wrongLength.bytes || isWrongAmount
@@ -27,7 +29,14 @@ enum T0Mapping {
     }
 
     /// Learns from a command that was sent whole, and failed.
-    mutating func learn(fromFailureOf command: [UInt8]) { if Self.hasDataAndLe(command) { self = .dropsLe } }
+    mutating func learn(fromFailureOf command: [UInt8]) {
+        if Self.hasDataAndLe(command), self != .provedToKeepLe { self = .dropsLe }
+    }
+
+    /// Learns from a command that was sent whole, and answered.
+    mutating func learn(fromSuccessOf command: [UInt8]) {
+        if Self.hasDataAndLe(command), self == .keepsLe { self = .provedToKeepLe }
+    }
 
     private static func hasDataAndLe(_ command: [UInt8]) -> Bool {
         command.count > 6 && command[4] != 0 && command.count == 6 + Int(command[4]) && command[0] != APDU.readerClass

@@ -19,9 +19,9 @@ let applications: [Target] = [
     library("Applications/Passport", ["SmartCard", "LibCrypto", "Trust"]),
     library("Applications/Vault", ["Encryption", "LibCrypto", "JSON", "Keyring", "Store"]),
     library("Applications/NFCTag", ["SmartCard"]),
-    library("Applications/PIV", ["SmartCard", "LibCrypto"]),
-    library("Applications/OpenPGP", ["SmartCard", "LibCrypto"]),
-    library("Applications/OATH", ["SmartCard", "LibCrypto"]),
+    library("Applications/PIV", ["SmartCard", "KeyModels", "LibCrypto", "Zlib"]),
+    library("Applications/OpenPGP", ["SmartCard", "KeyModels", "LibCrypto"]),
+    library("Applications/OATH", ["SmartCard", "KeyModels", "LibCrypto"]),
 ]
 
 let package = Package(
@@ -38,9 +38,10 @@ let package = Package(
         library("Service/Desk", ["SmartCard", "JSONRPC", "Encryption", "Keyring", "Pinentry", "Store"], isHot: true),
         library("Service/JSONRPC", ["JSON"], isHot: true),
 
-        library("Simulator", ["SmartCard", "LibCrypto", "JSON", "Store", "Passport"]),
+        library("Simulator", ["SmartCard", "KeyModels", "LibCrypto", "JSON", "Store", "Passport"]),
 
         library("Cards/SmartCard"),
+        library("Cards/KeyModels"),
         library("Cards/PCSC", ["SmartCard", "CPCSC"]),
 
         library("Support/LibCrypto", ["COpenSSL"]),
@@ -50,6 +51,7 @@ let package = Package(
         library("Support/OpenSSH", ["LibCrypto"]),
         library("Support/Keyring", ["CSecret", "LibCrypto"]),
         library("Support/Pinentry"),
+        library("Support/Zlib", ["CZlib"]),
         library("Support/Store", ["LibCrypto", "JSON"]),
         .target(name: "Bytes", path: "Sources/Support/Bytes"),
         .target(name: "Posix", dependencies: ["CLinux"], path: "Sources/Support/Posix"),
@@ -60,6 +62,7 @@ let package = Package(
         // Not through pkg-config, which would also link libpcsclite. That is loaded only once a reader is needed.
         .target(name: "CPCSC", path: "Sources/Support/CPCSC"),
         .systemLibrary(name: "CSecret", path: "Sources/Support/CSecret"),
+        .systemLibrary(name: "CZlib", path: "Sources/Support/CZlib"),
 
         .testTarget(name: "Unit", dependencies: ["Worker"]),
         .testTarget(name: "Library", dependencies: ["SmartCard", "TonCard", "Passport", "Simulator"]),

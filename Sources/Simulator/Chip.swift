@@ -8,11 +8,16 @@ package protocol Chip: AnyObject {
 
     /// Drops what a real chip keeps only while it has power.
     func losePower()
+
+    /// For most chips, the same as losing power.
+    func reset()
+
     var atr: ATR { get }
 }
 
 extension Chip {
     package var atr: ATR { .simulated }
+    package func reset() { losePower() }
 }
 
 /// A command's failure, thrown to end it as a Java Card applet would.

@@ -16,7 +16,7 @@ package struct VPCDLink {
 
     private let socket: Descriptor
 
-    /// Connects to 127.0.0.1, with a little patience for a pcscd that is only just starting.
+    /// Connects to 127.0.0.1, and waits a little for a pcscd that is only just starting.
     package init(port: UInt16) throws(SystemError) {
         let deadline = Instant.now + .seconds(2)
         while true {
@@ -45,7 +45,8 @@ package struct VPCDLink {
             }
             switch Control(rawValue: message[0]) {
             case .sendATR: try send(card.atr.bytes)
-            case .powerOff, .powerOn, .reset: card.losePower()
+            // A USB key keeps its power whatever pcscd asks.
+            case .powerOff, .powerOn, .reset: card.reset()
             case nil: break
             }
         }

@@ -47,6 +47,6 @@ private final class VirtualTransport: CardTransport {
         throw ReaderError.noAnswer("The card has been lifted.")
     }
 
-    func reset() { card.losePower() }
+    func reset() { card.reset() }
     func hasCardLeft() -> Bool { hasLeft }
 }

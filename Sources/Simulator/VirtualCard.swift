@@ -97,6 +97,10 @@ public final class VirtualCard {
         }
     }
 
+    package func reset() {
+        if case .made(let chip, _) = body { chip.reset() }
+    }
+
     package func losePower() {
         if case .made(let chip, _) = body { chip.losePower() }
     }

@@ -39,5 +39,5 @@ final class VirtualConnection: CardHandle {
         try readers.transmit(command, insertion: insertion)
     }
 
-    func reset() throws(ReaderError) { try readers.withCard(insertion) { $0.losePower() } }
+    func reset() throws(ReaderError) { try readers.withCard(insertion) { $0.reset() } }
 }

@@ -9,7 +9,7 @@ let targets: [String: @Sendable ([UInt8]) -> Void] = [
     "json": fuzzJSON, "framing": fuzzFraming, "tlv": fuzzTLV, "responses": fuzzCardResponses,
     "commands": fuzzCardCommands, "chip": fuzzChipAnswers, "documents": fuzzDocumentFiles, "trust": fuzzTrustFiles,
     "age": fuzzAge, "ssh": fuzzSSH, "ndef": fuzzNDEF, "tags": fuzzTagMemory, "keys": fuzzSecurityKey,
-    "key-commands": fuzzSecurityKeyCommands,
+    "key-commands": fuzzSecurityKeyCommands, "accounts": fuzzAccounts, "key-texts": fuzzKeyTexts,
 ]
 
 private let target = Process.environment("CARDPIPE_FUZZ").flatMap { targets[$0] }

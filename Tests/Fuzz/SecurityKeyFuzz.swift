@@ -21,14 +21,16 @@ private func garbled(_ card: VirtualCard, after answers: Int, garbage: [UInt8]) 
 
 /// Made once, since that takes longer than a hundred jobs and no job changes them. libFuzzer runs on one thread.
 nonisolated(unsafe) private let filledKeys = Result {
-    try [[5, 4, 3], [4, 3, 7]].map { try SecurityKeyFactory.make(firmware: $0, touch: .given, isEmpty: false).card }
+    try SecurityKeyFactory.models.map { try SecurityKeyFactory.make($0.value, touch: .given, isEmpty: false).card }
 }
 
 /// The first byte chooses the job, the second the answer to replace, and the rest is that answer.
 @Sendable func fuzzSecurityKey(_ bytes: [UInt8]) {
-    _ = try? CredentialTemplate(uri: "otpauth://totp/" + String(decoding: bytes, as: UTF8.self))
+
     guard bytes.count >= 2, let slot = Slot("9a") else { return }
-    guard let card = try? filledKeys.get()[Int(bytes[0] / 128)] else { preconditionFailure("no virtual key") }
+    guard let card = try? filledKeys.get()[Int(bytes[0] / 6) % SecurityKeyFactory.models.count] else {
+        preconditionFailure("no virtual key")
+    }
     card.losePower()
     try? garbled(card, after: Int(bytes[1] % 8), garbage: Array(bytes[2...])).run { runJob(bytes[0], in: slot, on: $0) }
 }

@@ -6,21 +6,23 @@ from host import ROOT
 
 SOURCES = ROOT / "Sources"
 APPLICATIONS = {path.name for path in (SOURCES / "Applications").iterdir()}
-SUPPORT = {"Bytes", "JSON", "Posix", "LibCrypto", "Store", "Pinentry", "OpenSSH", "Keyring", "Encryption", "Trust"}
+SUPPORT = {"Bytes", "JSON", "Posix", "LibCrypto", "Store", "Pinentry", "OpenSSH", "Keyring", "Encryption", "Trust", "Zlib"}
 # What each folder may import besides Support.
 IMPORTS = {
     "Service/cardpipe": {"Worker", "JSONRPC", "CLinux"},
     "Service/Worker": {"Methods", "Desk", "PCSC", "JSONRPC"},
-    "Service/Methods": {"Desk", "Simulator", "JSONRPC", "SmartCard", *APPLICATIONS},
+    "Service/Methods": {"Desk", "Simulator", "JSONRPC", "SmartCard", "KeyModels", *APPLICATIONS},
     "Service/Desk": {"SmartCard", "JSONRPC"},
     "Service/JSONRPC": set(),
-    "Simulator": {"SmartCard", "Passport"},
+    "Simulator": {"SmartCard", "KeyModels", "Passport"},
     "Applications/Vault/TPM": {"Glibc"},
-    "Applications": {"SmartCard"},
+    "Applications": {"SmartCard", "KeyModels"},
+    "Cards/KeyModels": set(),
     "Cards/SmartCard": set(),
     "Cards/PCSC": {"SmartCard", "CPCSC"},
     "Support/Posix": {"Glibc", "CLinux"},
     "Support/Keyring": {"CSecret"},
+    "Support/Zlib": {"CZlib"},
     "Support/LibCrypto": {"COpenSSL"},
     "Support": set(),
 }

@@ -162,7 +162,7 @@ export interface Methods {
     }, options?: CallOptions): Promise<{ signature: Bytes; armored?: string }>;
     /** Checks a signature under any key. It needs no card. */
     verify(params: {
-      /** The signer's key, in PEM or as an OpenSSH line, whose options are obeyed. */
+      /** The signer's key or certificate. The options of an SSH line are obeyed. */
       publicKey: string;
       /** The message itself, not its digest. */
       data: Uint8Array;
@@ -194,6 +194,25 @@ export interface Methods {
       /** How long to wait for a card, each time; 0 never waits. */
       timeoutMs?: number;
     }, options?: CallOptions): Promise<{ data: Bytes }>;
+    /** Makes a request for a certificate of a vault, PIV or OpenPGP key. */
+    createCertificateRequest(params: {
+      /** vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate. */
+      key: string;
+      /** As in RFC 4514. */
+      subject: string;
+      /** The PIN, if one is needed. With --ask-pin, a missing one is asked for. */
+      pin?: string;
+      /** Shown as plain text when the user is asked for the PIN. */
+      prompt?: string;
+      /** Fail on any card but this one. */
+      serialNumber?: string;
+      /** Guards to override. */
+      force?: ReadonlyArray<"lastPinTry" | "macFailures" | "zeroKey">;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<{ request: string }>;
   };
   readonly ton: {
     /** Tells whether any reader is connected. */
@@ -1162,8 +1181,59 @@ export interface Methods {
       reader?: string;
       /** How long to wait for a card, each time; 0 never waits. */
       timeoutMs?: number;
-    }, options?: CallOptions): Promise<{ version?: string; serialNumber?: string; pinTriesLeft: number; pukTriesLeft?: number; slots: Array<{ slot: string; algorithm?: string; pinPolicy?: "never" | "once" | "always" | "matchOnce" | "matchAlways"; touchPolicy?: "never" | "always" | "cached"; hasCertificate: boolean }> }>;
-    /** Makes a key on the card, in a slot that is proved to be empty. */
+    }, options?: CallOptions): Promise<{ version?: string; serialNumber?: string; pinTriesLeft?: number; pukTriesLeft?: number; factorySecrets?: Array<"pin" | "puk" | "managementKey">; slots: Array<{ slot: string; algorithm?: string; pinPolicy?: "never" | "once" | "always" | "matchOnce" | "matchAlways"; touchPolicy?: "never" | "always" | "cached"; hasCertificate: boolean }> }>;
+    /** Replaces the PIN, the PUK and the management key. If it is cut short, the same call finishes it. */
+    setUp(params: {
+      /** The PIN that the key will have. */
+      newPin: string;
+      /** What will unblock the PIN. Write it down. */
+      newPuk: string;
+      /** The present PIN, unless it is the factory's. */
+      pin?: string;
+      /** The present PUK, unless it is the factory's. */
+      puk?: string;
+      /** By default the factory's, or the one that the card keeps behind its PIN. */
+      managementKey?: Uint8Array;
+      /** Guards to override. */
+      force?: ReadonlyArray<"lastPinTry">;
+      /** Fail on any card but this one. */
+      serialNumber?: string;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<void>;
+    /** Changes the PIN. */
+    changePin(params: {
+      /** The present PIN. */
+      pin: string;
+      /** The PIN that the key will have. */
+      newPin: string;
+      /** Guards to override. */
+      force?: ReadonlyArray<"lastPinTry">;
+      /** Fail on any card but this one. */
+      serialNumber?: string;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<void>;
+    /** Sets a new PIN by the PUK, also a PIN that is blocked. */
+    unblockPin(params: {
+      /** The PIN unblocking key. */
+      puk: string;
+      /** The PIN that the key will have. */
+      newPin: string;
+      /** Guards to override. */
+      force?: ReadonlyArray<"lastPinTry">;
+      /** Fail on any card but this one. */
+      serialNumber?: string;
+      /** A reader's name or a unique part of it. Without it, any reader serves. */
+      reader?: string;
+      /** How long to wait for a card, each time; 0 never waits. */
+      timeoutMs?: number;
+    }, options?: CallOptions): Promise<void>;
+    /** Makes a key and a placeholder certificate, in a slot that is proved to be empty. */
     generateKey(params: {
       /** 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95. */
       slot: string;
@@ -1197,7 +1267,7 @@ export interface Methods {
       /** How long to wait for a card, each time; 0 never waits. */
       timeoutMs?: number;
     }, options?: CallOptions): Promise<{ certificate?: string; gzip?: Bytes }>;
-    /** Stores a certificate, in place of the slot's last one. */
+    /** Stores a certificate of the slot's key, in place of its last one. */
     putCertificate(params: {
       /** 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95. */
       slot: string;
@@ -1208,7 +1278,7 @@ export interface Methods {
       /** Only for a management key that is behind the PIN. */
       pin?: string;
       /** Guards to override. */
-      force?: ReadonlyArray<"lastPinTry">;
+      force?: ReadonlyArray<"lastPinTry" | "replaceKey">;
       /** Fail on any card but this one. */
       serialNumber?: string;
       /** A reader's name or a unique part of it. Without it, any reader serves. */
@@ -1258,7 +1328,7 @@ export interface Methods {
     }, options?: CallOptions): Promise<{ accounts: Array<{ name: string; issuer?: string; account: string; type: "totp" | "hotp"; period?: number }> }>;
     /** Computes codes. An HOTP code is never computed twice. */
     getCodes(params?: {
-      /** Only these, in this order. By default, all. */
+      /** Only these, in this order. A part of a name will do, if one account fits. */
       names?: ReadonlyArray<string>;
       /** In Unix seconds. By default, now. */
       time?: number;
@@ -1269,10 +1339,14 @@ export interface Methods {
       /** How long to wait for a card, each time; 0 never waits. */
       timeoutMs?: number;
     }, options?: CallOptions): Promise<{ codes: Array<{ name: string; code?: string; validUntil?: number }> }>;
-    /** Stores an account. It never replaces one. */
-    add(params: {
-      /** What the service's QR code holds. */
-      uri: string;
+    /** Stores an account, or all of an export. It never replaces one. */
+    add(params?: {
+      /** What a QR code holds: a service's, or one of Google Authenticator's export. */
+      uri?: string;
+      /** ISSUER:ACCOUNT, for a secret, or in place of the URI's. */
+      name?: string;
+      /** In place of uri: base32, as a site shows it. */
+      secret?: string;
       /** Whether each code needs a touch. */
       touch?: boolean;
       /** If the key's accounts have one. */
@@ -1281,7 +1355,7 @@ export interface Methods {
       reader?: string;
       /** How long to wait for a card, each time; 0 never waits. */
       timeoutMs?: number;
-    }, options?: CallOptions): Promise<{ name: string }>;
+    }, options?: CallOptions): Promise<{ name: string; names: Array<string> }>;
     /** Erases an account, whose secret is then gone. */
     delete(params: {
       /** As oath.list has it. */
@@ -1307,11 +1381,11 @@ export interface Methods {
       reader?: string;
       /** How long to wait for a card, each time; 0 never waits. */
       timeoutMs?: number;
-    }, options?: CallOptions): Promise<{ reader: string; uid: Bytes; type: "type2" | "type4" | "type5" | "classic"; chip?: string; capacity: number; writable: boolean; ndef?: Bytes; records: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }> }>;
+    }, options?: CallOptions): Promise<{ reader: string; uid: Bytes; type: "type2" | "type4" | "type5" | "classic"; chip?: string; capacity: number; writable: boolean; ndef?: Bytes; records: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Bytes; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Bytes }> }> }>;
     /** Writes a message and reads it back. A tag that is lifted meanwhile is old, empty or new. */
     write(params?: {
       /** The records. None empty the tag. */
-      records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }>;
+      records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Uint8Array; records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Uint8Array }> }>;
       /** In place of records: one URL. */
       url?: string;
       /** In place of records: one text, marked as English. */
@@ -1406,13 +1480,13 @@ export interface Methods {
     /** Makes a message of records. */
     encode(params: {
       /** The records. */
-      records: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }>;
+      records: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Uint8Array; records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Uint8Array }> }>;
     }, options?: CallOptions): Promise<{ ndef: Bytes }>;
     /** Takes a message apart. */
     decode(params: {
       /** The message. */
       ndef: Uint8Array;
-    }, options?: CallOptions): Promise<{ records: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }> }>;
+    }, options?: CallOptions): Promise<{ records: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Bytes; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Bytes }> }> }>;
   };
   readonly sim: {
     /** Makes a virtual card, off the reader. The worker learns neither its MAC key nor its CSCA. */
@@ -1449,7 +1523,9 @@ export interface Methods {
       quirks?: ReadonlyArray<"masterFileRefused" | "masterFileUnknown" | "cardAccessDeactivated" | "noShortFileIds" | "leRefused" | "keepsSession" | "paceOnly" | "paceBroken" | "wantsParameterId" | "severalPaceInfos" | "longNonce" | "bacWantsLeZero" | "leZeroRefused" | "noReadPastEnd" | "limit231" | "limit192" | "extendedRefused" | "bareStatus" | "shortAnswers" | "noChipAuthenticationInfo" | "twoChipKeys" | "longSignature" | "derSignature" | "cloned" | "masterFileBare" | "shortCommandsOnly" | "noCommandChaining" | "paceChainingRefused" | "signatureWantsExactLe" | "indefiniteLengths" | "oldContentType" | "signerRenamed" | "mixedHashes" | "explicitCurve" | "faceLengthOff" | "packedDates">;
       /** Passport: with a SOD, all its files; without, files to sign in place of generated ones. */
       files?: Record<string, Uint8Array>;
-      /** Security key: a YubiKey's version. Metadata came with 5.3, and AES and Ed25519 with 5.7. */
+      /** Security key: which one it acts as. */
+      model?: "yubikey-5" | "yubikey-5.7" | "yubikey-4" | "yubikey-neo" | "nitrokey-3" | "canokey";
+      /** Security key: a YubiKey's version, in place of its model's own. */
       firmware?: string;
       /** Security key: no keys and no account. */
       empty?: boolean;
@@ -1561,7 +1637,7 @@ export interface Steps {
     }): Step<{ signature: Bytes; armored?: string }>;
     /** Checks a signature under any key. It needs no card. */
     verify(params: {
-      /** The signer's key, in PEM or as an OpenSSH line, whose options are obeyed. */
+      /** The signer's key or certificate. The options of an SSH line are obeyed. */
       publicKey: string | Step<string>;
       /** The message itself, not its digest. */
       data: Uint8Array | Step<Uint8Array>;
@@ -1589,6 +1665,21 @@ export interface Steps {
       /** Guards to override. */
       force?: ReadonlyArray<"lastPinTry" | "macFailures" | "zeroKey"> | Step<ReadonlyArray<"lastPinTry" | "macFailures" | "zeroKey">>;
     }): Step<{ data: Bytes }>;
+    /** Makes a request for a certificate of a vault, PIV or OpenPGP key. */
+    createCertificateRequest(params: {
+      /** vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate. */
+      key: string | Step<string>;
+      /** As in RFC 4514. */
+      subject: string | Step<string>;
+      /** The PIN, if one is needed. With --ask-pin, a missing one is asked for. */
+      pin?: string | Step<string>;
+      /** Shown as plain text when the user is asked for the PIN. */
+      prompt?: string | Step<string>;
+      /** Fail on any card but this one. */
+      serialNumber?: string | Step<string>;
+      /** Guards to override. */
+      force?: ReadonlyArray<"lastPinTry" | "macFailures" | "zeroKey"> | Step<ReadonlyArray<"lastPinTry" | "macFailures" | "zeroKey">>;
+    }): Step<{ request: string }>;
   };
   readonly ton: {
     /** Tells whether any reader is connected. */
@@ -2309,8 +2400,47 @@ export interface Steps {
     getInfo(params?: {
       /** Fail on any card but this one. */
       serialNumber?: string | Step<string>;
-    }): Step<{ version?: string; serialNumber?: string; pinTriesLeft: number; pukTriesLeft?: number; slots: Array<{ slot: string; algorithm?: string; pinPolicy?: "never" | "once" | "always" | "matchOnce" | "matchAlways"; touchPolicy?: "never" | "always" | "cached"; hasCertificate: boolean }> }>;
-    /** Makes a key on the card, in a slot that is proved to be empty. */
+    }): Step<{ version?: string; serialNumber?: string; pinTriesLeft?: number; pukTriesLeft?: number; factorySecrets?: Array<"pin" | "puk" | "managementKey">; slots: Array<{ slot: string; algorithm?: string; pinPolicy?: "never" | "once" | "always" | "matchOnce" | "matchAlways"; touchPolicy?: "never" | "always" | "cached"; hasCertificate: boolean }> }>;
+    /** Replaces the PIN, the PUK and the management key. If it is cut short, the same call finishes it. */
+    setUp(params: {
+      /** The PIN that the key will have. */
+      newPin: string | Step<string>;
+      /** What will unblock the PIN. Write it down. */
+      newPuk: string | Step<string>;
+      /** The present PIN, unless it is the factory's. */
+      pin?: string | Step<string>;
+      /** The present PUK, unless it is the factory's. */
+      puk?: string | Step<string>;
+      /** By default the factory's, or the one that the card keeps behind its PIN. */
+      managementKey?: Uint8Array | Step<Uint8Array>;
+      /** Guards to override. */
+      force?: ReadonlyArray<"lastPinTry"> | Step<ReadonlyArray<"lastPinTry">>;
+      /** Fail on any card but this one. */
+      serialNumber?: string | Step<string>;
+    }): Step<void>;
+    /** Changes the PIN. */
+    changePin(params: {
+      /** The present PIN. */
+      pin: string | Step<string>;
+      /** The PIN that the key will have. */
+      newPin: string | Step<string>;
+      /** Guards to override. */
+      force?: ReadonlyArray<"lastPinTry"> | Step<ReadonlyArray<"lastPinTry">>;
+      /** Fail on any card but this one. */
+      serialNumber?: string | Step<string>;
+    }): Step<void>;
+    /** Sets a new PIN by the PUK, also a PIN that is blocked. */
+    unblockPin(params: {
+      /** The PIN unblocking key. */
+      puk: string | Step<string>;
+      /** The PIN that the key will have. */
+      newPin: string | Step<string>;
+      /** Guards to override. */
+      force?: ReadonlyArray<"lastPinTry"> | Step<ReadonlyArray<"lastPinTry">>;
+      /** Fail on any card but this one. */
+      serialNumber?: string | Step<string>;
+    }): Step<void>;
+    /** Makes a key and a placeholder certificate, in a slot that is proved to be empty. */
     generateKey(params: {
       /** 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95. */
       slot: string | Step<string>;
@@ -2336,7 +2466,7 @@ export interface Steps {
       /** Fail on any card but this one. */
       serialNumber?: string | Step<string>;
     }): Step<{ certificate?: string; gzip?: Bytes }>;
-    /** Stores a certificate, in place of the slot's last one. */
+    /** Stores a certificate of the slot's key, in place of its last one. */
     putCertificate(params: {
       /** 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95. */
       slot: string | Step<string>;
@@ -2347,7 +2477,7 @@ export interface Steps {
       /** Only for a management key that is behind the PIN. */
       pin?: string | Step<string>;
       /** Guards to override. */
-      force?: ReadonlyArray<"lastPinTry"> | Step<ReadonlyArray<"lastPinTry">>;
+      force?: ReadonlyArray<"lastPinTry" | "replaceKey"> | Step<ReadonlyArray<"lastPinTry" | "replaceKey">>;
       /** Fail on any card but this one. */
       serialNumber?: string | Step<string>;
     }): Step<void>;
@@ -2381,22 +2511,26 @@ export interface Steps {
     }): Step<{ accounts: Array<{ name: string; issuer?: string; account: string; type: "totp" | "hotp"; period?: number }> }>;
     /** Computes codes. An HOTP code is never computed twice. */
     getCodes(params?: {
-      /** Only these, in this order. By default, all. */
+      /** Only these, in this order. A part of a name will do, if one account fits. */
       names?: ReadonlyArray<string> | Step<ReadonlyArray<string>>;
       /** In Unix seconds. By default, now. */
       time?: number | Step<number>;
       /** If the key's accounts have one. */
       password?: string | Step<string>;
     }): Step<{ codes: Array<{ name: string; code?: string; validUntil?: number }> }>;
-    /** Stores an account. It never replaces one. */
-    add(params: {
-      /** What the service's QR code holds. */
-      uri: string | Step<string>;
+    /** Stores an account, or all of an export. It never replaces one. */
+    add(params?: {
+      /** What a QR code holds: a service's, or one of Google Authenticator's export. */
+      uri?: string | Step<string>;
+      /** ISSUER:ACCOUNT, for a secret, or in place of the URI's. */
+      name?: string | Step<string>;
+      /** In place of uri: base32, as a site shows it. */
+      secret?: string | Step<string>;
       /** Whether each code needs a touch. */
       touch?: boolean | Step<boolean>;
       /** If the key's accounts have one. */
       password?: string | Step<string>;
-    }): Step<{ name: string }>;
+    }): Step<{ name: string; names: Array<string> }>;
     /** Erases an account, whose secret is then gone. */
     delete(params: {
       /** As oath.list has it. */
@@ -2414,11 +2548,11 @@ export interface Steps {
       password?: Uint8Array | Step<Uint8Array>;
       /** Of a MIFARE Classic, where the public ones do not do. Each is tried as key A and as key B. */
       keys?: ReadonlyArray<Uint8Array> | Step<ReadonlyArray<Uint8Array>>;
-    }): Step<{ reader: string; uid: Bytes; type: "type2" | "type4" | "type5" | "classic"; chip?: string; capacity: number; writable: boolean; ndef?: Bytes; records: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }> }>;
+    }): Step<{ reader: string; uid: Bytes; type: "type2" | "type4" | "type5" | "classic"; chip?: string; capacity: number; writable: boolean; ndef?: Bytes; records: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Bytes; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Bytes }> }> }>;
     /** Writes a message and reads it back. A tag that is lifted meanwhile is old, empty or new. */
     write(params?: {
       /** The records. None empty the tag. */
-      records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }> | Step<ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }>>;
+      records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Uint8Array; records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Uint8Array }> }> | Step<ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Uint8Array; records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Uint8Array }> }>>;
       /** In place of records: one URL. */
       url?: string | Step<string>;
       /** In place of records: one text, marked as English. */
@@ -2493,13 +2627,13 @@ export interface Steps {
     /** Makes a message of records. */
     encode(params: {
       /** The records. */
-      records: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }> | Step<ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }>>;
+      records: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Uint8Array; records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Uint8Array }> }> | Step<ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Uint8Array; records?: ReadonlyArray<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Uint8Array; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Uint8Array }> }>>;
     }): Step<{ ndef: Bytes }>;
     /** Takes a message apart. */
     decode(params: {
       /** The message. */
       ndef: Uint8Array | Step<Uint8Array>;
-    }): Step<{ records: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }> }>;
+    }): Step<{ records: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Bytes; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Bytes }> }> }>;
   };
 }
 
@@ -2523,7 +2657,7 @@ export interface Notifications {
   /** The worker is asking the user for a presence key's PIN, through pinentry. */
   "vault.presenceRequested": { id: string | number | null };
   /** A contactless card has been tapped. Sent to those who subscribe with read. */
-  "tag.scanned": { reader: string; uid: string; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: string; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: string; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" } }> }>; error?: { kind: string; message: string } };
+  "tag.scanned": { reader: string; uid: string; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: string; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: string; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: string; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: string }> }>; error?: { kind: string; message: string } };
 }
 
 /** The message is not valid JSON. */

@@ -54,19 +54,19 @@ package struct TagSecrets: Sendable {
     }
 }
 
-/// A message on its way to a tag. It outlives a removal, after which the tag no longer tells what it held before.
+/// A message on its way to a tag. It outlives a removal, so that the old message can still be put back.
 package final class MessageWrite {
     let message: [UInt8]
     private let param: String
     private let mayOverwrite: Bool
     /// Whether the tag has passed the checks, and may have been changed since.
-    private(set) var hasBegun = false
+    private var hasBegun = false
     /// Of a storage tag.
     var plan: WritePlan?
     /// Of a Type 4 tag: the part of its file that the message replaces.
     var replacedBytes: [UInt8]?
-    /// Whether the tag was found blank, and is to get a capability container.
-    var isFormatting = false
+    /// Of a Type 4 tag: the offsets of the pieces that it may have accepted.
+    var touchedOffsets: Set<Int> = []
 
     /// `param` is the one to blame if the message is too long.
     package init(_ message: [UInt8], from param: String, mayOverwrite: Bool) {
@@ -75,16 +75,19 @@ package final class MessageWrite {
         self.mayOverwrite = mayOverwrite
     }
 
-    /// Must precede the first change. `present` reads the message that the tag has.
-    func begin(capacity: Int, over present: () throws -> [UInt8]?) throws {
-        guard !hasBegun else { return }
+    /// Must precede the changes of each run, since a tag that was away may have been written elsewhere. `present` reads
+    /// the message that the tag has.
+    func admit(capacity: Int, over present: () throws -> [UInt8]?) throws {
+
         guard message.count <= capacity else {
             throw CardError(
                 .tooLong(param: param, bytes: message.count, maxBytes: capacity),
                 "The message has \(message.count) bytes, and this tag takes \(capacity). Nothing was written.")
         }
+        let found = mayOverwrite ? [] : try present() ?? []
         // Phones erase a tag by writing one empty record.
-        guard try mayOverwrite || Record.decode(message: present() ?? []).allSatisfy({ $0.content == .empty }) else {
+        guard try (hasBegun && found == message) || Record.decode(message: found).allSatisfy({ $0.content == .empty })
+        else {
             throw CardError(.alreadyExists, "The tag has records, and overwrite is false. Nothing was written.")
         }
         hasBegun = true
@@ -104,6 +107,13 @@ extension CardError {
         Guard.permanentWrite.refusal(
             because:
                 "Block \(block) is not known to hold plain data, and a mistake there can ruin the tag. Nothing was written."
+        )
+    }
+
+    static func beyondReach(bytes: Int) -> CardError {
+        CardError(
+            .unavailable,
+            "The message goes on past the tag's first \(bytes) bytes, as it may on an NTAG I2C 2k. Reading further is not supported."
         )
     }
 

@@ -17,7 +17,10 @@ package final class TagSession: CardSession {
 
     /// Whether a card with applications has that of a Type 4 tag.
     package static func isPresent(on connection: CardConnection) throws -> Bool {
-        try connection.atr.isContactless && Type4Tag.selectApplication(on: connection) != nil
+        guard connection.atr.isContactless else { return false }
+        do { return try Type4Tag(on: connection).isFormatted } catch is WrongCard { return false } catch is CardError {
+            return true
+        }
     }
 
     /// Throws `WrongCard` unless the card is contactless, and has the `wanted` UID.

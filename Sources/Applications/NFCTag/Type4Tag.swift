@@ -33,6 +33,8 @@ final class Type4Tag: Tag {
     /// Nil for a DESFire without the application.
     private var file: File?
 
+    var isFormatted: Bool { file != nil }
+
     init(on connection: CardConnection) throws {
         self.connection = connection
         chipName = Self.desfireATRs.contains(connection.atr.bytes.hex) ? "DESFire" : nil
@@ -40,14 +42,13 @@ final class Type4Tag: Tag {
             guard chipName != nil else { throw WrongCard.foreign(expected: TagSession.name, status: .fileNotFound) }
             return
         }
-        try send("SELECT", APDU(cla: 0x00, ins: 0xA4, p2: selection, data: Self.containerID))
-        let file = try readContainer()
+        let file = try readContainer(selectingWith: selection)
         try send("SELECT", APDU(cla: 0x00, ins: 0xA4, p2: selection, data: file.id))
         self.file = file
     }
 
     /// Returns the P2 with which this version of the application selects a file; nil if there is none.
-    static func selectApplication(on connection: CardConnection) throws -> UInt8? {
+    private static func selectApplication(on connection: CardConnection) throws -> UInt8? {
         var current = APDU.select(Hex.literal("D2760000850101"))
         current.le = APDU.maxShortLe
         let status = try connection.exchange(CardCommand("SELECT", current.encoded)).status
@@ -63,29 +64,34 @@ final class Type4Tag: Tag {
 
     func write(_ job: MessageWrite) throws {
         let file = try writableFile()
-        try job.begin(capacity: file.capacity) { try message(in: file) }
+        try job.admit(capacity: file.capacity) { try message(in: file) }
         let length = job.message.count.bigEndianBytes(file.lengthSize)
         let zero = 0.bigEndianBytes(file.lengthSize)
         let present = try read(0..<file.lengthSize + job.message.count, in: file)
         guard present != length + job.message else { return }
-        let old = job.replacedBytes ?? present
-        job.replacedBytes = old
+        // What was read before a removal still counts only if the tag is as this write left it: empty.
+        if job.replacedBytes == nil || !present.starts(with: zero) {
+            job.replacedBytes = present
+            job.touchedOffsets = []
+        }
         do {
             if !present.starts(with: zero) { try write(zero, at: 0, in: file) }
-            try write(job.message, at: file.lengthSize, in: file, over: Array(present.dropFirst(file.lengthSize)))
+            try write(
+                job.message, at: file.lengthSize, in: file, over: Array(present.dropFirst(file.lengthSize)), for: job)
             try write(length, at: 0, in: file, over: zero)
         } catch let refusal as CardError {
-            try? restore(old, in: file)
+            try? restore(job, in: file)
             throw refusal
         }
     }
 
+    /// Puts back only the pieces that were accepted, since one that was refused would be refused again.
+    ///
     /// It reads nothing back: an NTAG 424 DNA that mirrors its counter into the file never shows what was written.
-    private func restore(_ old: [UInt8], in file: File) throws {
+    private func restore(_ job: MessageWrite, in file: File) throws {
+        guard let old = job.replacedBytes else { return }
         try update(0.bigEndianBytes(file.lengthSize), at: 0)
-        for (index, piece) in Array(old.dropFirst(file.lengthSize)).pieces(of: file.maxLc).enumerated() {
-            try update(piece, at: file.lengthSize + index * file.maxLc)
-        }
+        for offset in job.touchedOffsets.sorted() { try update(Array(old[offset...].prefix(file.maxLc)), at: offset) }
         try update(Array(old.prefix(file.lengthSize)), at: 0)
     }
 
@@ -110,9 +116,19 @@ final class Type4Tag: Tag {
         return file
     }
 
-    private func readContainer() throws -> File {
+    /// Some cards, the TON card too, accept any SELECT. They show themselves by having no container to read.
+    private func readContainer(selectingWith p2: UInt8) throws -> File {
         let shortest = 15
-        var bytes = try read(0..<shortest, inPiecesOf: shortest)
+        var bytes: [UInt8]
+        do {
+            try send("SELECT", APDU(cla: 0x00, ins: 0xA4, p2: p2, data: Self.containerID))
+            bytes = try send("READ_BINARY", APDU(cla: 0x00, ins: 0xB0, le: shortest))
+        } catch let refusal as CardError {
+            guard let status = refusal.status, status.isUnknownCommand || status == .fileNotFound else { throw refusal }
+            throw WrongCard.foreign(expected: TagSession.name, status: status)
+        }
+        guard !bytes.isEmpty else { throw WrongCard.foreign(expected: TagSession.name, status: .success) }
+        bytes = try bytes.prefix(shortest) + read(min(bytes.count, shortest)..<shortest, inPiecesOf: shortest)
         // From version 3 on, the file's TLV may be of type 06, with four bytes for a size.
         let lengthSize = bytes[7] == 0x06 ? 4 : 2
         if lengthSize == 4 { bytes += try read(shortest..<shortest + 2, inPiecesOf: shortest) }
@@ -135,6 +151,10 @@ final class Type4Tag: Tag {
 
     private func message(in file: File) throws -> [UInt8] {
         let length = try read(0..<file.lengthSize, in: file).reduce(0) { $0 << 8 | Int($1) }
+        if length > file.capacity, file.size == Self.maxBytes {
+            throw CardError(
+                .unavailable, "The message has \(length) bytes, and reading more than 32 KiB is not supported.")
+        }
         guard length <= file.capacity else {
             throw CardError(
                 .corrupt, "The tag says that its message has \(length) bytes, and its limit is \(file.capacity).")
@@ -162,12 +182,18 @@ final class Type4Tag: Tag {
     }
 
     /// Skips the pieces that are `present` already, and reads the others back.
-    private func write(_ data: [UInt8], at start: Int, in file: File, over present: [UInt8] = []) throws {
+    private func write(
+        _ data: [UInt8], at start: Int, in file: File, over present: [UInt8] = [], for job: MessageWrite? = nil
+    ) throws {
         let old = present.pieces(of: file.maxLc)
         let changed = data.pieces(of: file.maxLc).enumerated().filter { $0 >= old.count || old[$0] != $1 }
         for (index, piece) in changed {
             let first = start + index * file.maxLc
-            try update(piece, at: first)
+            let isUntouched = job?.touchedOffsets.insert(first).inserted == true
+            do { try update(piece, at: first) } catch let refusal as CardError {
+                if isUntouched { job?.touchedOffsets.remove(first) }
+                throw refusal
+            }
             guard try read(first..<first + piece.count, in: file) == piece else {
                 throw CardError(.declined, "Byte \(first) and those after it do not read back as they were written.")
             }

@@ -6,7 +6,8 @@ import SmartCard
 enum Command {
     static let hashCodes: [Hash: UInt8] = [.sha1: 1, .sha256: 2, .sha512: 3]
 
-    static var list: CardCommand { command("LIST", ins: 0xA1, []) }
+    /// With properties, a Nitrokey adds a byte to each name.
+    static func list(withProperties: Bool) -> CardCommand { listing("LIST", ins: 0xA1, withProperties ? [1] : []) }
 
     static func unlock(proof: [UInt8], challenge: [UInt8]) -> CardCommand {
         command("VALIDATE", ins: 0xA3, TLV(0x75, proof).encoded + TLV(0x74, challenge).encoded)
@@ -14,12 +15,13 @@ enum Command {
 
     /// It passes over HOTP and touch accounts.
     static func calculateAll(at time: Int) -> CardCommand {
-        command("CALCULATE_ALL", ins: 0xA4, p2: 1, TLV(0x74, (time / Credential.usualPeriod).bigEndianBytes(8)).encoded)
+        listing("CALCULATE_ALL", ins: 0xA4, p2: 1, TLV(0x74, (time / Credential.usualPeriod).bigEndianBytes(8)).encoded)
     }
 
-    static func calculate(_ credential: Credential, at time: Int) -> CardCommand {
+    static func calculate(_ credential: Credential, at time: Int, isTruncated: Bool) -> CardCommand {
         let challenge = TLV(0x74, credential.period.map { (time / $0).bigEndianBytes(8) } ?? [])
-        var command = command("CALCULATE", ins: 0xA2, p2: 1, TLV(0x71, credential.rawName).encoded + challenge.encoded)
+        var command = command(
+            "CALCULATE", ins: 0xA2, p2: isTruncated ? 1 : 0, TLV(0x71, credential.rawName).encoded + challenge.encoded)
         if credential.kind == .hotp { command.effect = .persistent }
         return command
     }
@@ -42,8 +44,16 @@ enum Command {
         CardCommand("DELETE", ins: 0x02, data: TLV(0x71, credential.rawName).encoded, le: nil, effect: .persistent)
     }
 
+    /// A CanoKey ends a page that is exactly full as if it were the last. Asking again harms no other key.
+    private static func listing(_ name: String, ins: UInt8, p2: UInt8 = 0, _ data: [UInt8]) -> CardCommand {
+        var command = command(name, ins: ins, p2: p2, data)
+        command.asksAgainAfterFullResponse = true
+        return command
+    }
+
     private static func command(_ name: String, ins: UInt8, p2: UInt8 = 0, _ data: [UInt8]) -> CardCommand {
         var command = CardCommand(name, ins: ins, p2: p2, data: data)
+        // SEND REMAINING.
         command.getResponseINS = 0xA5
         return command
     }

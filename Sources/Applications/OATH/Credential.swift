@@ -1,13 +1,14 @@
 import Bytes
 
-/// An account as the card lists it. All but its type is packed into its name: `[period/][issuer:]credential`.
-package struct Credential: Sendable {
+/// An account as the card lists it. All but its type is packed into its name: `[period/][issuer:]account`.
+package struct Credential: Equatable, Sendable {
     package enum Kind: String, CaseIterable, Sendable {
         case totp, hotp
 
         var code: UInt8 { self == .hotp ? 0x10 : 0x20 }
     }
 
+    static let steamIssuer = "Steam"
     static let usualPeriod = 30
     static let periods = 1...86_400
 
@@ -35,6 +36,9 @@ package struct Credential: Sendable {
     }
 
     package var name: String { String(decoding: rawName, as: UTF8.self) }
+
+    /// A key stores no mark for Steam's codes, so programs go by the issuer, as ykman does.
+    var isSteam: Bool { kind == .totp && issuer == Self.steamIssuer }
 
     /// By bytes: the card tells apart spellings that are equal to Swift.
     func isNamed(_ name: String) -> Bool { self.name.utf8.elementsEqual(name.utf8) }

@@ -1,4 +1,5 @@
 import Bytes
+import KeyModels
 import LibCrypto
 import SmartCard
 
@@ -8,9 +9,10 @@ package final class OATHCard: CardSession {
 
     /// The answer to SELECT.
     private struct SelectResponse {
-        let version: [UInt8]
-        /// It is drawn at each reset, so it also tells the card from others.
+        let model: KeyModel
         let salt: [UInt8]
+        /// What tells the card from others: the salt, which is drawn at each reset, or a Nitrokey's serial number.
+        let identity: [UInt8]
         /// Nil without a password.
         let challenge: [UInt8]?
         let hash: Hash
@@ -18,7 +20,7 @@ package final class OATHCard: CardSession {
 
     let applet: Applet
     private var isUnlocked = false
-    private var ownSalt: [UInt8]?
+    private var identity: [UInt8]?
 
     package init(on connection: CardConnection) {
         applet = Applet(Self.name, aids: [Hex.literal("A0000005272101")], on: connection)
@@ -30,7 +32,7 @@ package final class OATHCard: CardSession {
     /// No card counts wrong passwords, so this needs no guard.
     package func open(password: String?) throws {
         let selectResponse = try selectResponse()
-        ownSalt = ownSalt ?? selectResponse.salt
+        identity = identity ?? selectResponse.identity
         applet.connection.confirmCard()
         guard let cardsChallenge = selectResponse.challenge, !isUnlocked else { return }
         guard let password else {
@@ -53,71 +55,31 @@ package final class OATHCard: CardSession {
         isUnlocked = true
     }
 
-    package func credentials() throws -> [Credential] {
-        let answer = try applet.sendExpectingSuccess(Command.list)
-        return try Command.list.parsing {
-            try TLV.list(answer).map { entry in
-                guard let code = try entry.expecting(0x72).value.first,
-                    let kind = Credential.Kind.allCases.first(where: { $0.code == code & 0xF0 })
-                else { throw MalformedBytes() }
-                return Credential(rawName: Array(entry.value.dropFirst()), kind: kind)
-            }
-        }
-    }
-
-    /// After a removal, it keeps this operation's own change from being taken for another's.
-    private final class Change {
-        var mayBeMade = false
-    }
-
-    private var change: Change { applet.connection.perCard.note(Change.init) }
-
-    /// A YubiKey would replace the secret of an account of the same name.
-    package func add(_ template: CredentialTemplate, needsTouch: Bool) throws {
-        let version = try selectResponse().version
-        // Older keys ignore a touch in silence. The versions are those that ykman demands.
-        if needsTouch, version.lexicographicallyPrecedes([4, 2, 6]) {
-            throw CardError(.unavailable, "This key cannot demand a touch for an account.")
-        }
-        if template.hash == .sha512, version.lexicographicallyPrecedes([4, 3, 1]) {
-            throw CardError(.unavailable, "This key does not know SHA512.")
-        }
-        guard try !credentials().contains(where: { $0.rawName == template.credential.rawName }) else {
-            if change.mayBeMade { return }
-            throw CardError(
-                .alreadyExists, "The key has an account of this name. Delete that first, or change the URI's label.")
-        }
-        change.mayBeMade = true
-        try applet.sendExpectingSuccess(Command.put(template, needsTouch: needsTouch))
-    }
-
-    package func delete(_ name: String) throws {
-        guard let credential = try credentials().first(where: { $0.isNamed(name) }) else {
-            if change.mayBeMade { return }
-            throw CardError(.notFound, "The key has no account of this name. oath.list shows the names.")
-        }
-        change.mayBeMade = true
-        try applet.sendExpectingSuccess(Command.delete(credential))
-    }
+    func model() throws -> KeyModel { try selectResponse().model }
 
     private func selectResponse() throws -> SelectResponse {
         let answer = try applet.select()
         // Some cards answer 9000 to any id.
-        guard let parts = try? TLV.list(answer.data), let version = parts[tag: 0x79], let salt = parts[tag: 0x71] else {
+        guard let parts = try? TLV.list(answer.data), let version = parts[tag: 0x79],
+            let identity = parts[tag: 0x8F] ?? parts[tag: 0x71]
+        else {
             throw WrongCard.foreign(expected: Self.name, status: answer.status)
         }
         let hash = Command.hashCodes.first { $0.value == (parts[tag: 0x7B]?.first ?? 0) & 0x0F }?.key
         let challenge = parts[tag: 0x74].flatMap { $0.isEmpty ? nil : $0 }
-        return SelectResponse(version: version, salt: salt, challenge: challenge, hash: hash ?? .sha1)
+        // Only a Nitrokey has 8F, and once it has a PIN it leaves the salt out.
+        let model = KeyModel(parts[tag: 0x8F] == nil ? .yubico : .nitrokey, firmware: version)
+        return SelectResponse(
+            model: model, salt: parts[tag: 0x71] ?? [], identity: identity, challenge: challenge, hash: hash ?? .sha1)
     }
 
     // MARK: CardSession
 
-    package var canRecogniseCard: Bool { ownSalt != nil }
+    package var canRecogniseCard: Bool { identity != nil }
 
     package func recogniseCard() throws {
         forgetSelection()
-        if let ownSalt, try selectResponse().salt != ownSalt { throw WrongCard.another }
+        if let identity, try selectResponse().identity != identity { throw WrongCard.another }
     }
 
     package func forgetSelection() {

@@ -1,4 +1,5 @@
 import Bytes
+import KeyModels
 import LibCrypto
 import SmartCard
 
@@ -9,7 +10,7 @@ package enum KeyRole: String, CaseIterable, Sendable, CustomStringConvertible {
     package var description: String { rawValue }
 
     /// Its place among the card's attributes, fingerprints and touch settings.
-    fileprivate var index: Int { Self.allCases.prefix { $0 != self }.count }
+    var index: Int { Self.allCases.prefix { $0 != self }.count }
 
     /// The CRT that names the key in a command (OpenPGP card 3.4, 7.2.14).
     var controlReferenceTemplate: [UInt8] { [[0xB6, 0xB8, 0xA4][index], 0] }
@@ -23,17 +24,13 @@ package struct ApplicationData {
         package let algorithmName: String
         /// Zeros if nobody has set it.
         package let fingerprint: [UInt8]
-        /// From the User Interaction Flag, DOs D6 to D8 (4.4.3.6). Nil for a card without a button.
+        /// From the User Interaction Flag, DOs D6 to D8 (4.4.3.6). Nil if it is not in this object.
         let touch: CardCommand.Touch?
     }
 
     private static let curves: [(oid: [UInt8], algorithm: RawPublicKey.Algorithm)] = [
         (Hex.literal("2A8648CE3D030107"), .p256), (Hex.literal("2B81040022"), .p384),
         (Hex.literal("2B06010401DA470F01"), .ed25519), (Hex.literal("2B060104019755010501"), .x25519),
-    ]
-    private static let otherCurves: [(oid: [UInt8], name: String)] = [
-        (Hex.literal("2B81040023"), "P-521"), (Hex.literal("2B8104000A"), "secp256k1"),
-        (Hex.literal("2B24030302080101"), "Brainpool"),
     ]
 
     /// The full AID, with the version, the maker and the serial number (4.2.1).
@@ -42,6 +39,8 @@ package struct ApplicationData {
     let announcesKDF: Bool
     /// A Nitrokey Pro takes only extended APDUs, a YubiKey 4 only chains, and a YubiKey 5 both.
     let apduLength: Applet.Length
+    /// From the General Feature Management DO, 7F74 (4.1.3.2).
+    let hasButton: Bool
     let pwStatus: PWStatus
     private let slots: [KeySlot]
 
@@ -59,6 +58,7 @@ package struct ApplicationData {
             case 0xC0: .preferablyExtended
             default: .chained
             }
+        hasButton = (objects[tag: 0x7F74]?.last ?? 0) & 0x20 != 0
         pwStatus = try PWStatus(parsing: objects[tag: 0xC4] ?? [])
         slots = try KeyRole.allCases.map { role in
             let (algorithm, name) = try Self.algorithm(objects[tag: 0xC1 + role.index] ?? [])
@@ -73,6 +73,12 @@ package struct ApplicationData {
     package var version: String { "\(String(aid[6], radix: 16)).\(String(aid[7], radix: 16))" }
     /// VERIFY with P1 = FF is not in the older specifications.
     var canLogOut: Bool { !aid[6...7].lexicographicallyPrecedes([3, 1]) }
+
+    /// A Gnuk has its own maker's number, or else a random serial number and version 2.0.
+    var model: KeyModel? {
+        let maker = aid[8...9].hex
+        return maker == "F517" || (maker == "FFFE" && version == "2.0") ? KeyModel(.gnuk) : nil
+    }
 
     package subscript(role: KeyRole) -> KeySlot { slots[role.index] }
 
@@ -90,10 +96,10 @@ package struct ApplicationData {
         let oid = attributes.dropFirst()
         let algorithm =
             isRSA ? .rsa(bits: try reader.integer(bytes: 2)) : curves.first { oid.starts(with: $0.oid) }?.algorithm
-        return (algorithm, algorithm?.description ?? otherCurves.first { oid.starts(with: $0.oid) }?.name ?? "unknown")
+        return (algorithm, algorithm?.description ?? UnsupportedKeyKind.name(ofOID: oid) ?? "unknown")
     }
 
-    private static func touch(mode: UInt8) -> CardCommand.Touch {
+    static func touch(mode: UInt8) -> CardCommand.Touch {
         switch mode {
         case 0: .never
         case 1, 2: .certain

@@ -12,6 +12,9 @@ enum Command {
     /// KDF-DO (4.3.2).
     static var kdf: CardCommand { getData(0xF9) }
 
+    /// User Interaction Flag (4.4.3.6).
+    static func touchSetting(of role: KeyRole) -> CardCommand { getData(0xD6 + UInt8(role.index)) }
+
     /// GENERATE ASYMMETRIC KEY PAIR in its reading form (7.2.14). With P1 = 80 in place of 81, it would replace the key.
     static func publicKey(_ role: KeyRole, le: Int) -> CardCommand {
         CardCommand("READ_PUBLIC_KEY", ins: 0x47, p1: 0x81, data: role.controlReferenceTemplate, le: le)

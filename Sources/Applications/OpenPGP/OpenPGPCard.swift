@@ -1,12 +1,16 @@
 import Bytes
+import KeyModels
 import LibCrypto
 import SmartCard
 
 /// One request's dealings with an OpenPGP card, of version 2 or 3.
 package final class OpenPGPCard: CardSession {
     package static let name = "card with OpenPGP"
-    /// SELECT's status in the termination state (OpenPGP card 3.4, 7.2.16).
+    /// The status in the termination state (OpenPGP card 3.4, 7.2.16).
     private static let terminated: StatusWord = 0x6285
+    private static let terminatedError = CardError(
+        .wrongState,
+        "The card's OpenPGP application is terminated. gpg --card-edit can reset it, which erases its keys.")
 
     /// What the card has said since anyone else last spoke to it.
     private struct Knowledge {
@@ -14,6 +18,7 @@ package final class OpenPGPCard: CardSession {
         /// The tries that came with `data`, which hold only until a PIN is sent.
         var unspentTries: Int?
         var keys: [KeyRole: RawPublicKey] = [:]
+        var touches: [KeyRole: CardCommand.Touch] = [:]
         var kdf: KDF??
         var verifiedReferences: Set<UInt8> = []
     }
@@ -29,9 +34,9 @@ package final class OpenPGPCard: CardSession {
         applet = Applet(Self.name, aids: [Hex.literal("D27600012401")], on: connection)
     }
 
-    /// Throws `WrongCard` unless the card has the application, in whatever state.
+    /// Throws `WrongCard` unless the card has the application, and `wrongState` if that is terminated.
     package func select() throws {
-        if try applet.select().status != Self.terminated { _ = try applicationData() }
+        _ = try applicationData()
     }
 
     /// Throws `WrongCard` unless the card has the `wanted` serial number.
@@ -74,7 +79,7 @@ package final class OpenPGPCard: CardSession {
     package func describe(_ key: RawPublicKey, _ role: KeyRole) throws -> KeyFacts {
         let data = try applicationData()
         var facts = KeyFacts(
-            key, serialNumber: data.serialNumber, needsPIN: true, needsTouch: data[role].touch.map { $0 != .never })
+            key, serialNumber: data.serialNumber, needsPIN: true, needsTouch: try touch(for: role).map { $0 != .never })
         facts.onlyDecrypts = role == .decrypt
         return facts
     }
@@ -87,9 +92,25 @@ package final class OpenPGPCard: CardSession {
         if !known.verifiedReferences.contains(reference) { try verify(pin, as: reference) }
         if role == .sign, data.pwStatus.isGoodForOneSignature { known.verifiedReferences.remove(reference) }
         let le = try le(forAnswerOf: data[role].algorithm?.byteCount ?? 0)
-        let command = Command.privateKeyOperation(role, on: input, le: le).awaiting(data[role].touch ?? .never)
+        let command = Command.privateKeyOperation(role, on: input, le: le).awaiting(try touch(for: role) ?? .never)
         // Some readers fail over an extended APDU, which here would cost a second PIN and touch.
         return try applet.send(command, length: data.apduLength == .extended ? .extended : .chained).data(of: command)
+    }
+
+    /// Nil for a card without a button. A YubiKey 4 tells its settings only when asked for each.
+    private func touch(for role: KeyRole) throws -> CardCommand.Touch? {
+        let data = try applicationData()
+        guard data[role].touch == nil, data.hasButton else { return data[role].touch }
+        if known.touches[role] == nil {
+            let answer = try applet.send(Command.touchSetting(of: role))
+            known.touches[role] = answer.data.first.map(ApplicationData.touch) ?? .possible
+        }
+        return known.touches[role]
+    }
+
+    /// The longest message that its Ed25519 keys sign.
+    func maxMessageBytes() throws -> Int? {
+        try applicationData().model?.has(.openPGPShortMessages) == true ? 256 : nil
     }
 
     private func keyTemplate(_ role: KeyRole) throws -> [UInt8]? {
@@ -150,13 +171,11 @@ package final class OpenPGPCard: CardSession {
 
     private func applicationData() throws -> ApplicationData {
         if let data = known.data { return data }
-        guard try applet.select().status != Self.terminated else {
-            throw CardError(
-                .wrongState,
-                "The card's OpenPGP application is terminated. gpg --card-edit can reset it, which erases its keys.")
-        }
+        try selectUnlessTerminated()
         let command = Command.applicationData
         let answer = try applet.send(command)
+        // A CanoKey says so only now.
+        guard answer.status != Self.terminated else { throw Self.terminatedError }
         // This applet returns no FCI, so a card that accepts any SELECT shows itself only here.
         guard !answer.status.isUnknownCommand, answer.status != .referencedDataNotFound, answer != ResponseAPDU() else {
             throw WrongCard.foreign(expected: Self.name, status: answer.status)
@@ -165,6 +184,19 @@ package final class OpenPGPCard: CardSession {
         known.data = data
         known.unspentTries = data.pwStatus.triesLeft
         return data
+    }
+
+    private func selectUnlessTerminated() throws {
+        do {
+            guard try applet.select().status != Self.terminated else { throw Self.terminatedError }
+        } catch WrongCard.foreign(let expected, .conditionsOfUseNotSatisfied) {
+            // Some YubiKeys answer 6985 once terminated. So does a card that refuses every AID, even one that nobody has.
+            let nobodysAID = CardCommand("SELECT", APDU.select(Hex.literal("F0FFFFFFFFFF")).encoded)
+            guard try applet.connection.exchange(nobodysAID).status == .conditionsOfUseNotSatisfied else {
+                throw Self.terminatedError
+            }
+            throw WrongCard.foreign(expected: expected, status: .conditionsOfUseNotSatisfied)
+        }
     }
 
     // MARK: CardSession

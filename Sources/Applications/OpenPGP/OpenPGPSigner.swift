@@ -24,7 +24,7 @@ package struct OpenPGPSigner: Signer {
     package func sign(_ message: [UInt8], rsaHash: Hash) throws -> Signature {
         try role.check(isSigning: true)
         let input = try key.signingInput(for: message, rsaHash: rsaHash)
-        try CardError.checkSigningInput(input)
+        try CardError.checkSigningInput(input, maxBytes: card.maxMessageBytes())
         let answer = try card.privateKeyOperation(role, on: input, pin: pin)
         // By way of DER, since SmartPGP gives r and s a byte more than they need.
         let der = key.algorithm.isECDSA ? ECDSASignature.der(fromRaw: answer) : answer

@@ -1,4 +1,5 @@
 import Bytes
+import KeyModels
 import LibCrypto
 import SmartCard
 
@@ -55,7 +56,7 @@ package struct Attestation {
         self = attested
     }
 
-    private init(_ leaf: Certificate) throws {
+    fileprivate init(_ leaf: Certificate) throws {
         var policies = ByteReader(leaf[Self.policiesID] ?? [])
         guard let firmware = leaf[Self.firmwareID], firmware.count == 3,
             let pinPolicy = try PINPolicy(code: policies.byte()),
@@ -111,8 +112,7 @@ extension PIVCard {
         _ = try serialNumber()
         let command = Command.attest(slot)
         let answer = try applet.send(command)
-        // A Nitrokey answers 6A81.
-        if answer.status.isUnknownCommand || answer.status == 0x6A81 {
+        if answer.status.deniesAttestation {
             throw CardError(.unavailable, "This card does not attest. A YubiKey does, from firmware 4.3 on.")
         }
         if [.incorrectData, .referencedDataNotFound, .fileNotFound, .incorrectP1P2].contains(answer.status) {
@@ -122,9 +122,25 @@ extension PIVCard {
         // It goes on byte for byte. Judging it is the verifier's job, and PivApplet's is not quite DER.
         let leaf = try answer.data(of: command)
         guard leaf.first == 0x30 else { throw CardError(.badResponse, "The card's attestation is no certificate.") }
-        guard case .plain(let device) = try certificate(inObject: Self.deviceCertificate) else {
+        guard let device = try certificate(inObject: Self.deviceCertificate)?.der.get() else {
             throw CardError(.notFound, "The card has lost the certificate of its attestation key.")
         }
         return [leaf, device]
     }
+
+    /// Whether the card has ATTEST at all, whatever the slot holds.
+    func attests(_ slot: Slot) throws -> Bool { try !applet.send(Command.attest(slot)).status.deniesAttestation }
+
+    /// The slot's key with its policies, as the card's own attestation tells them. Nil if it gives none.
+    func attestedKey(in slot: Slot) throws -> SlotKey? {
+        guard try model()?.has(.pivAttestation) == true else { return nil }
+        let der = try applet.send(Command.attest(slot)).data
+        let leaf = try? Attestation(Certificate(der: der))
+        return leaf.map { SlotKey(publicKey: $0.publicKey, pinPolicy: $0.pinPolicy, touchPolicy: $0.touchPolicy) }
+    }
+}
+
+extension StatusWord {
+    /// A Nitrokey answers 6A81.
+    fileprivate var deniesAttestation: Bool { isUnknownCommand || self == 0x6A81 }
 }

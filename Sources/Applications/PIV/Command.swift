@@ -10,11 +10,30 @@ enum Command {
     static var version: CardCommand { CardCommand("GET_VERSION", ins: 0xFD) }
     static var serialNumber: CardCommand { CardCommand("GET_SERIAL", ins: 0xF8) }
     static func metadata(of reference: UInt8) -> CardCommand { CardCommand("GET_METADATA", ins: 0xF7, p2: reference) }
+    /// SET MANAGEMENT KEY.
+    static func setManagementKey(_ key: ManagementKey) -> CardCommand {
+        let data = [key.algorithm] + TLV(Int(managementKeySlot), key.bytes).encoded
+        return CardCommand(
+            "SET_MANAGEMENT_KEY", ins: 0xFF, p1: 0xFF, p2: key.needsTouch ? 0xFE : 0xFF, data: data, le: nil,
+            effect: .persistent)
+    }
     static func attest(_ slot: Slot) -> CardCommand { CardCommand("ATTEST", ins: 0xF9, p1: slot.number) }
 
     /// VERIFY without data, which tells the retry counter and spends no try (3.2.1).
     static func pinState(of reference: UInt8) -> CardCommand {
         CardCommand("GET_PIN_STATE", ins: 0x20, p2: reference, le: nil)
+    }
+
+    /// CHANGE REFERENCE DATA (3.2.2), for the PIN or the PUK.
+    static func change(reference: UInt8, from old: [UInt8], to new: [UInt8]) -> CardCommand {
+        CardCommand("CHANGE_REFERENCE_DATA", ins: 0x24, p2: reference, data: old + new, le: nil, effect: .persistent)
+    }
+
+    /// RESET RETRY COUNTER (3.2.3). A wrong PUK spends one of the PUK's own tries.
+    static func unblock(puk: [UInt8], newPIN: [UInt8]) -> CardCommand {
+        CardCommand(
+            "RESET_RETRY_COUNTER", ins: 0x2C, p2: PIVCard.applicationPIN, data: puk + newPIN, le: nil,
+            effect: .persistent)
     }
 
     /// GET DATA (3.1.2).
@@ -45,10 +64,9 @@ enum Command {
         return command
     }
 
-    /// PUT DATA (3.3.1), for a certificate. Nil removes it.
-    static func write(certificate: [UInt8]?, to slot: Slot) -> CardCommand {
-        let object = TLV(0x53, containing: certificate.map { [TLV(0x70, $0), TLV(0x71, [0]), TLV(0xFE, [])] } ?? [])
-        let data = TLV(0x5C, slot.certificateObject.shortestBytes).encoded + object.encoded
+    /// PUT DATA (3.3.1). Empty content removes the object.
+    static func write(_ content: [UInt8], toObject object: Int) -> CardCommand {
+        let data = TLV(0x5C, object.shortestBytes).encoded + TLV(0x53, content).encoded
         return CardCommand("PUT_DATA", ins: 0xDB, p1: 0x3F, p2: 0xFF, data: data, le: nil, effect: .persistent)
     }
 }

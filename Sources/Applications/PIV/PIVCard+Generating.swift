@@ -1,4 +1,5 @@
 import Bytes
+import KeyModels
 import LibCrypto
 import SmartCard
 
@@ -22,119 +23,154 @@ package struct KeyOrder {
     }
 
     fileprivate func isMet(by key: SlotKey) -> Bool {
-        key.publicKey.algorithm == algorithm && key.pinPolicy == pinPolicy ?? key.pinPolicy
-            && key.touchPolicy == touchPolicy ?? key.touchPolicy
+        func fits<Policy: Equatable>(_ wanted: Policy?, _ told: Policy?) -> Bool {
+            wanted == nil || told == nil || wanted == told
+        }
+        return key.publicKey.algorithm == algorithm && fits(pinPolicy, key.pinPolicy)
+            && fits(touchPolicy, key.touchPolicy)
     }
 }
 
 /// How far a generation has come. It outlasts the card's removal, so that one order never makes two keys.
 private final class Generation {
-    /// Set once the command may have reached the card, to what the slot held until then.
+    /// What the slot held when the guard let the order pass.
     var before: PIVCard.Occupancy?
-    /// The key, once a card without metadata has answered with it.
-    var untoldKey: SlotKey?
+    /// The slot's old certificate object, once that may have been removed.
+    var oldCertificate: [UInt8]?
+    /// Whether GENERATE may have reached the card.
+    var mayBeMade = false
+    /// What GENERATE has answered.
+    var publicKey: RawPublicKey?
 }
 
 extension PIVCard {
-    /// What a YubiKey has room for.
-    package static let maxCertificateBytes = 3052
-
+    /// The old certificate goes first and the placeholder comes last, so the slot never offers a key that it has lost.
     package func generate(_ order: KeyOrder, with authority: Authority) throws -> KeyFacts {
         _ = try serialNumber()
+        let slot = order.slot
         let generation = applet.connection.perCard.note(Generation.init)
-        if let key = generation.untoldKey { return try deliver(untold: key, for: order, with: authority) }
-        let present = try occupancyEvenIfUnreadable(of: order.slot)
-        switch (generation.before, present) {
-        case (nil, _), (.empty, .empty): break
-        case (.key(let old), .key(let key)) where key == old: break
-        case (.empty, .key(let key)), (.key, .key(let key)): return try deliver(key, for: order)
-        default: throw FinalInterruption(.removal, reason: Self.noSecondKey)
-        }
-        try Self.requireEmpty(present, for: order)
-        try checkCanMake(order)
-        try manage(with: authority)
+        let present = try occupancyEvenIfUnreadable(of: slot)
+        let certificate = try object(slot.certificateObject)
 
+        let publicKey: RawPublicKey
+        if let made = try keyMadeBeforeRemoval(generation, in: slot, present: present, certificate: certificate) {
+            publicKey = made
+        } else {
+            try Self.requireEmpty(present, hasCertificate: certificate != nil, for: order)
+            try checkCanMake(order)
+            try manage(with: authority)
+            generation.before = present
+            generation.oldCertificate = certificate ?? generation.oldCertificate
+            if certificate != nil { try store([], in: slot) }
+            publicKey = try sendGenerate(order, generation)
+        }
+
+        let key = try confirm(publicKey, in: slot)
+        try manage(with: authority)
+        try store(StoredCertificate.object(holding: StoredCertificate.placeholder(for: publicKey, in: slot)), in: slot)
+        guard order.isMet(by: key) else {
+            throw CardError(
+                .badResponse,
+                "Slot \(slot) has a new key, but not with the algorithm and the policies that were asked for.")
+        }
+        note(key, in: slot)
+        return try describe(key, in: slot)
+    }
+
+    private static let noSecondKey = "The card cannot tell whether it has made the key, so none is made again unasked."
+    private static let changedMeanwhile = FinalInterruption(
+        .removal, reason: "Another program has changed the slot since, so nothing more was done. piv.getInfo shows it.")
+
+    /// Nil if the key is still to be made. It throws if the slot is not as this generation can have left it.
+    private func keyMadeBeforeRemoval(
+        _ generation: Generation, in slot: Slot, present: Occupancy, certificate: [UInt8]?
+    ) throws -> RawPublicKey? {
+        guard let before = generation.before else { return nil }
+        if let made = generation.publicKey {
+            let certified = certificate.map { (try? SlotKey(StoredCertificate(parsing: $0), in: slot))?.publicKey }
+            guard certified ?? made == made else { throw Self.changedMeanwhile }
+            return made
+        }
+        guard certificate == nil || certificate == generation.oldCertificate else { throw Self.changedMeanwhile }
+        if present == before { return nil }
+        guard generation.mayBeMade, case .key(let key) = present,
+            try metadata(of: slot.number).metadata?.isImported != true
+        else { throw Self.changedMeanwhile }
+        generation.publicKey = key.publicKey
+        return key.publicKey
+    }
+
+    private func sendGenerate(_ order: KeyOrder, _ generation: Generation) throws -> RawPublicKey {
         let command = try Command.generate(order)
-        generation.before = present
+        generation.mayBeMade = true
         known.keys[order.slot] = nil
         if ownKey?.slot == order.slot { ownKey = nil }
-        let answer: ResponseAPDU
-        if case .untold = present {
-            answer = try withoutResuming(because: Self.noSecondKey) { try applet.send(command) }
-        } else {
-            answer = try applet.send(command)
-        }
+        let answer =
+            try generation.before == .untold
+            ? withoutResuming(because: Self.noSecondKey) { try applet.send(command) } : applet.send(command)
+        // The old key is still there, so it gets its certificate back.
+        if answer.status != .success, let old = generation.oldCertificate { try store(old, in: order.slot) }
         guard answer.status != .incorrectData else {
             throw CardError(.unavailable, "This card cannot make a key of \(order.algorithm) with these policies.")
         }
         let publicKey = try command.parsing {
             try RawPublicKey(order.algorithm, template: TLV(parsing: answer.data(of: command)).expecting(0x7F49).value)
         }
-        if case .key(let key) = try occupancy(of: order.slot) { return try deliver(key, for: order) }
-        let key = SlotKey(publicKey: publicKey, pinPolicy: order.pinPolicy, touchPolicy: order.touchPolicy)
-        generation.untoldKey = key
-        return try deliver(untold: key, for: order, with: authority)
+        generation.publicKey = publicKey
+        return publicKey
     }
 
-    package func put(certificate: [UInt8], in slot: Slot, with authority: Authority) throws {
-        _ = try serialNumber()
-        try manage(with: authority)
-        // Without metadata, the certificate is what the slot's key is known by.
-        known.keys[slot] = nil
-        if ownKey?.slot == slot, known.hasMetadata != true { ownKey = nil }
-        try applet.sendExpectingSuccess(Command.write(certificate: certificate, to: slot))
+    /// The new key, with the policies that metadata or an attestation confirms, and no others.
+    private func confirm(_ publicKey: RawPublicKey, in slot: Slot) throws -> SlotKey {
+        guard let told = try toldKey(in: slot) else {
+            return SlotKey(publicKey: publicKey, pinPolicy: nil, touchPolicy: nil)
+        }
+        guard told.publicKey == publicKey else { throw Self.changedMeanwhile }
+        return told
     }
 
-    private static let noSecondKey = "The card cannot tell whether it has made the key, so none is made again unasked."
+    /// The slot's key by metadata or by an attestation, which unlike a certificate cannot be out of date.
+    func toldKey(in slot: Slot) throws -> SlotKey? {
+        switch try occupancyEvenIfUnreadable(of: slot) {
+        case .key(let key): key
+        case .empty: nil
+        case .untold: known.hasMetadata == true ? nil : try attestedKey(in: slot)
+        }
+    }
 
     private func occupancyEvenIfUnreadable(of slot: Slot) throws -> Occupancy {
         do { return try occupancy(of: slot) } catch is CardError { return .untold }
     }
 
-    private static func requireEmpty(_ occupancy: Occupancy, for order: KeyOrder) throws(CardError) {
+    private static func requireEmpty(_ occupancy: Occupancy, hasCertificate: Bool, for order: KeyOrder)
+        throws(CardError)
+    {
         let slot = order.slot
         let problem: String
         switch occupancy {
-        case .empty: return
+        case .empty where !hasCertificate: return
+        case .empty: problem = "Slot \(slot) has a certificate (piv.getCertificate shows it)"
         case .key: problem = "Slot \(slot) has a key (key.getPublicKey shows it)"
         case .untold: problem = "The card cannot prove that slot \(slot) is empty. It may have a key"
         }
-        try Guard.replaceKey.refuse(unlessIn: order.forced, because: "\(problem), which a new one would destroy.")
+        try Guard.replaceKey.refuse(unlessIn: order.forced, because: "\(problem), which a new key would destroy.")
     }
 
     private func checkCanMake(_ order: KeyOrder) throws {
         let hasPolicy = order.pinPolicy != nil || order.touchPolicy ?? .never != .never
         guard known.hasMetadata != true, hasPolicy || order.algorithm.isRSA else { return }
-        let version = try version() ?? []
-        // A NEO ignores a policy in silence (yubikey-piv-manager issue 23).
-        if hasPolicy, version.lexicographicallyPrecedes([4]) {
+        let model = try model()
+        if hasPolicy, try !keepsPolicies(model, order.slot) {
             throw CardError(.unavailable, "This card is not known to keep PIN and touch policies. Leave them out.")
         }
-        if order.algorithm.isRSA, !version.lexicographicallyPrecedes([4, 2]),
-            version.lexicographicallyPrecedes([4, 3, 5])
-        {
+        if order.algorithm.isRSA, model?.has(.pivWeakRSA) == true {
             throw CardError(.unavailable, "This firmware makes RSA keys that can be broken (ROCA). Choose P-256.")
         }
     }
 
-    /// Such a card is believed to have the key of its certificate, so the old one goes. Whatever were encrypted to that
-    /// key would be lost.
-    private func deliver(untold key: SlotKey, for order: KeyOrder, with authority: Authority) throws -> KeyFacts {
-        if try object(order.slot.certificateObject) != nil {
-            try manage(with: authority)
-            try applet.sendExpectingSuccess(Command.write(certificate: nil, to: order.slot))
-        }
-        untoldKeys[order.slot] = key
-        return try describe(key, in: order.slot)
-    }
-
-    private func deliver(_ key: SlotKey, for order: KeyOrder) throws -> KeyFacts {
-        guard order.isMet(by: key) else {
-            throw CardError(
-                .badResponse,
-                "Slot \(order.slot) has a new key, but not with the algorithm and the policies that were asked for.")
-        }
-        note(key, in: order.slot)
-        return try describe(key, in: order.slot)
+    /// A CanoKey 1.6 gives a YubiKey's version, and ignores policies. A YubiKey of that version would attest.
+    private func keepsPolicies(_ model: KeyModel?, _ slot: Slot) throws -> Bool {
+        guard let model, model.has(.pivPolicies) else { return false }
+        return try !model.has(.pivAttestation) || attests(slot)
     }
 }

@@ -1,9 +1,11 @@
 import Bytes
+import KeyModels
 import SmartCard
 
 extension PIVCard {
     // Key references (SP 800-73-4, part 1, table 4a).
-    private static let ownPIN: UInt8 = 0x80
+    static let applicationPIN: UInt8 = 0x80
+    static let puk: UInt8 = 0x81
     private static let globalPIN: UInt8 = 0x00
 
     func pinTriesLeft() throws -> Int {
@@ -14,10 +16,9 @@ extension PIVCard {
     func verify(_ source: PINSource) throws {
         known.isVerified = false
         do {
-            let reference = try pinReference()
-            // A card from before SP 800-73-4 may ignore P1, and take the logout for a question. Those with metadata are newer.
-            let logout = applet.logout(reference: reference, isReliable: known.hasMetadata == true)
-            try source.verify(reference: reference, on: applet, under: pinGuard, logout: logout, encode: Self.pad)
+            try source.verify(reference: pinReference(), on: applet, under: pinGuard, logout: pinLogout()) {
+                try Self.pad($0, param: "pin")
+            }
         } catch let pause as any Pause {
             // A backup card has the same key, and perhaps another PIN.
             _ = try serialNumber()
@@ -26,16 +27,24 @@ extension PIVCard {
         known.isVerified = true
     }
 
-    private static func pad(_ text: String) throws -> [UInt8] {
-        let pin = Array(text.utf8)
-        guard (6...8).contains(pin.count) else {
-            throw CardError(.badParam("pin"), "A PIV card's PIN has 6 to 8 characters. No try was spent.")
+    /// A card from before SP 800-73-4 may ignore P1, and take the logout for a question.
+    func pinLogout() throws -> Logins.Logout {
+        let isReliable = try known.hasMetadata == true || model()?.has(.pivLogout) == true
+        return applet.logout(reference: try pinReference(), isReliable: isReliable)
+    }
+
+    static func pad(_ text: String, param: String) throws -> [UInt8] {
+        let secret = Array(text.utf8)
+        guard (6...8).contains(secret.count), !text.contains(where: \.isNewline) else {
+            throw CardError(
+                .badParam(param), "A PIV card's PIN or PUK has 6 to 8 characters, on one line. No try was spent.")
         }
-        return pin + repeatElement(0xFF, count: 8 - pin.count)
+        return secret + repeatElement(0xFF, count: 8 - secret.count)
     }
 
     /// Reads the PIN's retry counter.
     func readTries() throws -> Int {
+        if let tries = known.unspentPINTries.take() { return tries }
         let reference = try pinReference()
         let command = Command.pinState(of: reference)
         var status = try applet.send(command).status
@@ -61,14 +70,14 @@ extension PIVCard {
     }
 
     /// A government card's Discovery Object (SP 800-73-4, part 1, 3.3.2) may ask for the Global PIN. No card with
-    /// Yubico's metadata does.
-    private func pinReference() throws -> UInt8 {
+    /// Yubico's extensions does.
+    func pinReference() throws -> UInt8 {
         if let reference = known.pinReference { return reference }
-        guard known.hasMetadata != true else { return Self.ownPIN }
+        guard known.hasMetadata != true, try model() == nil else { return Self.applicationPIN }
         let discovery = try applet.send(Command.read(object: 0x7E)).data
         let policy = (try? TLV(parsing: discovery).child(0x5F2F).value) ?? []
         let prefersGlobal = policy.count == 2 && policy[0] & 0x60 == 0x60 && policy[1] == 0x20
-        known.pinReference = prefersGlobal ? Self.globalPIN : Self.ownPIN
-        return prefersGlobal ? Self.globalPIN : Self.ownPIN
+        known.pinReference = prefersGlobal ? Self.globalPIN : Self.applicationPIN
+        return prefersGlobal ? Self.globalPIN : Self.applicationPIN
     }
 }

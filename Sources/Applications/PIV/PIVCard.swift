@@ -1,33 +1,41 @@
 import Bytes
+import KeyModels
 import LibCrypto
 import SmartCard
 
 /// One request's dealings with a PIV card (NIST SP 800-73-4), with Yubico's extensions where it has them.
 package final class PIVCard: CardSession {
     package static let name = "PIV card"
-    /// Every Nitrokey 3 gives this one.
+    /// Every Nitrokey 3 gives these.
+    private static let nitrokeyVersion: [UInt8] = [6, 6, 6]
     private static let madeUpSerialNumber: [UInt8] = [0x00, 0x52, 0xF7, 0x43]
 
     /// What the card has said since anyone else last spoke to it.
     struct Knowledge {
         var serialNumber: String??
+        var version: [UInt8]??
         /// Whether its answers to GET METADATA tell of its keys.
         var hasMetadata: Bool?
         var keys: [Slot: SlotKey] = [:]
         var pinReference: UInt8?
         var isVerified = false
-        var isManaged = false
+        /// The key that has been proved.
+        var managementKey: ManagementKey?
+        /// From metadata that was read for another reason. They hold only until a PIN is sent.
+        var unspentPINTries: Int?
+        var unspentPUKTries: Int?
     }
 
     let applet: Applet
     var known = Knowledge()
     private(set) lazy var pinGuard = PINGuard(on: applet.connection, pinName: "PIV") { [unowned self] in try readTries()
     }
+    private(set) lazy var pukGuard = PINGuard(on: applet.connection, pinName: "PIV PUK") { [unowned self] in
+        try readPUKTries()
+    }
     /// What the card is recognised by. Its serial number costs a command, which a signature does without.
     private var ownSerialNumber: String?
     var ownKey: (slot: Slot, key: RawPublicKey)?
-    /// The keys that this request has generated on a card without metadata, which will not tell them again.
-    var untoldKeys: [Slot: SlotKey] = [:]
 
     package init(on connection: CardConnection) {
         // The AID (SP 800-73-4, part 1, 2.2), cut in two ways: a Nitrokey 3 takes only the longer, and jcecard only the shorter.
@@ -43,8 +51,17 @@ package final class PIVCard: CardSession {
     }
 
     func version() throws -> [UInt8]? {
+        if let version = known.version { return version }
         let answer = try applet.send(Command.version)
-        return answer.status == .success && answer.data.count == 3 ? answer.data : nil
+        let version = answer.status == .success && answer.data.count == 3 ? answer.data : nil
+        known.version = version
+        return version
+    }
+
+    /// Nil for a card without Yubico's extensions. Any that has them and is no Nitrokey passes for a YubiKey, so a trait
+    /// that a wrong guess would make unsafe must be confirmed by metadata or by an attestation.
+    func model() throws -> KeyModel? {
+        try version().map { KeyModel($0 == Self.nitrokeyVersion ? .nitrokey : .yubico, firmware: $0) }
     }
 
     func serialNumber() throws -> String? {
@@ -61,7 +78,7 @@ package final class PIVCard: CardSession {
     // MARK: Slots
 
     /// What the metadata says of a slot.
-    enum Occupancy {
+    enum Occupancy: Equatable {
         case empty
         case key(SlotKey)
         case untold
@@ -69,7 +86,7 @@ package final class PIVCard: CardSession {
 
     /// Nil if the card knows of none. Without metadata that proves nothing: a key need not have a certificate.
     package func key(in slot: Slot) throws -> SlotKey? {
-        if let key = known.keys[slot] ?? untoldKeys[slot] { return key }
+        if let key = known.keys[slot] { return key }
         let key: SlotKey? =
             switch try occupancy(of: slot) {
             case .empty: nil
@@ -137,6 +154,11 @@ package final class PIVCard: CardSession {
 
     private static func content(of answer: ResponseAPDU, to command: CardCommand) throws -> [UInt8]? {
         guard answer.status != .fileNotFound, answer.status != .referencedDataNotFound else { return nil }
+        guard answer.status != .securityStatusNotSatisfied else {
+            throw CardError(
+                .declined, "The card keeps this closed, as an issued card does over NFC. Try a contact reader.",
+                status: answer.status)
+        }
         let content = try command.parsing { try TLV(parsing: answer.data(of: command)).expecting(0x53).value }
         return content.isEmpty ? nil : content
     }
@@ -156,5 +178,6 @@ package final class PIVCard: CardSession {
         applet.forgetSelection()
         known = Knowledge()
         pinGuard.forgetTries()
+        pukGuard.forgetTries()
     }
 }

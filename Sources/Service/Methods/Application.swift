@@ -38,6 +38,9 @@ package protocol Application: Sendable {
     /// What `doctor` calls a card of its kind, on which these applications answer.
     static func describeCard(with applications: [String]) -> String
 
+    /// What `doctor` notes about a card that has this application. `call` returns a method's result for that card.
+    static func adviceForCard(calling call: (_ method: String) -> JSON?) -> [String]
+
     /// Called once before any thread starts, which is the only time at which the environment may be changed.
     static func prepareProcess()
 
@@ -67,6 +70,7 @@ extension Application {
     package static var ownsStorageTags: Bool { false }
     package static var scanning: Param<(any CardScanner)?>? { nil }
     package static func describeCard(with applications: [String]) -> String { "\(name) card" }
+    package static func adviceForCard(calling call: (String) -> JSON?) -> [String] { [] }
     package static func prepareProcess() {}
     package var keyHolder: (any KeyHolder)? { nil }
     package var findings: [Finding] { [] }

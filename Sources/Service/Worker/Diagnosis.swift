@@ -32,24 +32,31 @@ package struct Diagnosis {
         guard !readers.isEmpty else { return [service, none] }
         // A laptop's modem lists its SIM as a reader that never works. That is no fault while another card answers.
         let cards = readers.map(card)
-        guard zip(readers, cards).contains(where: { $0["cardPresent"] == true && $1.level == .ok }) else {
-            return [service] + cards
+        guard zip(readers, cards).contains(where: { $0["cardPresent"] == true && $1.first?.level == .ok }) else {
+            return [service] + cards.joined()
         }
-        return [service] + cards.map { $0.level == .ok ? $0 : Finding(.note, $0.subject, $0.text) }
+        return [service] + cards.joined().map { $0.level == .ok ? $0 : Finding(.note, $0.subject, $0.text) }
     }
 
-    private func card(on reader: JSON) -> Finding {
+    private func card(on reader: JSON) -> [Finding] {
         let name = reader["name"]?.string ?? ""
         guard reader["mute"] != true else {
-            return Finding(.ok, name, "no card, or one that does not answer: an empty SAM slot, or a card upside down")
+            return [
+                Finding(.ok, name, "no card, or one that does not answer: an empty SAM slot, or a card upside down")
+            ]
         }
-        guard reader["cardPresent"] == true else { return Finding(.ok, name, "no card") }
-        let answer = host.call("card.identify", ["reader": .string(name), "timeoutMs": 1000])
-        guard let kind = answer["result"]?["kind"]?.string else { return failure(name, answer) }
+        guard reader["cardPresent"] == true else { return [Finding(.ok, name, "no card")] }
+        func call(_ method: String) -> JSON { host.call(method, ["reader": .string(name), "timeoutMs": 1000]) }
+        let answer = call("card.identify")
+        guard let kind = answer["result"]?["kind"]?.string else { return [failure(name, answer)] }
         let applications = (answer["result"]?["applications"]?.array ?? []).compactMap(\.string)
         let owner = configuration.applications.first { $0.sharedKind ?? $0.name == kind }
         let card = owner?.describeCard(with: applications) ?? "\(kind) card"
-        return Finding(.ok, name, "\(card), ATR \(reader["atr"]?.string ?? "")")
+        let advice = configuration.applications.filter { applications.contains($0.name) }.flatMap {
+            $0.adviceForCard { call($0)["result"] }
+        }
+        return [Finding(.ok, name, "\(card), ATR \(reader["atr"]?.string ?? "")")]
+            + advice.map { Finding(.note, name, $0) }
     }
 
     private var home: Finding {

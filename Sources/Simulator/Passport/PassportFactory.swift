@@ -111,17 +111,22 @@ package struct PassportFactory {
             (options.has(.twoChipKeys) ? [("spare", 99)] : []) + [("CA", chipKeyID)]
         return try keys.map { purpose, id in
             let element = try group.multiply(group.generator, by: scalar(purpose, in: group))
+            // Readers of the chip authentication mapping, such as gmrtd, want its group named by its standardized id.
+            let isNamed = options.suite?.mapping == .chipAuthentication
             let algorithm: TLV =
-                options.group.isCurve
-                ? try TLV(
-                    parsing: PrivateKey(curve: options.group.opensslName, scalar: [1], spellsCurveOut: true).publicKey
-                        .spki
-                ).child(0x30)
-                : .sequence(
-                    .oid([1, 2, 840, 10_046, 2, 1]),
-                    .sequence(
-                        .unsignedInteger(group.prime.bytes()), .unsignedInteger(group.generator),
-                        .unsignedInteger(group.order.bytes())))
+                isNamed
+                ? .sequence(.oid(.bsi + [1, 2]), .integer(options.group.id))
+                : options.group.isCurve
+                    ? try TLV(
+                        parsing: PrivateKey(curve: options.group.opensslName, scalar: [1], spellsCurveOut: true)
+                            .publicKey
+                            .spki
+                    ).child(0x30)
+                    : .sequence(
+                        .oid([1, 2, 840, 10_046, 2, 1]),
+                        .sequence(
+                            .unsignedInteger(group.prime.bytes()), .unsignedInteger(group.generator),
+                            .unsignedInteger(group.order.bytes())))
             let key = TLV(0x03, [0] + (options.group.isCurve ? element : TLV.unsignedInteger(element).encoded))
             return .sequence(
                 .oid(.bsi + [2, 2, 1, options.group.isCurve ? 2 : 1]), .sequence(algorithm, key), id.map(TLV.integer))

@@ -27,19 +27,9 @@ struct Issuer {
 
     /// A certificate in DER that is good from 2020 to 2099.
     func certify(_ subjectKey: RawPublicKey, as subject: String, extensions: [TLV] = []) throws -> [UInt8] {
-        func distinguished(_ name: String) -> TLV {
-            .sequence(TLV(0x31, containing: [.sequence(.oid([2, 5, 4, 3]), TLV(0x0C, Array(name.utf8)))]))
-        }
-        let ecdsaWithSHA256 = TLV.sequence(.oid([1, 2, 840, 10045, 4, 3, 2]))
-        let spki = subjectKey.pem.bytes
-        let body = TLV.sequence(
-            TLV(0xA0, containing: [.integer(2)]), .unsignedInteger(Array(try Hash.sha256.digest(spki).prefix(8))),
-            ecdsaWithSHA256, distinguished(name),
-            .sequence(TLV(0x17, Array("200101000000Z".utf8)), TLV(0x18, Array("20991231235959Z".utf8))),
-            distinguished(subject), try TLV(parsing: spki),
-            extensions.isEmpty ? nil : TLV(0xA3, containing: [TLV(0x30, containing: extensions)]))
-        let signature = try key.operate(on: Hash.sha256.digest(body.encoded))
-        return TLV.sequence(body, ecdsaWithSHA256, TLV(0x03, [0] + signature)).encoded
+        try X509Writing.certificate(
+            of: subjectKey, subject: DistinguishedName(commonName: subject),
+            issuer: DistinguishedName(commonName: name), extensions: extensions, signDigest: key.operate)
     }
 }
 

@@ -1,9 +1,10 @@
 import Bytes
 import JSON
+import KeyModels
 import LibCrypto
 import SmartCard
 
-/// A YubiKey's OpenPGP application, of version 3.4: its PINs and its data objects.
+/// The OpenPGP application: its PINs and its data objects.
 final class OpenPGPApplet: KeyApplet {
     private static let terminated: StatusWord = 0x6285
     private static let factoryPINs = [
@@ -23,7 +24,7 @@ final class OpenPGPApplet: KeyApplet {
         return objects
     }()
 
-    let model: KeyModel
+    let unit: KeyUnit
     var objects = factoryObjects
     /// To sign, to decrypt and to authenticate.
     var keys: [CardKey?] = [nil, nil, nil]
@@ -35,10 +36,10 @@ final class OpenPGPApplet: KeyApplet {
     private var pins = factoryPINs
     private var isTerminated = false
 
-    init(_ model: KeyModel) { self.model = model }
+    init(_ unit: KeyUnit) { self.unit = unit }
 
-    init(_ model: KeyModel, memory: JSON) throws {
-        self.model = model
+    init(_ unit: KeyUnit, memory: JSON) throws {
+        self.unit = unit
         objects.merge(try [Int: [UInt8]](objects: memory.list("objects"))) { _, stored in stored }
         keys = try memory.list("keys").map { $0 == .null ? nil : try CardKey(memory: $0) }
         pins = try memory.list("pins").map(CountedPIN.init(memory:))
@@ -55,14 +56,17 @@ final class OpenPGPApplet: KeyApplet {
         ]
     }
 
-    /// Its maker is Yubico, and its serial number is in BCD.
+    /// Its serial number is in BCD.
     var id: [UInt8] {
-        let serial = Hex.decode(String(String(100_000_000 + model.serialNumber).dropFirst())) ?? []
-        return Hex.literal("D27600012401 0304 0006") + serial + [0, 0]
+        let serial = Hex.decode(String(String(100_000_000 + unit.serialNumber).dropFirst())) ?? []
+        let version: [UInt8] = unit.has(.openPGPVersion3) ? [3, 4] : [2, unit.has(.openPGPButton) ? 1 : 0]
+        let makers: [KeyModel.Maker: Int] = [.yubico: 0x0006, .nitrokey: 0x000F, .canokey: 0xF1D0]
+        return Hex.literal("D27600012401") + version + makers[unit.model.maker, default: 0].bigEndianBytes(2) + serial
+            + [0, 0]
     }
 
     func select() throws -> [UInt8] {
-        try require(!isTerminated, else: Self.terminated)
+        try require(!isTerminated || unit.has(.openPGPSelectsWhenTerminated), else: Self.terminated)
         return []
     }
 
@@ -72,13 +76,15 @@ final class OpenPGPApplet: KeyApplet {
     }
 
     func process(_ command: APDU) throws -> Reply {
-        try require(!isTerminated || command.ins == 0x44, else: Self.terminated)
+        try require(
+            !isTerminated || command.ins == 0x44,
+            else: unit.model.maker == .nitrokey ? .conditionsOfUseNotSatisfied : Self.terminated)
         switch command.ins {
         case 0xCA: return .data(try read(command.address))
         case 0x47: return .data(try generateOrRead(command))
         case 0x2A, 0x88: return try useKey(command)
         case 0x84: return .data(try randomBytes(command.le ?? 8))
-        case 0xF1: return .data(model.firmware)
+        case 0xF1: return .data(unit.firmware)
         case 0x20: try verify(command)
         case 0x24: try changePIN(command)
         case 0x2C: try unblock(command)
@@ -105,7 +111,7 @@ final class OpenPGPApplet: KeyApplet {
 
     private func verify(_ command: APDU) throws {
         try require((0x81...0x83).contains(command.p2), else: .incorrectP1P2)
-        if command.p1 == 0xFF, model.isAtLeast(5, 6) {
+        if command.p1 == 0xFF, unit.has(.openPGPLogout) {
             verified.remove(command.p2)
             return
         }
@@ -155,13 +161,14 @@ final class OpenPGPApplet: KeyApplet {
             (0..<3).flatMap { objects[first + $0] ?? [] } + repeatElement(0, count: size)
         }
         switch tag {
-        case 0x6E: return try wrap(tag, [0x4F, 0x5F52, 0x7F74, 0x73])
+        case 0x6E: return try wrap(tag, [0x4F, 0x5F52] + (unit.has(.openPGPButton) ? [0x7F74] : []) + [0x73])
         case 0x73:
-            return try wrap(tag, [0xC0, 0xC1, 0xC2, 0xC3, 0xC4, 0xC5, 0xC6, 0xCD, 0xDE, 0x7F66, 0xD6, 0xD7, 0xD8])
+            let ofVersion3 = unit.has(.openPGPVersion3) ? [0xDE, 0x7F66, 0xD6, 0xD7, 0xD8] : []
+            return try wrap(tag, [0xC0, 0xC1, 0xC2, 0xC3, 0xC4, 0xC5, 0xC6, 0xCD] + ofVersion3)
         case 0x65: return try wrap(tag, [0x5B, 0x5F2D, 0x5F35])
         case 0x7A: return try wrap(tag, [0x93])
         case 0x4F: return id
-        case 0x5F52: return Hex.literal("00730000E0059000")
+        case 0x5F52: return Hex.literal(unit.has(.openPGPVersion3) ? "00730000E0059000" : "0073000080059000")
         case 0x7F74: return [0x81, 0x01, 0x20]
         case 0x7F66: return Hex.literal("02020BFE 02020BFE")
         case 0x93: return signatureCount.bigEndianBytes(3)

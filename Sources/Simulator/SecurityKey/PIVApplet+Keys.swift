@@ -1,21 +1,23 @@
 import Bytes
+import KeyModels
 import LibCrypto
 import SmartCard
 
 /// The management key, and the keys in the slots.
 extension PIVApplet {
     private static let managementKeySizes: [UInt8: Int] = [0x03: 24, 0x08: 16, 0x0A: 24, 0x0C: 32]
-    private static let algorithms: [(code: UInt8, algorithm: RawPublicKey.Algorithm, since: [UInt8])] = [
-        (0x06, .rsa(bits: 1024), []), (0x07, .rsa(bits: 2048), []), (0x11, .p256, []), (0x14, .p384, [4]),
-        (0x05, .rsa(bits: 3072), [5, 7]), (0x16, .rsa(bits: 4096), [5, 7]), (0xE0, .ed25519, [5, 7]),
-        (0xE1, .x25519, [5, 7]),
+    private static let algorithms: [(code: UInt8, algorithm: RawPublicKey.Algorithm, needs: Trait?)] = [
+        (0x06, .rsa(bits: 1024), nil), (0x07, .rsa(bits: 2048), nil), (0x11, .p256, nil), (0x14, .p384, .pivP384),
+        (0x05, .rsa(bits: 3072), .piv25519), (0x16, .rsa(bits: 4096), .piv25519), (0xE0, .ed25519, .piv25519),
+        (0xE1, .x25519, .piv25519),
     ]
 
     // MARK: The management key
 
     /// The host decrypts a witness (80), or encrypts a challenge (81, answered in 82).
     func authenticateManager(_ command: APDU) throws -> Reply {
-        try require(command.p1 == managementKey.algorithm, else: .incorrectData)
+        try require(
+            command.p1 == managementKey.algorithm, else: unit.model.maker == .yubico ? .incorrectData : .incorrectP1P2)
         let cipher: BlockCipher =
             managementKey.algorithm == 0x03
             ? .threeKeyTripleDES(key: managementKey.bytes) : .aes(key: managementKey.bytes)
@@ -42,7 +44,7 @@ extension PIVApplet {
         let key = try TLV(parsing: Array(command.data.dropFirst())).expecting(0x9B).value
         let algorithm = command.data[0]
         try require(
-            Self.managementKeySizes[algorithm] == key.count && (algorithm == 0x03 || model.isAtLeast(5, 4)),
+            Self.managementKeySizes[algorithm] == key.count && (algorithm == 0x03 || unit.has(.pivAES)),
             else: .incorrectData)
         managementKey = ManagementKey(algorithm: algorithm, bytes: key, needsTouch: command.p2 == 0xFE)
     }
@@ -122,8 +124,8 @@ extension PIVApplet {
     func attest(slot: UInt8) throws -> [UInt8] {
         guard let held = keys[slot], !held.key.isImported else { throw Failure(.incorrectData) }
         let facts = [
-            Issuer.yubicoExtension(3, model.firmware),
-            model.isAtLeast(5) ? Issuer.yubicoExtension(7, TLV.integer(model.serialNumber).encoded) : nil,
+            Issuer.yubicoExtension(3, unit.firmware),
+            unit.has(.pivSerialNumber) ? Issuer.yubicoExtension(7, TLV.integer(unit.serialNumber).encoded) : nil,
             Issuer.yubicoExtension(8, [held.pinPolicy, held.touchPolicy]),
         ]
         return try Issuer.device.certify(
@@ -141,13 +143,13 @@ extension PIVApplet {
         try require(Self.isSlot(slot), else: .incorrectP1P2)
         guard
             let known = Self.algorithms.first(where: {
-                $0.code == code && !model.firmware.lexicographicallyPrecedes($0.since)
+                $0.code == code && $0.needs.map(unit.has) != false
             })
         else { throw Failure(.incorrectData) }
-        // A NEO ignores policies.
-        let policies = [0xAA, 0xAB].map { model.isAtLeast(4) ? parts[tag: $0]?.first ?? 0 : 0 }
+
+        let policies = [0xAA, 0xAB].map { unit.has(.pivPolicies) ? parts[tag: $0]?.first ?? 0 : 0 }
         try require(policies.allSatisfy { $0 <= 3 }, else: .incorrectData)
-        let usualPINPolicy: UInt8 = [0x9C: 3, 0x9E: 1][slot] ?? 2
+        let usualPINPolicy: UInt8 = [0x9C: unit.model.maker == .canokey ? 2 : 3, 0x9E: 1][slot] ?? 2
         let key = try make(known.algorithm)
         keys[slot] = SlotKey(
             key: key, pinPolicy: policies[0] == 0 ? usualPINPolicy : policies[0], touchPolicy: max(policies[1], 1))

@@ -1,9 +1,10 @@
 import Bytes
 import JSON
+import KeyModels
 import LibCrypto
 import SmartCard
 
-/// A YubiKey's PIV application: its PINs and its data objects.
+/// The PIV application: its PINs and its data objects.
 final class PIVApplet: KeyApplet {
     struct SlotKey {
         let key: CardKey
@@ -35,7 +36,7 @@ final class PIVApplet: KeyApplet {
     private static let objectsBehindPIN = [0x5F_C103, 0x5F_C108, 0x5F_C109, 0x5F_C121]
 
     let id = Hex.literal("A000000308000010000100")
-    let model: KeyModel
+    let unit: KeyUnit
     private(set) var pin = CountedPIN(factoryPIN)
     private(set) var puk = CountedPIN(factoryPUK)
     var managementKey: ManagementKey
@@ -43,19 +44,19 @@ final class PIVApplet: KeyApplet {
     var session = Session()
     private var objects: [Int: [UInt8]] = [:]
 
-    init(_ model: KeyModel) throws {
-        self.model = model
-        managementKey = Self.factoryManagementKey(model)
+    init(_ unit: KeyUnit) throws {
+        self.unit = unit
+        managementKey = Self.factoryManagementKey(unit)
         let device = try Issuer.device
         // Older firmware's is not marked as an authority's.
-        let marks = model.isAtLeast(5, 3) ? [Issuer.authority(pathLength: 0)] : []
+        let marks = unit.has(.pivMetadata) ? [Issuer.authority(pathLength: 0)] : []
         let certificate = try Issuer.root.certify(
-            device.key.publicKey, as: device.name, extensions: [Issuer.yubicoExtension(3, model.firmware)] + marks)
+            device.key.publicKey, as: device.name, extensions: [Issuer.yubicoExtension(3, unit.firmware)] + marks)
         objects[Self.deviceCertificate] = TLV(0x70, certificate).encoded
     }
 
-    init(_ model: KeyModel, memory: JSON) throws {
-        self.model = model
+    init(_ unit: KeyUnit, memory: JSON) throws {
+        self.unit = unit
         pin = try CountedPIN(memory: memory.member("pin"))
         puk = try CountedPIN(memory: memory.member("puk"))
         let management = try memory.member("managementKey")
@@ -95,7 +96,12 @@ final class PIVApplet: KeyApplet {
     }
 
     func select() -> [UInt8] { Hex.literal("6111 4F06 000010000100 7907 4F05 A000000308") }
-    func deselect() { session = Session() }
+    func deselect() {
+        let old = session
+        session = Session()
+        session.isVerified = old.isVerified && unit.has(.pivLoginOutlastsReset)
+        session.isManaged = old.isManaged && unit.model.maker == .nitrokey
+    }
 
     func process(_ command: APDU) throws -> Reply {
         let isJustVerified = session.isJustVerified
@@ -105,14 +111,15 @@ final class PIVApplet: KeyApplet {
         case 0x87: return try useKey(command, isJustVerified: isJustVerified)
         case 0x47: return .data(try generate(command))
         case 0xCB: return .data(try readObject(command))
-        case 0xF7 where model.isAtLeast(5, 3): return .data(try metadata(of: command.p2).flatMap(\.encoded))
-        case 0xF8 where model.isAtLeast(5): return .data(model.serialNumber.bigEndianBytes(4))
-        case 0xF9 where model.isAtLeast(4, 3): return .data(try attest(slot: command.p1))
-        case 0xFD: return .data(model.firmware)
+        case 0xF7 where unit.has(.pivMetadata): return .data(try metadata(of: command.p2).flatMap(\.encoded))
+        case 0xF8 where unit.has(.pivSerialNumber): return .data(unit.serialNumber.bigEndianBytes(4))
+        case 0xF9 where unit.has(.pivAttestation): return .data(try attest(slot: command.p1))
+        case 0xF7...0xF9 where unit.model.maker == .nitrokey: return .data(try answerAsNitrokey(command))
+        case 0xFD: return .data(unit.firmware)
         case 0x20: try verify(command)
         case 0x24, 0x2C: try changePIN(command)
         case 0xDB: try writeObject(command)
-        case 0xF6 where model.isAtLeast(5, 7): try moveKey(command)
+        case 0xF6 where unit.has(.piv25519): try moveKey(command)
         case 0xFA: try setTries(command)
         case 0xFB: try wipe()
         case 0xFE: try importKey(command)
@@ -120,6 +127,13 @@ final class PIVApplet: KeyApplet {
         default: throw Failure(.instructionNotSupported)
         }
         return .done
+    }
+
+    /// It takes Yubico's commands, and has nothing to tell.
+    private func answerAsNitrokey(_ command: APDU) throws -> [UInt8] {
+        try require(command.ins != 0xF9, else: 0x6A81)
+        if command.ins == 0xF8 { return Hex.literal("0052F743") }
+        return command.p2 == 0x9E && keys[0x9E] != nil ? Hex.literal("02020100") : []
     }
 
     // MARK: PINs
@@ -130,7 +144,9 @@ final class PIVApplet: KeyApplet {
             session.isVerified = false
             return
         }
-        guard !command.data.isEmpty else { return try require(session.isVerified, else: Self.refusal(of: pin)) }
+        guard !command.data.isEmpty else {
+            return try require(session.isVerified && !unit.has(.pivHidesLogin), else: Self.refusal(of: pin))
+        }
         try require(command.data.count == 8, else: .incorrectData)
         session.isVerified = pin.accepts(command.data)
         session.isJustVerified = session.isVerified
@@ -141,11 +157,14 @@ final class PIVApplet: KeyApplet {
     private func changePIN(_ command: APDU) throws {
         try require(command.data.count == 16 && [0x80, 0x81].contains(command.p2), else: .incorrectData)
         let halves = command.data.pieces(of: 8)
-        if command.ins == 0x24, command.p2 == 0x80 {
-            try require(pin.accepts(halves[0]), else: Self.refusal(of: pin))
-        } else {
-            try require(puk.accepts(halves[0]), else: Self.refusal(of: puk))
+        let isByPIN = command.ins == 0x24 && command.p2 == 0x80
+        let isDigits = halves[1].allSatisfy { $0.isASCIIDigit || $0 == 0xFF }
+        try require(command.p2 == 0x81 || isDigits || !unit.has(.pivDigitsOnly), else: .incorrectData)
+        guard isByPIN ? pin.accepts(halves[0]) : puk.accepts(halves[0]) else {
+            let hidesTries = command.ins == 0x24 && unit.has(.pivChangeHidesTries)
+            throw Failure(hidesTries ? 0x6300 : Self.refusal(of: isByPIN ? pin : puk))
         }
+        if isByPIN, unit.model.maker == .nitrokey { session.isVerified = true }
         if command.p2 == 0x80 { pin.replace(with: halves[1]) } else { puk.replace(with: halves[1]) }
     }
 
@@ -160,7 +179,7 @@ final class PIVApplet: KeyApplet {
         try require(pin.triesLeft == 0 && puk.triesLeft == 0, else: .conditionsOfUseNotSatisfied)
         pin = CountedPIN(Self.factoryPIN)
         puk = CountedPIN(Self.factoryPUK)
-        managementKey = Self.factoryManagementKey(model)
+        managementKey = Self.factoryManagementKey(unit)
         keys = [:]
         objects = objects.filter { $0.key == Self.deviceCertificate }
         session = Session()
@@ -170,8 +189,8 @@ final class PIVApplet: KeyApplet {
         pin.triesLeft == 0 ? .authenticationMethodBlocked : StatusWord(0x63, 0xC0 | UInt8(min(pin.triesLeft, 15)))
     }
 
-    private static func factoryManagementKey(_ model: KeyModel) -> ManagementKey {
-        ManagementKey(algorithm: model.isAtLeast(5, 7) ? 0x0A : 0x03, bytes: factoryKey)
+    private static func factoryManagementKey(_ unit: KeyUnit) -> ManagementKey {
+        ManagementKey(algorithm: unit.has(.piv25519) ? 0x0A : 0x03, bytes: factoryKey)
     }
 
     // MARK: Objects

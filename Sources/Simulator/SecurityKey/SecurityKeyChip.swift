@@ -1,5 +1,6 @@
 import Bytes
 import JSON
+import KeyModels
 import LibCrypto
 import SmartCard
 
@@ -23,21 +24,23 @@ enum Reply {
     }
 }
 
-/// What the maker has built into a key.
-package struct KeyModel {
+/// One key of a model.
+package struct KeyUnit {
     /// What the hand does when the key waits for a touch.
     package enum Touch: String, CaseIterable, Sendable {
         case given, withheld, manual
     }
 
-    let firmware: [UInt8]
+    let model: KeyModel
     let serialNumber: Int
     let touch: Touch
 
-    func isAtLeast(_ version: UInt8...) -> Bool { !firmware.lexicographicallyPrecedes(version) }
+    var firmware: [UInt8] { model.firmware }
+
+    func has(_ trait: Trait) -> Bool { model.has(trait) }
 }
 
-/// A YubiKey 5 with PIV, OpenPGP and OATH, after recordings of a real one with firmware 5.4.3.
+/// A key with PIV, OpenPGP and OATH, after recordings of a YubiKey 5.4.3. Other models differ from that by their traits.
 package final class SecurityKeyChip: PersistentChip {
     /// Thrown in place of an answer, which `touchWait` gives later.
     struct AwaitsTouch: Error {}
@@ -45,7 +48,7 @@ package final class SecurityKeyChip: PersistentChip {
     package static let kind = "securityKey"
     static let touchTimeout = Duration.seconds(15)
 
-    let model: KeyModel
+    let unit: KeyUnit
     let piv: PIVApplet
     let openPGP: OpenPGPApplet
     let oath: OATHApplet
@@ -53,27 +56,28 @@ package final class SecurityKeyChip: PersistentChip {
     private var selected: (any KeyApplet)?
     private var pieces = Chaining()
 
-    init(_ model: KeyModel) throws {
-        self.model = model
-        piv = try PIVApplet(model)
-        openPGP = OpenPGPApplet(model)
-        oath = try OATHApplet(model)
+    init(_ unit: KeyUnit) throws {
+        self.unit = unit
+        piv = try PIVApplet(unit)
+        openPGP = OpenPGPApplet(unit)
+        oath = try OATHApplet(unit)
     }
 
     package init(memory: JSON) throws {
-        model = KeyModel(
-            firmware: try memory.bytes("firmware", count: 3),
+        unit = KeyUnit(
+            model: KeyModel(try memory["maker"]?.choice() ?? .yubico, firmware: try memory.bytes("firmware", count: 3)),
             serialNumber: try memory.integer("serialNumber", in: 0...99_999_999),
             touch: try memory.member("touch").choice())
-        piv = try PIVApplet(model, memory: memory.member("piv"))
-        openPGP = try OpenPGPApplet(model, memory: memory.member("openpgp"))
-        oath = try OATHApplet(model, memory: memory.member("oath"))
+        piv = try PIVApplet(unit, memory: memory.member("piv"))
+        openPGP = try OpenPGPApplet(unit, memory: memory.member("openpgp"))
+        oath = try OATHApplet(unit, memory: memory.member("oath"))
     }
 
     package var memory: JSONObject {
         [
-            "firmware": JSON(bytes: model.firmware), "serialNumber": JSON(model.serialNumber),
-            "touch": .string(model.touch.rawValue), "piv": piv.memory, "openpgp": openPGP.memory, "oath": oath.memory,
+            "maker": unit.model.maker == .yubico ? nil : .string(unit.model.maker.rawValue),
+            "firmware": JSON(bytes: unit.firmware), "serialNumber": JSON(unit.serialNumber),
+            "touch": .string(unit.touch.rawValue), "piv": piv.memory, "openpgp": openPGP.memory, "oath": oath.memory,
         ]
     }
 
@@ -81,6 +85,7 @@ package final class SecurityKeyChip: PersistentChip {
     package func process(_ piece: APDU, tearing: Bool) throws -> ResponseAPDU {
         try require(piece.cla & ~APDU.chainingBit == 0, else: .classNotSupported)
         try require(!tearing, else: .noPreciseDiagnosis)
+        if selected === oath, let page = try oath.page(for: piece) { return page }
         if let rest = pieces.nextPiece(for: piece, getResponseINS: selected === oath ? 0xA5 : 0xC0) { return rest }
         guard let command = try pieces.gather(piece, allowsChains: true) else { return ResponseAPDU() }
         let size = piece.le ?? (piece.isExtended ? .max : APDU.maxShortLe)
@@ -94,14 +99,21 @@ package final class SecurityKeyChip: PersistentChip {
                     return ResponseAPDU(status: error.status)
                 }
             }
-            guard model.touch == .manual else { return finish(model.touch == .given) }
+            guard unit.touch == .manual else { return finish(unit.touch == .given) }
             touchWait = finish
             throw AwaitsTouch()
         }
     }
 
     package func losePower() {
-        selected?.deselect()
+        reset()
+        piv.session = PIVApplet.Session()
+        openPGP.deselect()
+    }
+
+    /// A reset reaches none of a Nitrokey's applications.
+    package func reset() {
+        if unit.model.maker != .nitrokey { selected?.deselect() }
         selected = nil
         touchWait = nil
         pieces = Chaining()
@@ -113,8 +125,10 @@ package final class SecurityKeyChip: PersistentChip {
             guard let selected else { throw Failure(.instructionNotSupported) }
             return try selected.process(command)
         }
-        let applets: [any KeyApplet] = [piv, openPGP, oath, ManagementApplet(model)]
-        let next = applets.first { command.data.count >= 5 && $0.id.starts(with: command.data) }
+        let applets: [any KeyApplet] =
+            [piv, openPGP, oath] + (unit.model.maker == .yubico ? [ManagementApplet(unit)] : [])
+        let shortestAID = unit.model.maker == .nitrokey ? 6 : 5
+        let next = applets.first { command.data.count >= shortestAID && $0.id.starts(with: command.data) }
         if next !== selected { selected?.deselect() }
         selected = next
         guard let next else { throw Failure(.fileNotFound) }
@@ -125,20 +139,20 @@ package final class SecurityKeyChip: PersistentChip {
 /// As much of Yubico's management application as lets ykman tell what the key has.
 private final class ManagementApplet: KeyApplet {
     let id = Hex.literal("A000000527471117")
-    private let model: KeyModel
+    private let unit: KeyUnit
 
-    init(_ model: KeyModel) { self.model = model }
+    init(_ unit: KeyUnit) { self.unit = unit }
 
     func select() -> [UInt8] {
-        Array("Virtual mgr - FW version \(model.firmware.map(String.init).joined(separator: "."))".utf8)
+        Array("Virtual mgr - FW version \(unit.firmware.map(String.init).joined(separator: "."))".utf8)
     }
 
     func process(_ command: APDU) throws -> Reply {
         try require(command.ins == 0x1D, else: .instructionNotSupported)
         let applications: [UInt8] = [0x00, 0x38]
         let facts = [
-            TLV(0x01, applications), TLV(0x02, model.serialNumber.bigEndianBytes(4)), TLV(0x03, applications),
-            TLV(0x04, [1]), TLV(0x05, model.firmware), TLV(0x0D, applications), TLV(0x0E, applications),
+            TLV(0x01, applications), TLV(0x02, unit.serialNumber.bigEndianBytes(4)), TLV(0x03, applications),
+            TLV(0x04, [1]), TLV(0x05, unit.firmware), TLV(0x0D, applications), TLV(0x0E, applications),
         ].flatMap(\.encoded)
         return .data([UInt8(facts.count)] + facts)
     }

@@ -150,6 +150,7 @@ final class PageTag: TagBody {
         }
         if let first = sheet.configurationPage, latch.isFrozen, (first...first + 1).contains(page) { return false }
         if (3..<16).contains(page) { return word(at: 10) >> page & 1 == 0 }
+        if sheet.isUltralightC, page >= 42 { return word(at: 160) >> (13 + min(page - 42, 2)) & 1 == 0 }
         guard let locks = sheet.locks, (16..<locks.page).contains(page) else { return true }
         let group = (page - 16) / locks.pagesPerBit
         return word(at: 4 * locks.page) >> (sheet.isUltralightC ? [1, 2, 3, 5, 6, 7][group] : group) & 1 == 0

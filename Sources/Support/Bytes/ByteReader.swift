@@ -38,6 +38,7 @@ extension Int {
 }
 
 extension UInt8 {
+    package var isVisibleASCII: Bool { (0x21...0x7E).contains(self) }
     package var isASCIIDigit: Bool { (UInt8(ascii: "0")...UInt8(ascii: "9")).contains(self) }
 }
 

@@ -30,7 +30,7 @@ package struct RawPublicKey: Hashable, Sendable {
         package var isRSA: Bool { if case .rsa = self { true } else { false } }
 
         /// Its AlgorithmIdentifier in X.509.
-        fileprivate var identifier: TLV {
+        var identifier: TLV {
             let ecPublicKey: OID = [1, 2, 840, 10045, 2, 1]
             return switch self {
             case .ed25519: .sequence(.oid([1, 3, 101, 112]))
@@ -73,16 +73,27 @@ package struct RawPublicKey: Hashable, Sendable {
         let identifier = try info.child(0x30)
         let bits = Array(try info.child(0x03).value.dropFirst())
         if identifier == Algorithm.rsa(bits: 0).identifier {
-            let numbers = try TLV(parsing: bits).children
-            guard numbers.count == 2 else { throw MalformedBytes() }
-            try self.init(modulus: numbers[0].value, exponent: numbers[1].value)
+            try self.init(pkcs1: bits)
             return
         }
         guard let algorithm = [Algorithm.ed25519, .x25519, .p256, .p384].first(where: { $0.identifier == identifier })
-        else { throw MalformedBytes() }
+        else {
+            // A key may spell its curve out.
+            let (group, point) = try PublicKey(spki: spki).groupElement()
+            guard try group.generator == EllipticCurve(named: "prime256v1").generator else { throw MalformedBytes() }
+            try self.init(.p256, point: point)
+            return
+        }
         // A key may compress its point.
         let isCompressed = algorithm.isECDSA && bits.first != 4
         try self.init(algorithm, point: isCompressed ? PublicKey(spki: spki).groupElement().element : bits)
+    }
+
+    /// From a DER RSAPublicKey (RFC 8017, A.1.1).
+    package init(pkcs1: [UInt8]) throws {
+        let numbers = try TLV(parsing: pkcs1).children
+        guard numbers.map(\.tag) == [0x02, 0x02] else { throw MalformedBytes() }
+        try self.init(modulus: numbers[0].value, exponent: numbers[1].value)
     }
 
     package var pem: PEM {
@@ -101,6 +112,17 @@ package struct RawPublicKey: Hashable, Sendable {
             verdict(EVP_DigestVerifyInit(context, nil, hash?.algorithm, nil, key.pointer))
                 && verdict(EVP_DigestVerify(context, signature, signature.count, message, message.count))
         }
+    }
+
+    /// As `verifies(_:of:)`, given the message's digest. Ed25519 has no such form.
+    package func verifies(_ signature: [UInt8], ofDigest digest: [UInt8]) throws -> Bool {
+        let key = try loaded()
+        guard algorithm.isRSA else { return key.verifies(signature, ofDigest: digest) }
+        guard let hash = Hash.allCases.first(where: { $0.size == digest.count }) else { return false }
+        let context = try required(EVP_PKEY_CTX_new(key.pointer, nil), to: "verify")
+        defer { EVP_PKEY_CTX_free(context) }
+        return verdict(EVP_PKEY_verify_init(context)) && verdict(EVP_PKEY_CTX_set_signature_md(context, hash.algorithm))
+            && verdict(EVP_PKEY_verify(context, signature, signature.count, digest, digest.count))
     }
 
     private func loaded() throws(CryptoError) -> PublicKey {

@@ -3,8 +3,15 @@ import LibCrypto
 
 /// A public key that SSH can sign with (RFC 4253, 5656, 8332 and 8709).
 package struct SSHKey: Hashable, Sendable {
+    static let certificateSuffix = "-cert-v01@openssh.com"
+    private static let fidoTypes: [String: RawPublicKey.Algorithm] = [
+        "sk-ssh-ed25519@openssh.com": .ed25519, "sk-ecdsa-sha2-nistp256@openssh.com": .p256,
+    ]
+
     package let key: RawPublicKey
     package let type: String
+    /// Of a FIDO key (OpenSSH's PROTOCOL.u2f). Nil for any other.
+    private(set) var application: [UInt8]?
 
     /// Nil for an X25519 key, which cannot sign.
     package init?(_ key: RawPublicKey) {
@@ -15,23 +22,31 @@ package struct SSHKey: Hashable, Sendable {
 
     package init(blob: [UInt8]) throws {
         var reader = ByteReader(blob)
-        type = try reader.text()
+        let type = try reader.text()
+        try self.init(type: type, from: &reader)
+        try reader.expectEnd()
+    }
+
+    /// Reads the fields that follow a key's type.
+    init(type: String, from reader: inout ByteReader) throws {
+        self.type = type
         if type == "ssh-rsa" {
             let exponent = try reader.mpint()
             key = try RawPublicKey(modulus: reader.mpint(), exponent: exponent)
         } else {
             let curves: [RawPublicKey.Algorithm] = [.ed25519, .p256, .p384]
-            guard let algorithm = curves.first(where: { [type] in $0.sshType == type }),
+            guard let algorithm = Self.fidoTypes[type] ?? curves.first(where: { $0.sshType == type }),
                 try !algorithm.isECDSA || reader.text() == algorithm.sshCurve
             else { throw MalformedBytes() }
             key = try RawPublicKey(algorithm, point: reader.string())
         }
-        try reader.expectEnd()
+        if Self.fidoTypes[type] != nil { application = try reader.string() }
     }
 
     package var blob: [UInt8] {
         if key.algorithm.isRSA { return string(type) + mpint(key.exponent) + mpint(key.value) }
-        return string(type) + (key.algorithm.isECDSA ? string(key.algorithm.sshCurve) : []) + string(key.value)
+        let curve = key.algorithm.isECDSA ? string(key.algorithm.sshCurve) : []
+        return string(type) + curve + string(key.value) + (application.map(string) ?? [])
     }
 
     package func line(comment: String) -> String { "\(type) \(Base64.encode(blob)) \(comment)" }
@@ -45,7 +60,8 @@ package struct SSHKey: Hashable, Sendable {
     /// `signature` is as SSH writes it. One by RSA with SHA-1 does not count.
     func verifies(_ signature: [UInt8], of message: [UInt8]) throws -> Bool {
         var reader = ByteReader(signature)
-        guard let name = try? reader.text(), var raw = try? reader.string(), reader.isAtEnd,
+        guard let name = try? reader.text(), var raw = try? reader.string(),
+            let flagsAndCounter = try? reader.bytes(application == nil ? 0 : 5), reader.isAtEnd,
             let hash = [Hash.sha256, .sha512].first(where: { signatureType($0) == name })
         else { return false }
         let width = key.algorithm.byteCount
@@ -59,7 +75,9 @@ package struct SSHKey: Hashable, Sendable {
             // Some signers leave leading zeros out (RFC 8332, section 3).
             raw = repeatElement(0, count: max(0, width - raw.count)) + raw
         }
-        return try key.verifies(raw, of: message, rsaHash: hash)
+        guard let application else { return try key.verifies(raw, of: message, rsaHash: hash) }
+        return try key.verifies(
+            raw, of: Hash.sha256.digest(application) + flagsAndCounter + Hash.sha256.digest(message))
     }
 
     private func signatureType(_ rsaHash: Hash) -> String {

@@ -12,14 +12,36 @@ package struct SSHKeyLine: Sendable {
 
     /// The lines that hold a key of a known kind.
     package static func all(in text: String) throws(Flaw) -> [SSHKeyLine] {
-        let unmarked = text.unicodeScalars.first == "\u{FEFF}" ? text.utf8.dropFirst(3) : text.utf8[...]
+
         var found: [SSHKeyLine] = []
-        for line in Array(unmarked).split(whereSeparator: { $0 == 0x0A || $0 == 0x0D }) {
+        for line in Array(text.unmarked.utf8).split(whereSeparator: { $0 == 0x0A || $0 == 0x0D }) {
             if let entry = try SSHKeyLine(line) { found.append(entry) }
         }
         return found
     }
 
+    /// The keys between the markers of RFC 4716, as PuTTY saves them.
+    static func all(inRFC4716 text: [UInt8]) -> [SSHKeyLine] {
+        var found: [SSHKeyLine] = []
+        var body: [UInt8]?
+        var isInHeader = false
+        for line in text.split(whereSeparator: { $0 == 0x0A || $0 == 0x0D }).map({ Array($0).trimmed }) {
+            if line.elementsEqual("---- BEGIN SSH2 PUBLIC KEY ----".utf8) {
+                body = []
+            } else if line.elementsEqual("---- END SSH2 PUBLIC KEY ----".utf8) {
+                let key = try? SSHKey(blob: Base64.decode(body.take() ?? []))
+                if let key { found.append(SSHKeyLine(key: key, options: SignerOptions())) }
+            } else if isInHeader || line.contains(UInt8(ascii: ":")) {
+                isInHeader = line.last == UInt8(ascii: "\\")
+            } else {
+                body?.append(contentsOf: line)
+            }
+        }
+        return found
+    }
+}
+
+extension SSHKeyLine {
     /// `[principals] [options] type key [comment]`, as ssh-keygen(1) and sshd(8) have it.
     private init?(_ line: ArraySlice<UInt8>) throws(Flaw) {
         let words = line.splitOutsideQuotes { $0 <= 0x20 }

@@ -98,6 +98,10 @@ class KeyDecryptResult(TypedDict):
     data: bytes
 
 
+class KeyCreateCertificateRequestResult(TypedDict):
+    request: str
+
+
 class TonGenerateSeedAndGetHashesResult(TypedDict):
     ecsHash: bytes
     epHash: bytes
@@ -319,8 +323,9 @@ class PivSlot(TypedDict):
 class PivGetInfoResult(TypedDict):
     version: NotRequired[str]
     serialNumber: NotRequired[str]
-    pinTriesLeft: int
+    pinTriesLeft: NotRequired[int]
     pukTriesLeft: NotRequired[int]
+    factorySecrets: NotRequired[list[Literal["pin", "puk", "managementKey"]]]
     slots: list[PivSlot]
 
 
@@ -380,6 +385,7 @@ class OathGetCodesResult(TypedDict):
 
 class OathAddResult(TypedDict):
     name: str
+    names: list[str]
 
 
 class WiFi(TypedDict):
@@ -398,6 +404,8 @@ class PosterRecord(TypedDict):
     mediaType: NotRequired[str]
     data: NotRequired[bytes]
     wifi: NotRequired[WiFi]
+    malformed: NotRequired[str]
+    header: NotRequired[bytes]
 
 
 class Record(TypedDict):
@@ -410,6 +418,8 @@ class Record(TypedDict):
     mediaType: NotRequired[str]
     data: NotRequired[bytes]
     wifi: NotRequired[WiFi]
+    malformed: NotRequired[str]
+    header: NotRequired[bytes]
     records: NotRequired[list[PosterRecord]]
 
 

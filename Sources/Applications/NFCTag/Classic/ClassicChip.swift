@@ -59,6 +59,9 @@ struct Trailer {
             && (bytes[7] ^ bytes[8] >> 4) & 0x0F == 0x0F
     }
 
+    /// An access of 1 or 2 in the general purpose byte marks a sector as another application's (NXP's AN1304).
+    var isProprietary: Bool { [generalByte >> 2 & 3, generalByte & 3].contains { $0 == 1 || $0 == 2 } }
+
     func writeAccess(to block: Int) -> WriteAccess {
         let sector = Sector(containing: block)
         let group = (block - sector.firstBlock) / (sector.number < 32 ? 1 : 5)

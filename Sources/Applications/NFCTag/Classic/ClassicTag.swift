@@ -9,6 +9,8 @@ final class ClassicTag: Tag {
     private let chip: ClassicChip
     private let device: ClassicDevice
     private let memory: Blocks
+    /// The sectors that the data area is made of.
+    private var sectors: [Sector] = []
 
     var chipName: String? { chip.name }
 
@@ -34,7 +36,10 @@ final class ClassicTag: Tag {
                 .wrongState,
                 "This MIFARE Classic is not formatted for NDEF. That changes its keys, and is left to other programs.")
         }
-        try area.write(job) { block in
+        // Phones do not read past another application's sector, so a message must end before one.
+        let needed = area.blocks(before: chip.blockCount).filter(isListed).prefix(
+            (job.message.count + 5) / memory.size + 2)
+        try area.write(job, before: needed.first { try ownTrailer(of: $0) == nil } ?? .max) { block in
             if let obstacle = try obstacleToMessage(in: block) { throw obstacle }
         }
     }
@@ -70,30 +75,52 @@ final class ClassicTag: Tag {
         guard let trailer = try memory.ifReadable(Sector(0).trailer) ?? memory.ifReadable(Sector(0).trailer),
             case let directory = Trailer(bytes: trailer).generalByte, directory & 0x80 != 0
         else { return nil }
-        var sectors = try ndefSectors(in: 1..<3, from: 1)
-        if directory & 0x03 == 2, chip.sectorCount > 16 { sectors += try ndefSectors(in: 64..<67, from: 17) }
-        let addresses = sectors.flatMap { $0.firstBlock * memory.size..<$0.trailer * memory.size }
-        return addresses.isEmpty ? nil : try DataArea(in: memory, addresses: addresses)
+        var listed = try ndefSectors(in: 1..<3, from: 1)
+        if directory & 0x03 == 2, chip.sectorCount > 16 { listed += try ndefSectors(in: 64..<67, from: 17) }
+
+        // A directory may list sectors of other applications, which are passed over (AN1304). Each look costs two commands,
+        // so only the sectors up to the message's end get one.
+        sectors = Array(try listed.drop { try ownTrailer(of: $0.trailer) == nil })
+        // Throws if they are only under a secret key.
+        if sectors.isEmpty, let first = listed.first { _ = try self.trailer(of: first.trailer) }
+        while !sectors.isEmpty {
+            let addresses = sectors.flatMap { $0.firstBlock * memory.size..<$0.trailer * memory.size }
+            let area = try DataArea(in: memory, addresses: addresses)
+            let used = area.usedBlocks
+            guard
+                let foreign = try sectors.firstIndex(where: {
+                    try used.contains($0.firstBlock) && self.trailer(of: $0.trailer).isProprietary
+                })
+            else { return area }
+            sectors.remove(at: foreign)
+        }
+        return nil
     }
 
-    /// A directory is a CRC, an info byte, and an application's id for each sector.
+    private func isListed(_ block: Int) -> Bool {
+        let sector = Sector(containing: block)
+        return block != sector.trailer && sectors.contains(sector)
+    }
+
+    /// Nil for a sector that no key at hand opens, or that is another application's.
+    private func ownTrailer(of block: Int) throws -> Trailer? {
+        let number = Sector(containing: block).trailer
+        let trailer = try (memory.ifReadable(number) ?? memory.ifReadable(number)).map(Trailer.init)
+        return trailer?.isProprietary == false ? trailer : nil
+    }
+
+    /// A directory is a CRC, an info byte, and an application's id for each sector. Phones pass over the CRC, and some
+    /// cards have it wrong.
     private func ndefSectors(in blocks: Range<Int>, from firstSector: Int) throws -> [Sector] {
         let directory = try memory.read(blocks)
-        guard directory[0] == Self.crc(of: directory.dropFirst()) else {
-            throw CardError(.corrupt, "The tag's directory of sectors is damaged: its checksum is wrong.")
-        }
+
         return zip(firstSector..<chip.sectorCount, directory.pieces(of: 2).dropFirst())
             .filter { $1 == Self.ndefApplication }.map { number, _ in Sector(number) }
     }
 
-    private static func crc(of bytes: ArraySlice<UInt8>) -> UInt8 {
-        bytes.reduce(0xC7) { crc, byte in
-            (0..<8).reduce(crc ^ byte) { value, _ in value << 1 ^ (value & 0x80 == 0 ? 0 : 0x1D) }
-        }
-    }
-
     private func obstacleToMessage(in block: Int) throws -> CardError? {
-        try trailer(of: block).generalByte & 0x03 == 0x03 ? .readOnly : obstacle(toWriting: block)
+        let trailer = try trailer(of: block)
+        return try trailer.isProprietary || trailer.generalByte & 0x03 == 0x03 ? .readOnly : obstacle(toWriting: block)
     }
 
     private func obstacle(toWriting block: Int) throws -> CardError? {

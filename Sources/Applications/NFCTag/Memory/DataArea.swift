@@ -24,8 +24,11 @@ struct DataArea {
     /// The addresses that the tag reserves, for lock bits or the like.
     private(set) var reserved: Set<Int> = []
 
-    /// Walks the TLVs up to the message. Only Type 2 `hasControlTLVs`.
-    init(in memory: Blocks, addresses: some Sequence<Int>, hasControlTLVs: Bool = false) throws {
+    /// Walks the TLVs up to the message. Only Type 2 `hasControlTLVs`. `unreachableBytes` follow `addresses` on the tag,
+    /// where no command of ours gets.
+    init(in memory: Blocks, addresses: some Sequence<Int>, hasControlTLVs: Bool = false, unreachableBytes: Int = 0)
+        throws
+    {
         self.memory = memory
         self.addresses = Array(addresses)
         var position = 0
@@ -36,8 +39,13 @@ struct DataArea {
                 position += 1
                 continue
             }
-            guard let value = try valueOfTLV(at: position) else {
+            guard let value = try valueOfTLV(at: position), value.upperBound <= self.addresses.count + unreachableBytes
+            else {
                 body = .failure(CardError(.corrupt, "The tag's data area is damaged: a TLV is longer than the area."))
+                return
+            }
+            guard value.upperBound <= self.addresses.count else {
+                body = .failure(.beyondReach(bytes: self.addresses.count))
                 return
             }
             if type == TLVType.message {
@@ -60,6 +68,15 @@ struct DataArea {
     /// The block in which a message begins. Nil if the area has no room for one.
     var firstBlock: Int? { start + 1 < addresses.count ? addresses[start + 1] / memory.size : nil }
 
+    /// The blocks from the area's start to the end of its message.
+    var usedBlocks: Set<Int> { Set(addresses.prefix((try? body.get())?.upperBound ?? start).map { $0 / memory.size }) }
+
+    /// The blocks from `firstBlock` on.
+    func blocks(before endBlock: Int) -> Range<Int> {
+        let first = firstBlock ?? endBlock
+        return first..<max(first, min(endBlock, (addresses.last ?? 0) / memory.size + 1))
+    }
+
     /// The size of the longest message whose TLV fits into so many bytes.
     static func capacity(ofRoom room: Int) -> Int { max(0, min(room - 2, Int(longLength) - 1), room - 4) }
 
@@ -67,15 +84,15 @@ struct DataArea {
 
     /// Writes the job's message, or goes on with it. `check` throws for a block that cannot be written.
     func write(_ job: MessageWrite, before endBlock: Int = .max, checking check: (Int) throws -> Void) throws {
-        if job.plan == nil {
-            guard room(before: endBlock) >= 2, let firstBlock else {
-                throw CardError(.wrongState, "The tag's data area has no room for a message.")
-            }
-            try check(firstBlock)
-            try job.begin(capacity: capacity(before: endBlock), over: message)
-            job.plan = try plan(job.message, before: endBlock)
+        guard room(before: endBlock) >= 2, let firstBlock else {
+            throw CardError(.wrongState, "The tag's data area has no room for a message.")
         }
-        try job.plan?.carryOut(in: memory, checking: check)
+        try check(firstBlock)
+        try job.admit(capacity: capacity(before: endBlock), over: message)
+        var plan = try plan(job.message, before: endBlock)
+        try plan.inheritOld(from: job.plan, in: memory)
+        job.plan = plan
+        try plan.carryOut(in: memory, checking: check)
     }
 
     private func plan(_ message: [UInt8], before endBlock: Int) throws -> WritePlan {
@@ -85,7 +102,12 @@ struct DataArea {
         // A message that fills the area has no terminator.
         let tlv = ([TLVType.message] + length + message + [TLVType.terminator]).prefix(room(before: endBlock))
         let places = addresses[start..<start + tlv.count]
-        var plan = WritePlan(lengthAddress: addresses[start + 1])
+        // Where there is no message's TLV yet, stale bytes stand in the length's place. So its type comes last.
+        let hasTLV = try bytes(start..<start + 1) == [TLVType.message]
+        var plan = WritePlan(
+            commit: hasTLV
+                ? .init(address: addresses[start + 1], neutralValue: 0)
+                : .init(address: addresses[start], neutralValue: TLVType.terminator))
         for (address, byte) in zip(places, tlv) {
             let block = address / memory.size
             if plan.old[block] == nil {
@@ -100,7 +122,7 @@ struct DataArea {
         addresses.dropFirst(start).count { $0 / memory.size < endBlock }
     }
 
-    /// Nil if it runs past the area's end.
+    /// Nil if its length runs past the area's end.
     private func valueOfTLV(at position: Int) throws -> Range<Int>? {
         guard position + 2 <= addresses.count else { return nil }
         var length = try bytes(position + 1..<position + 2)
@@ -110,8 +132,7 @@ struct DataArea {
             length = try bytes(position + 2..<position + 4)
             first += 2
         }
-        let end = first + length.reduce(0) { $0 << 8 | Int($1) }
-        return end <= addresses.count ? first..<end : nil
+        return first..<first + length.reduce(0) { $0 << 8 | Int($1) }
     }
 
     /// Takes the bytes that a control TLV names out of the area. Lengths do not count them.

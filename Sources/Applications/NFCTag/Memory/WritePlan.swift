@@ -2,15 +2,27 @@ import SmartCard
 
 /// The blocks that a message takes, as they are and as they will be.
 struct WritePlan {
-    /// Of the first byte of the message's length. While that is zero the tag is empty, whatever follows.
-    let lengthAddress: Int
+    /// The one byte that makes the message count, whatever follows it.
+    struct Commit: Equatable {
+        let address: Int
+        /// While it has this value the tag shows no message: zero for a TLV's length, or a terminator for its type.
+        let neutralValue: UInt8
+    }
+
+    let commit: Commit
     var old: [Int: [UInt8]] = [:]
     var new: [Int: [UInt8]] = [:]
+
+    /// Takes the old message over from before a removal, if the tag is still as that plan's first write left it.
+    mutating func inheritOld(from earlier: WritePlan?, in memory: Blocks) throws {
+        guard let earlier, earlier.commit == commit, try isNeutral(memory) else { return }
+        old = earlier.old
+    }
 
     func carryOut(in memory: Blocks, checking check: (Int) throws -> Void) throws {
         let stale = try staleBlocks(of: new, in: memory)
         guard !stale.isEmpty else { return }
-        for block in [lengthAddress / memory.size] + stale { try check(block) }
+        for block in [commit.address / memory.size] + stale { try check(block) }
         do {
             try write(new, in: memory)
         } catch let refusal as CardError {
@@ -20,20 +32,24 @@ struct WritePlan {
         }
     }
 
-    /// The length goes to zero, then comes the rest, and last the length. That write changes one byte alone, so even a
-    /// tear in the middle of it leaves the tag empty or new.
+    /// The commit byte goes neutral, then comes the rest, and last that byte. That write changes one byte alone, so even
+    /// a tear in the middle of it leaves the tag empty or new.
     private func write(_ contents: [Int: [UInt8]], in memory: Blocks) throws {
-        let (lengthBlock, offset) = lengthAddress.quotientAndRemainder(dividingBy: memory.size)
+        let (commitBlock, offset) = commit.address.quotientAndRemainder(dividingBy: memory.size)
         var emptied = contents
-        emptied[lengthBlock]?[offset] = 0
+        emptied[commitBlock]?[offset] = commit.neutralValue
         var order = try staleBlocks(of: emptied, in: memory)
-        if try memory.read(lengthBlock)[offset] != 0 { order.insert(lengthBlock, at: 0) }
+        if try !isNeutral(memory) { order.insert(commitBlock, at: 0) }
         for block in order {
             if let content = emptied[block] { try memory.write(content, to: block) }
         }
         try memory.readBack()
-        if let content = contents[lengthBlock] { try memory.write(content, to: lengthBlock) }
+        if let content = contents[commitBlock] { try memory.write(content, to: commitBlock) }
         try memory.readBack()
+    }
+
+    private func isNeutral(_ memory: Blocks) throws -> Bool {
+        try memory.read(commit.address / memory.size)[commit.address % memory.size] == commit.neutralValue
     }
 
     private func staleBlocks(of contents: [Int: [UInt8]], in memory: Blocks) throws -> [Int] {

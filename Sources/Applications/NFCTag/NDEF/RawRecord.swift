@@ -2,9 +2,9 @@ import Bytes
 import SmartCard
 
 /// A record of an NDEF message as the NFC Forum frames it, with its chunks joined and its payload not looked into.
-package struct RawRecord: Equatable {
+package struct RawRecord: Equatable, Sendable {
     /// The type name format: how `type` is to be understood.
-    package enum Format: UInt8 {
+    package enum Format: UInt8, Sendable {
         case empty, wellKnown, media, absoluteURI, external, unknown
         /// Of every chunk but a record's first.
         case unchanged
@@ -25,6 +25,9 @@ package struct RawRecord: Equatable {
     package var type: [UInt8] = []
     package var id: [UInt8] = []
     package var payload: [UInt8] = []
+
+    /// The record without its payload, as a message of its own.
+    package var header: [UInt8] { Self.encode(message: [RawRecord(format: format, type: type, id: id)]) }
 
     /// No bytes are no records.
     package static func message(parsing bytes: [UInt8]) throws(CardError) -> [RawRecord] {
@@ -97,6 +100,18 @@ package struct RawRecord: Equatable {
         bytes += type.count.bigEndianBytes(1) + payload.count.bigEndianBytes(isShort ? 1 : 4)
         if !id.isEmpty { bytes += id.count.bigEndianBytes(1) }
         return bytes + type + id + payload
+    }
+}
+
+extension RawRecord {
+    /// Nil unless `header` is one record that may have this payload.
+    package init?(header: [UInt8], payload: [UInt8]) {
+        guard let records = try? Self.message(parsing: header), records.count == 1, records[0].payload.isEmpty else {
+            return nil
+        }
+        self = records[0]
+        self.payload = payload
+        guard fitsItsFormat else { return nil }
     }
 }
 

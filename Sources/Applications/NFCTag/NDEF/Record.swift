@@ -15,6 +15,8 @@ package struct Record: Equatable, Sendable {
         /// A type of the form `domain:name`.
         case external(type: String, data: [UInt8])
         case unknown([UInt8])
+        /// Its content cannot be decoded, for this cause. It is written back as it is.
+        case malformed(RawRecord, cause: String)
     }
 
     package let content: Content
@@ -40,48 +42,67 @@ package struct Record: Equatable, Sendable {
     }
 
     private static func decode(message: [UInt8], isInPoster: Bool) throws(CardError) -> [Record] {
-        try RawRecord.message(parsing: message).map { raw throws(CardError) in
-            Record(try content(of: raw, isInPoster: isInPoster), id: try String(utf8: raw.id, of: "an id"))
+        try RawRecord.message(parsing: message).map { raw in
+            do throws(MalformedContent) {
+                return Record(try content(of: raw, isInPoster: isInPoster), id: try String(utf8: raw.id, of: "its id"))
+            } catch {
+                return Record(.malformed(raw, cause: error.cause), id: String(validating: raw.id, as: UTF8.self) ?? "")
+            }
         }
     }
 
-    private static func content(of raw: RawRecord, isInPoster: Bool) throws(CardError) -> Content {
-        let type = try String(utf8: raw.type, of: "a type")
+    private static func content(of raw: RawRecord, isInPoster: Bool) throws(MalformedContent) -> Content {
+        let type = try String(utf8: raw.type, of: "its type")
         switch (raw.format, type) {
         case (.empty, _): return .empty
         case (.wellKnown, "T"): return .text(try TextContent(payload: raw.payload))
         case (.wellKnown, "U"): return .url(try URLPayload.decode(raw.payload))
         case (.wellKnown, "Sp"):
-            guard !isInPoster else { throw .damagedMessage("a smart poster holds another") }
-            return .smartPoster(try decode(message: raw.payload, isInPoster: true))
+            guard !isInPoster else { throw MalformedContent("it is a smart poster inside another") }
+            guard let records = try? decode(message: raw.payload, isInPoster: true) else {
+                throw MalformedContent("its content is no NDEF message")
+            }
+            return .smartPoster(records)
         case (.wellKnown, _): return .wellKnown(type: type, data: raw.payload)
         case (.media, _): return .mime(mediaType: type, data: raw.payload)
         case (.absoluteURI, _): return .absoluteURL(type, data: raw.payload)
         case (.external, _) where isExternalType(type): return .external(type: type, data: raw.payload)
-        case (.external, _), (.unknown, _), (.unchanged, _): return .unknown(raw.payload)
+        case (.external, _): throw MalformedContent("its external type has no domain")
+        case (.unknown, _), (.unchanged, _): return .unknown(raw.payload)
         }
     }
 
     private var raw: RawRecord {
-        let (format, type, payload): (RawRecord.Format, String, [UInt8]) =
-            switch content {
-            case .empty: (.empty, "", [])
-            case .text(let text): (.wellKnown, "T", text.payload)
-            case .url(let url): (.wellKnown, "U", URLPayload.encode(url))
-            case .smartPoster(let records): (.wellKnown, "Sp", Self.encode(message: records))
-            case .mime(let mediaType, let data): (.media, mediaType, data)
-            case .absoluteURL(let url, let data): (.absoluteURI, url, data)
-            case .wellKnown(let type, let data): (.wellKnown, type, data)
-            case .external(let type, let data): (.external, type, data)
-            case .unknown(let data): (.unknown, "", data)
-            }
-        return RawRecord(format: format, type: Array(type.utf8), id: Array(id.utf8), payload: payload)
+        func record(_ format: RawRecord.Format, _ type: String, _ payload: [UInt8]) -> RawRecord {
+            RawRecord(format: format, type: Array(type.utf8), id: Array(id.utf8), payload: payload)
+        }
+        return switch content {
+        case .empty: record(.empty, "", [])
+        case .text(let text): record(.wellKnown, "T", text.payload)
+        case .url(let url): record(.wellKnown, "U", URLPayload.encode(url))
+        case .smartPoster(let records): record(.wellKnown, "Sp", Self.encode(message: records))
+        case .mime(let mediaType, let data): record(.media, mediaType, data)
+        case .absoluteURL(let url, let data): record(.absoluteURI, url, data)
+        case .wellKnown(let type, let data): record(.wellKnown, type, data)
+        case .external(let type, let data): record(.external, type, data)
+        case .unknown(let data): record(.unknown, "", data)
+        case .malformed(let raw, _): raw
+        }
     }
 }
 
+/// Why a record that is framed well cannot be decoded. It quotes nothing, since a YubiKey's record is a password.
+struct MalformedContent: Error {
+    let cause: String
+
+    init(_ cause: String) { self.cause = cause }
+}
+
 extension String {
-    init(utf8 bytes: some Sequence<UInt8>, of part: String) throws(CardError) {
-        guard let text = String(validating: bytes, as: UTF8.self) else { throw .damagedMessage("\(part) is not UTF-8") }
+    init(utf8 bytes: some Sequence<UInt8>, of part: String) throws(MalformedContent) {
+        guard let text = String(validating: bytes, as: UTF8.self) else {
+            throw MalformedContent("\(part) is not UTF-8")
+        }
         self = text
     }
 }

@@ -1,5 +1,4 @@
 import Bytes
-import SmartCard
 
 /// What a text record holds: a status byte, the language, and the text.
 package struct TextContent: Equatable, Sendable {
@@ -16,14 +15,14 @@ package struct TextContent: Equatable, Sendable {
         self.isUTF16 = isUTF16
     }
 
-    init(payload: [UInt8]) throws(CardError) {
+    init(payload: [UInt8]) throws(MalformedContent) {
         var reader = ByteReader(payload)
         guard let status = try? reader.byte(), let language = try? reader.bytes(Int(status) & Self.maxLanguageLength)
-        else { throw .damagedMessage("a text is shorter than its language") }
+        else { throw MalformedContent("its text is shorter than its language") }
         let body = Array(payload.suffix(reader.remaining))
-        self.language = try String(utf8: language, of: "a language")
+        self.language = try String(utf8: language, of: "its language")
         isUTF16 = status & Self.utf16Flag != 0
-        text = isUTF16 ? try Self.decode(utf16: body) : try String(utf8: body, of: "a text")
+        text = isUTF16 ? try Self.decode(utf16: body) : try String(utf8: body, of: "its text")
     }
 
     var payload: [UInt8] {
@@ -34,12 +33,12 @@ package struct TextContent: Equatable, Sendable {
     }
 
     /// Big-endian, unless a byte order mark says otherwise.
-    private static func decode(utf16 bytes: [UInt8]) throws(CardError) -> String {
+    private static func decode(utf16 bytes: [UInt8]) throws(MalformedContent) -> String {
         var units = bytes.pieces(of: 2).map { $0.reduce(UInt16(0)) { $0 << 8 | UInt16($1) } }
         if units.first == 0xFFFE { units = units.map(\.byteSwapped) }
         if units.first == 0xFEFF { units.removeFirst() }
         guard bytes.count.isMultiple(of: 2), let text = String(validating: units, as: UTF16.self) else {
-            throw .damagedMessage("a text is not UTF-16")
+            throw MalformedContent("its text is not UTF-16")
         }
         return text
     }

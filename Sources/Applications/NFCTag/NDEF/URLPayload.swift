@@ -1,5 +1,3 @@
-import SmartCard
-
 /// What a URL record holds: one byte for a common beginning, and the rest.
 enum URLPayload {
     /// By their codes, from the NFC Forum's URI record type definition.
@@ -10,11 +8,11 @@ enum URLPayload {
         "irdaobex://", "file://", "urn:epc:id:", "urn:epc:tag:", "urn:epc:pat:", "urn:epc:raw:", "urn:epc:", "urn:nfc:",
     ]
 
-    static func decode(_ payload: [UInt8]) throws(CardError) -> String {
+    static func decode(_ payload: [UInt8]) throws(MalformedContent) -> String {
         guard let code = payload.first, code < prefixes.count else {
-            throw .damagedMessage("a URL begins with no known prefix code")
+            throw MalformedContent("its URL begins with no known prefix code")
         }
-        return prefixes[Int(code)] + (try String(utf8: payload.dropFirst(), of: "a URL"))
+        return prefixes[Int(code)] + (try String(utf8: payload.dropFirst(), of: "its URL"))
     }
 
     static func encode(_ url: String) -> [UInt8] {

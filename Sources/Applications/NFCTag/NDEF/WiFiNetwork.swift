@@ -60,6 +60,25 @@ package struct WiFiNetwork: Equatable, Sendable {
         self.init(ssid: ssid, password: password, authentication: kind)
     }
 
+    /// Why its password does not suit its authentication (IEEE 802.11). Nil if it does.
+    package var problem: String? {
+        let size = password.utf8.count
+        let isHex = password.utf8.allSatisfy { Hex.value(of: $0) != nil }
+        guard !(ssid + password).utf8.contains(where: { $0 < 0x20 }) else {
+            return "its ssid or password has a line end or a control character"
+        }
+        switch authentication {
+        case .open: return size == 0 ? nil : "an open one has no password"
+        case .wpa, .wpa2, .wpaOrWPA2:
+            return (8...63).contains(size) || (size == 64 && isHex)
+                ? nil : "a WPA password has 8 to 63 characters, or 64 hex digits"
+        case .shared:
+            return [5, 13].contains(size) || ([10, 26].contains(size) && isHex)
+                ? nil : "a WEP key has 5 or 13 characters, or 10 or 26 hex digits"
+        case .wpaEnterprise, .wpa2Enterprise: return nil
+        }
+    }
+
     package var data: [UInt8] {
         func encode(_ attribute: Attribute, _ value: [UInt8]) -> [UInt8] {
             attribute.rawValue.bigEndianBytes(2) + value.count.bigEndianBytes(2) + value

@@ -60,7 +60,9 @@ struct Type2Chip: Equatable {
     var allLocks: [UInt8]? {
         guard let highest = lockBit(of: endOfData - 1) else { return nil }
         let locks = 1 << (highest + 1) - 1
-        let freezes = self == .ultralightC ? 0 : 1 << (highest / 2 + 1) - 1
+        // An Ultralight C has no CFGLCK. These bits lock AUTH0, AUTH1 and its key instead.
+        guard self != .ultralightC else { return [UInt8(locks), 0xE0, 0, 0] }
+        let freezes = 1 << (highest / 2 + 1) - 1
         return (freezes << 16 | locks).bigEndianBytes(4).reversed()
     }
 }

@@ -33,6 +33,9 @@ struct Type2Configuration {
         return page..<page + (Int(first[0] >> 4 & 0x03) + length + 3) / 4
     }
 
+    /// CFGLCK, which counts from the next activation on (NTAG21x data sheet, 8.5.7).
+    mutating func freeze() { second[0] |= Self.frozenBit }
+
     /// Also lifts a limit on wrong passwords, at which a tag would lock for good.
     mutating func setProtection(ofReading protectsReading: Bool) {
         second[0] &= ~(Self.protectsReadingBit | Self.attemptLimitBits)

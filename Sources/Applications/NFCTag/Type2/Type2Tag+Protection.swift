@@ -17,6 +17,13 @@ package final class PasswordChange {
     }
 }
 
+/// The message that a tag had when its locking began.
+private final class Locking {
+    let message: [UInt8]
+
+    init(message: [UInt8]) { self.message = message }
+}
+
 extension Type2Tag {
     private static let factoryPassword: [UInt8] = [0xFF, 0xFF, 0xFF, 0xFF]
     private static let noProtectedPage = 0xFF
@@ -30,14 +37,25 @@ extension Type2Tag {
         }
         // A damaged message would stay too.
         _ = try Record.decode(message: message)
-        if chip.configurationPage != nil, !device.isAuthenticated,
-            try configuration()?.firstProtectedPage ?? 0 <= chip.endOfData
+        let locking = device.link.connection.perCard.note { Locking(message: message) }
+        guard locking.message == message else {
+            throw FinalInterruption(.removal, reason: "It has been given another message since, which was not locked.")
+        }
+        if let page = chip.configurationPage, !device.isAuthenticated,
+            try configuration()?.firstProtectedPage ?? 0 <= page + 1
         {
             throw CardError.needsPassword
         }
         try setBits([0x00, 0x00, 0x00, 0x0F], in: Self.containerPage)
         if let locks = chip.allLocks { try setBits(locks, in: chip.endOfData) }
-        try setBits([0x00, 0x00, 0xFF, 0xFF], in: Self.lockPage)
+        // NXP's chips ignore this page's first two bytes. Clones store them, and one is the check byte of their UID.
+        try setBits(memory.read(Self.lockPage).prefix(2) + [0xFF, 0xFF], in: Self.lockPage)
+        // Anyone could otherwise still hide the message behind a password.
+        if let page = chip.configurationPage, var configuration = try configuration(), !configuration.isFrozen {
+            configuration.freeze()
+            try keep(configuration.second, in: page + 1)
+            try device.link.reset()
+        }
     }
 
     /// The protection is off while the password's page is written, and comes on only once the tag has accepted the new
@@ -60,7 +78,8 @@ extension Type2Tag {
         job.protectsReading = job.protectsReading ?? (device.isAuthenticated && configuration.protectsReading)
         device.link.advice = "The tag may be without a password now. Call again, with the old one and then the new."
 
-        if !job.isProved {
+        // On a tag that was lifted while it was open, anyone may have set another password since.
+        if !job.isProved || !device.isAuthenticated {
             configuration.firstProtectedPage = Self.noProtectedPage
             try keep(configuration.first, in: page)
             try memory.writeBlind(job.password ?? Self.factoryPassword, to: page + Type2Configuration.passwordOffset)

@@ -37,12 +37,12 @@ final class Type2Tag: Tag {
         let message = try area.message()
         return TagContents(
             capacity: area.capacity(before: try layout().endOfData),
-            isWritable: try area.firstBlock.map { try obstacleToMessage(in: $0) == nil } ?? false, message: message)
+            isWritable: try isWritable(area), message: message)
     }
 
     func write(_ job: MessageWrite) throws {
         try unlock()
-        if try job.plan == nil && (job.isFormatting || dataArea() == nil) { try format(for: job) }
+        if try dataArea() == nil { try format(for: job) }
         guard let area = try dataArea() else { throw CardError.refusal(to: "keep", block: Self.containerPage) }
         try area.write(job, before: layout().endOfData) { page in
             if let obstacle = try obstacleToMessage(in: page) { throw obstacle }
@@ -95,9 +95,14 @@ final class Type2Tag: Tag {
     func dataArea() throws -> DataArea? {
         let container = try container()
         guard container[0] == Self.magic, container[1] >> 4 == 1, container[2] > 0 else { return nil }
-        let end = min(Type2Chip.firstDataPage + 2 * Int(container[2]), device.chip?.endOfData ?? Self.maxPages)
+        let claimedEnd = Type2Chip.firstDataPage + 2 * Int(container[2])
+        var end = min(claimedEnd, device.chip?.endOfData ?? Self.maxPages)
+        // An NTAG I2C 2k goes on in a second sector, which no reader is known to select. Its "plus" model does so sooner.
+        let hasSecondSector = device.chip == nil && claimedEnd > Self.maxPages
+        if hasSecondSector, try memory.ifReadable(Self.maxPages - 1) == nil { end = Type2Chip.ntag216.endOfData }
         return try DataArea(
-            in: memory, addresses: Type2Chip.firstDataPage * memory.size..<end * memory.size, hasControlTLVs: true)
+            in: memory, addresses: Type2Chip.firstDataPage * memory.size..<end * memory.size, hasControlTLVs: true,
+            unreachableBytes: hasSecondSector ? (claimedEnd - end) * memory.size : 0)
     }
 
     /// The chip, or else the one that the tag is as large as.
@@ -143,6 +148,13 @@ final class Type2Tag: Tag {
         return device.chip != nil || (locks[3] == 0xBD && configuration.isPlausible) ? configuration : nil
     }
 
+    /// Lock bits need not agree with the container, and may leave the first pages open.
+    private func isWritable(_ area: DataArea) throws -> Bool {
+        guard let first = area.firstBlock, try obstacleToMessage(in: first) == nil else { return false }
+        let configuration = try configuration()
+        return try area.blocks(before: layout().endOfData).allSatisfy { try lock(on: $0, configuration) == nil }
+    }
+
     private func obstacleToMessage(in page: Int) throws -> CardError? {
         try container()[3] & 0x0F == 0 ? obstacle(toWriting: page) : .readOnly
     }
@@ -150,20 +162,22 @@ final class Type2Tag: Tag {
     /// Why a data page cannot be written, as far as the tag tells.
     private func obstacle(toWriting page: Int) throws -> CardError? {
         let configuration = try configuration()
+        if let lock = try lock(on: page, configuration) { return lock }
+        guard configuration?.mirroredPages.contains(page) == true else { return nil }
+        return CardError(
+            .wrongState,
+            "The tag mirrors its UID or its counter over page \(page), so it would not show what is written there. "
+                + "Nothing was written. The mirror is set in its first configuration page.")
+    }
+
+    private func lock(on page: Int, _ configuration: Type2Configuration?) throws -> CardError? {
         if page < Type2Chip.firstDynamicPage {
             if try isSet(16 + page, in: Self.lockPage) { return .readOnly }
         } else if device.chip != nil || configuration != nil, let bit = try layout().lockBit(of: page) {
             if try isSet(bit, in: layout().endOfData) { return .readOnly }
         }
-        guard let configuration else { return nil }
-        if page >= configuration.firstProtectedPage, !device.isAuthenticated {
-            return device.obstacleToPassword ?? .needsPassword
-        }
-        guard configuration.mirroredPages.contains(page) else { return nil }
-        return CardError(
-            .wrongState,
-            "The tag mirrors its UID or its counter over page \(page), so it would not show what is written there. "
-                + "Nothing was written. The mirror is set in its first configuration page.")
+        guard let configuration, page >= configuration.firstProtectedPage, !device.isAuthenticated else { return nil }
+        return device.obstacleToPassword ?? .needsPassword
     }
 
     private func isSet(_ bit: Int, in page: Int) throws -> Bool {
@@ -191,14 +205,13 @@ final class Type2Tag: Tag {
     }
 
     private func format(for job: MessageWrite) throws {
-        guard let chip = try job.isFormatting ? device.chip : chipIfBlank() else {
+        guard let chip = try chipIfBlank() else {
             throw CardError(
                 .wrongState,
                 "The tag is not formatted for NDEF. Formatting is permanent, so it is done only to a chip that is blank, "
                     + "on a reader that can identify it (ACS's ACR122U, ACR1252U and ACR1552U).")
         }
-        try job.begin(capacity: chip.capacityWhenNew) { nil }
-        job.isFormatting = true
+        try job.admit(capacity: chip.capacityWhenNew) { nil }
         try memory.write(Self.emptyMessage, to: Type2Chip.firstDataPage)
         try memory.readBack()
         try memory.write(chip.container, to: Self.containerPage)

@@ -18,7 +18,9 @@ extension CardChannel {
         let maxRounds = 1024
         let maxBytes = 1 << 20
         var response = try correctingLength ? transmitCorrectingLength(command) : transmit(command)
-        guard response.status.sw1 == 0x61 else { return response }
+        var isFull = response.data.count == APDU.maxShortLe
+        var mayHaveMore: Bool { command.asksAgainAfterFullResponse && isFull && response.status == .success }
+        guard response.status.sw1 == 0x61 || mayHaveMore else { return response }
         var rounds = 0
         var classes = command.getResponseClasses[...]
         func fetch(_ length: Int) throws -> ResponseAPDU {
@@ -31,11 +33,15 @@ extension CardChannel {
                 classes.removeFirst()
             }
         }
-        while response.status.sw1 == 0x61 {
+        while response.status.sw1 == 0x61 || mayHaveMore {
             if command.isEnough?(response.data) == true { return ResponseAPDU(response.data) }
             rounds += 1
             guard rounds <= maxRounds, response.data.count <= maxBytes else { throw BadResponse.endless }
-            let piece = try fetch(response.status.announcedLength)
+            let length = response.status.announcedLength
+            let piece = try fetch(length)
+            // Nothing was pending after all.
+            if response.status == .success, piece.data.isEmpty { break }
+            isFull = piece.data.count == length
             response.data += piece.data
             response.status = piece.status
         }

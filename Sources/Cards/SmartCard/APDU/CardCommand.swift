@@ -39,6 +39,8 @@ package struct CardCommand: Sendable {
     /// has one of its own.
     package var getResponseINS: UInt8 = 0xC0
 
+    /// Whether to ask for more after a response that fills Le exactly, although that ends with 9000.
+    package var asksAgainAfterFullResponse = false
     /// Whether so much of an answer is all that is wanted, so that the rest need not be fetched.
     package var isEnough: (@Sendable ([UInt8]) -> Bool)?
     package var origin = Origin.application

@@ -65,12 +65,12 @@ extension Error {
 /// Refusals that the keys of all cards share. They come before any PIN is sent.
 extension CardError {
     /// Ed25519 takes the whole message, and a YubiKey has room for little more than this.
-    package static func checkSigningInput(_ input: [UInt8]) throws(CardError) {
-        let most = 2000
+    package static func checkSigningInput(_ input: [UInt8], maxBytes: Int? = nil) throws(CardError) {
+        let most = maxBytes ?? 2000
         guard !(1...most).contains(input.count) else { return }
         throw Self(
             .tooLong(param: "data", bytes: input.count, maxBytes: most),
-            "A card's Ed25519 key signs 1 to \(most) bytes, and this has \(input.count). "
+            "This card's Ed25519 key signs 1 to \(most) bytes, and this has \(input.count). "
                 + #"With the format "sshsig" it signs data of any length."#)
     }
 

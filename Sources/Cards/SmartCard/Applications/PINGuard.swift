@@ -58,8 +58,8 @@ package final class PINGuard {
     package func forgetTries() { knownTries = nil }
 
     /// Must follow a change or a reset of the PIN, after which one that was wrong may be right.
-    package func forgetRejections() {
-        forgetTries()
+    package func forgetRejections(keepingTries: Bool = false) {
+        if !keepingTries { forgetTries() }
         rejections = rejections.filter { $0.pinName != pinName }
     }
 

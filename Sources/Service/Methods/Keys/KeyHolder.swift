@@ -43,6 +43,7 @@ package struct KeyUse {
     enum Purpose {
         case describe
         case sign(byteCount: Int)
+        case requestCertificate
         case decrypt
     }
 

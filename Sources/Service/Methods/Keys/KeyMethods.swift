@@ -20,7 +20,7 @@ struct KeyMethods {
     let applications: [any Application]
 
     /// Those that a chain can use.
-    var steps: [Operation] { [getPublicKey, sign, verify, decrypt] }
+    var steps: [Operation] { [getPublicKey, sign, verify, decrypt, createCertificateRequest] }
 
     var methods: [Method] {
         warmUpLibcrypto()
@@ -106,8 +106,10 @@ struct KeyMethods {
                     "namespace", #"An sshsig counts only for one purpose. Give its namespace, such as "file"."#)
             }
             func isGood() throws -> Bool {
-                guard let namespace else { return try given.key.verifies(signature, of: data, rsaHash: hash) }
-                guard let sshsig, let signer = SSHKey(given.key) else { return false }
+                guard let namespace else {
+                    return try !given.isFIDO && given.key.verifies(signature, of: data, rsaHash: hash)
+                }
+                guard let sshsig, let signer = given.sshKey else { return false }
                 return try sshsig.isValid(for: data, namespace: namespace, key: signer)
             }
             return .finish(on: .quick) { _ in
@@ -133,6 +135,21 @@ struct KeyMethods {
                 return .finish(on: .quick) { _ in .done(result.encode(try message.open(secret: secret))) }
             }
             return (.decrypt, work)
+        }
+    }
+
+    private var createCertificateRequest: Operation {
+        let sample = "-----BEGIN CERTIFICATE REQUEST-----\nMIHS...\n-----END CERTIFICATE REQUEST-----\n"
+        let result = Shape<String>.object(Field("request", .text(example: sample), "PKCS #10, in PEM.") { $0 })
+        let declaration = Declaration(
+            "key.createCertificateRequest", "Makes a request for a certificate of a vault, PIV or OpenPGP key.",
+            params: infos(
+                Params.key(example: "vault:login"), Params.subject, Params.pin(), Params.prompt, Params.serialNumber,
+                force),
+            returns: result, errors: Self.usingErrors)
+        return operation(declaration) { arguments, _ in
+            let subject = try Params.subject.value(in: arguments)
+            return (.requestCertificate, { .done(result.encode(try X509Writing.request(for: subject, by: $0).text)) })
         }
     }
 

@@ -1,9 +1,7 @@
-import Bytes
 import JSON
 import JSONRPC
 import LibCrypto
 import OpenSSH
-import Posix
 import SmartCard
 
 /// The params of `key.*`.
@@ -53,8 +51,9 @@ enum KeyParams {
         "ciphertext", .hex(bytes: 0...maxBytes + 81), "From vault.encrypt, or from an Apple device.", example: "04A1")
 
     static let publicKey = Param(
-        "publicKey", .anyPublicKey, "The signer's key, in PEM or as an OpenSSH line, whose options are obeyed.",
+        "publicKey", .verifyingKey, "The signer's key or certificate. The options of an SSH line are obeyed.",
         example: .string(sampleLine))
+    static let subject = Param("subject", .name, "As in RFC 4514.", example: "CN=Ada,O=Example")
     static let signature = Param("signature", .hex(bytes: 0...8192), "In any format of key.sign.").optional
     static let armored = Param(
         "armored", .sshsig, "An sshsig as text, in place of signature.", example: .string(sampleArmor)
@@ -72,39 +71,43 @@ extension ValueType<String> {
     }
 }
 
-/// A public key as a host has given it.
-struct GivenKey {
-    let key: RawPublicKey
-    /// Those of each place in which the text has the key. One of them must let a signature count.
-    let options: [SignerOptions]
+extension ValueType<GivenKey> {
+    /// `kinds` names the algorithms that `isFit`.
+    private static func key(of kinds: String, isFit: @escaping @Sendable (RawPublicKey.Algorithm) -> Bool) -> Self {
+        Self("one \(kinds) public key, in PEM, as SSH writes it or in hex", schema: ["type": "string"]) {
+            json throws(InvalidValue) in
+            let text = try ValueType<String>.text(bytes: 1...GivenKey.maxBytes).decode(json)
+            let given: GivenKey
+            do throws(GivenKey.Flaw) { given = try GivenKey(text) } catch { throw InvalidValue(error.problem) }
+            guard isFit(given.key.algorithm) else { throw InvalidValue("its kind is \(given.key.algorithm)") }
+            return given
+        }
+    }
 
-    /// Nil if a signature by the key counts.
-    func objection(toNamespace namespace: String?) -> String? {
-        let objections = options.map { $0.objection(toNamespace: namespace, at: unixTime()) }
-        return objections.contains(nil) ? nil : objections.first ?? nil
+    static var verifyingKey: Self { key(of: "Ed25519, P-256, P-384 or RSA") { $0 != .x25519 } }
+    static var p256Key: Self { key(of: "P-256") { $0 == .p256 } }
+}
+
+extension ValueType<P256PublicKey> {
+    static var p256Recipient: Self {
+        ValueType<GivenKey>.p256Key.map { given throws(InvalidValue) in
+            guard !given.isFIDO, let key = try? P256PublicKey(point: given.key.value) else {
+                throw InvalidValue("it is a FIDO key, which cannot decrypt")
+            }
+            return key
+        }
     }
 }
 
-extension ValueType<GivenKey> {
-    fileprivate static var anyPublicKey: Self {
-        Self("one Ed25519, P-256, P-384 or RSA public key, in PEM or as an OpenSSH line", schema: ["type": "string"]) {
+extension ValueType<DistinguishedName> {
+    fileprivate static var name: Self {
+        let text = ValueType<String>.text(bytes: 1...1024)
+        return Self("a name of up to 1024 bytes, such as CN=Ada,O=Example", schema: text.schema) {
             json throws(InvalidValue) in
-            let text = try ValueType<String>.text(bytes: 1...16_384).decode(json)
-            let blocks = (try? PEM.blocks(in: Array(text.utf8))) ?? []
-            guard !blocks.contains(where: { $0.label.hasSuffix("PRIVATE KEY") }) else {
-                throw InvalidValue("it is a private key")
-            }
-            let lines: [SSHKeyLine]
-            do throws(SSHKeyLine.Flaw) { lines = try SSHKeyLine.all(in: text) } catch {
+            let written = try text.decode(json)
+            do throws(DistinguishedName.Flaw) { return try DistinguishedName(rfc4514: written) } catch {
                 throw InvalidValue(error.problem)
             }
-            let bare = blocks.compactMap { try? RawPublicKey(spki: $0.bytes) }
-            let keys = Set(bare + lines.map(\.key.key))
-            guard keys.count <= 1 else { throw InvalidValue("it holds \(keys.count) keys") }
-            guard let key = keys.first, key.algorithm != .x25519 else {
-                throw InvalidValue(unreadableKey: text)
-            }
-            return GivenKey(key: key, options: bare.map { _ in SignerOptions() } + lines.map(\.options))
         }
     }
 }
@@ -119,15 +122,5 @@ extension ValueType<SSHSIG> {
             }
             return signature
         }
-    }
-}
-
-extension InvalidValue {
-    /// A key's text has several words, so a single one is most likely the name of its file.
-    init(unreadableKey text: String) {
-        self.init(
-            text.contains(where: \.isWhitespace)
-                ? "it is damaged, or another kind of key"
-                : "it is not a key's text; cardpipe call reads a file as @FILE")
     }
 }

@@ -39,8 +39,11 @@ struct OATHApplication: Application {
     }
 
     private var getCodes: Operation {
-        let names = Param("names", Self.accountName.list(count: 0...256), "Only these, in this order. By default, all.")
-            .optional
+        let names = Param(
+            "names", Self.accountName.list(count: 0...256),
+            "Only these, in this order. A part of a name will do, if one account fits."
+        )
+        .optional
         let time = Param("time", .integer(0...99_999_999_999), "In Unix seconds. By default, now.", example: 59)
             .optional.namedOnly
         let code = Shape<Code>.object(
@@ -57,19 +60,49 @@ struct OATHApplication: Application {
 
     private var add: Operation {
         let uri = Param(
-            "uri", ValueType.template.secret, "What the service's QR code holds.",
-            example: "otpauth://totp/Example:me?secret=JBSWY3DPEHPK3PXP")
+            "uri", ValueType.text(bytes: 1...16_384).secret,
+            "What a QR code holds: a service's, or one of Google Authenticator's export.",
+            example: "otpauth://totp/Example:me?secret=JBSWY3DPEHPK3PXP"
+        ).optional
+        let name = Param("name", Self.accountName, "ISSUER:ACCOUNT, for a secret, or in place of the URI's.").optional
+            .namedOnly
+        let secret = Param(
+            "secret", ValueType.text(bytes: 1...1024).secret, "In place of uri: base32, as a site shows it."
+        ).optional.namedOnly
         let touch = Param("touch", .boolean, "Whether each code needs a touch.").defaulting(to: false).namedOnly
+        let added = Shape<String>.text(example: "Example:me")
+        let result = Shape<[String]>.object(
+            Field("name", added, "The first of names.") { $0.first ?? "" },
+            Field("names", added.list, "All that were added.") { $0 })
         return operation(
-            "add", "Stores an account. It never replaces one.", params: infos(uri, touch),
-            returns: .object(Field("name", .text(example: "Example:me")) { $0 }), errors: [.alreadyExists]
+            "add", "Stores an account, or all of an export. It never replaces one.",
+            params: infos(uri, name, secret, touch),
+            returns: result, errors: [.alreadyExists]
         ) { arguments in
-            let template = try uri.value(in: arguments)
+            let templates = try Self.templates(
+                uri: uri.value(in: arguments), name: name.value(in: arguments), secret: secret.value(in: arguments))
             let needsTouch = try touch.value(in: arguments)
-            return { card in
-                try card.add(template, needsTouch: needsTouch)
-                return template.credential.name
+            return { try $0.add(templates, needsTouch: needsTouch) }
+        }
+    }
+
+    private static func templates(uri: String?, name: String?, secret: String?) throws(RPCError) -> [CredentialTemplate]
+    {
+        func reading<Value>(_ param: String, _ read: () throws -> Value) throws(RPCError) -> Value {
+            do { return try read() } catch {
+                let problem = (error as? CredentialTemplate.Flaw)?.problem ?? ""
+                throw .invalidParam(param, "The param \(param.quoted) must describe an account, but \(problem).")
             }
+        }
+        switch (uri, name, secret) {
+        case (let uri?, _, nil):
+            return try reading("uri") { try CredentialTemplate.all(inURI: uri, name: name) }
+        case (nil, let name?, let secret?):
+            let bytes = try reading("secret") { try CredentialTemplate.secret(fromBase32: secret) }
+            return [try reading("name") { try CredentialTemplate(name: name, secret: bytes) }]
+        default:
+            let missing = name != nil ? "secret" : secret != nil && uri == nil ? "name" : "uri"
+            throw .invalidParam(missing, "Give either uri, or name and secret.")
         }
     }
 
@@ -100,18 +133,6 @@ struct OATHApplication: Application {
                 let card = tap.connection.session { OATHCard(on: tap.connection) }
                 try card.open(password: password)
                 return .done(result.encode(try work(card)))
-            }
-        }
-    }
-}
-
-extension ValueType<CredentialTemplate> {
-    fileprivate static var template: Self {
-        let text = ValueType<String>.text(bytes: 1...8192)
-        return Self("an otpauth:// URI of up to 8192 bytes", schema: text.schema) { json throws(InvalidValue) in
-            let uri = try text.decode(json)
-            do throws(CredentialTemplate.Flaw) { return try CredentialTemplate(uri: uri) } catch {
-                throw InvalidValue(error.problem)
             }
         }
     }

@@ -57,7 +57,7 @@ private struct OpenPGPKeys: KeyHolder {
         guard let role = KeyRole(rawValue: id) else { return nil }
         switch use.purpose {
         case .describe: break
-        case .sign: try role.check(isSigning: true)
+        case .sign, .requestCertificate: try role.check(isSigning: true)
         case .decrypt: try role.check(isSigning: false)
         }
         return .tap { tap in

@@ -1,4 +1,5 @@
 import Desk
+import JSON
 import LibCrypto
 import PIV
 import Simulator
@@ -15,6 +16,15 @@ struct PIVApplication: Application {
     static func describeCard(with applications: [String]) -> String {
         "security key with \(applications.joined(separator: ", "))"
     }
+    static func adviceForCard(calling call: (_ method: String) -> JSON?) -> [String] {
+        let names = ["pin": "PIN", "puk": "PUK", "managementKey": "management key"]
+        let secrets = (call("piv.getInfo")?["factorySecrets"]?.array ?? []).compactMap { names[$0.string ?? ""] }
+        guard !secrets.isEmpty else { return [] }
+        return [
+            "PIV still has the factory's \(secrets.joined(separator: ", ")). cardpipe call piv.setUp replaces them."
+        ]
+    }
+
     static var samples: [SampleCard] { [SecurityKey.sample] }
     static var virtualKind: VirtualKind? { SecurityKey.virtualKind }
 

@@ -14,7 +14,9 @@ struct PIVMethods {
 
     private let trust = TrustLoader { [] }
 
-    var operations: [Operation] { [getInfo, generateKey, getCertificate, putCertificate, attest, verifyAttestation] }
+    var operations: [Operation] {
+        [getInfo, setUp, changePIN, unblockPIN, generateKey, getCertificate, putCertificate, attest, verifyAttestation]
+    }
 
     private var getInfo: Operation {
         let slot = Shape<SlotSummary>.object(
@@ -30,13 +32,61 @@ struct PIVMethods {
             .optional("version", .version, "Of the firmware, if the card tells.", \.version),
             .optional(
                 "serialNumber", .text(example: SecurityKey.sampleSerialNumber), "If the card tells.", \.serialNumber),
-            Field("pinTriesLeft", .integer(example: 3), nil, \.pinTriesLeft),
+            .optional("pinTriesLeft", .integer(example: 3), "Absent only on an issued card over NFC.", \.pinTriesLeft),
             .optional(
                 "pukTriesLeft", .integer(example: 3), "If the card tells. At 0, nothing can unblock the PIN.",
                 \.pukTriesLeft),
+            .optional(
+                "factorySecrets", Shape.anyCase.list.withExample(["pin", "puk", "managementKey"]),
+                "Those that piv.setUp has yet to replace, if the card tells.", \.factorySecrets),
             Field("slots", slot.list, "Those that are known to hold something.", \.slots))
         return operation("getInfo", "Tells what the card holds. It needs no PIN.", returns: result) { _ in
             { card, _ in try card.summary() }
+        }
+    }
+
+    private var setUp: Operation {
+        let force = Param.force([.lastPinTry])
+        let pin = Params.secret("pin", "The present PIN, unless it is the factory's.").optional.namedOnly
+        let puk = Params.secret("puk", "The present PUK, unless it is the factory's.").optional.namedOnly
+        return operation(
+            "setUp", "Replaces the PIN, the PUK and the management key. If it is cut short, the same call finishes it.",
+            params: infos(Params.newPIN, Params.newPUK, pin, puk, Params.managementKey, force), returns: .nothing,
+            errors: Self.managingErrors
+        ) { arguments in
+            let setUp = try SetUp(
+                pin: .init(from: pin.value(in: arguments), to: Params.newPIN.value(in: arguments)),
+                puk: .init(from: puk.value(in: arguments), to: Params.newPUK.value(in: arguments)),
+                managementKey: Params.managementKey.value(in: arguments), forcing: force.value(in: arguments))
+            return { card, _ in try setUp.run(on: card) }
+        }
+    }
+
+    private var changePIN: Operation {
+        let pin = Params.secret("pin", "The present PIN.", example: "123456")
+        return pinChange("changePin", "Changes the PIN.", by: pin) { try $0.changePIN(from: $1, to: $2, forcing: $3) }
+    }
+
+    private var unblockPIN: Operation {
+        let puk = Params.secret("puk", "The PIN unblocking key.", example: "12345678")
+        return pinChange("unblockPin", "Sets a new PIN by the PUK, also a PIN that is blocked.", by: puk) {
+            try $0.unblockPIN(puk: $1, newPIN: $2, forcing: $3)
+        }
+    }
+
+    private func pinChange(
+        _ name: String, _ summary: String, by secret: Param<String>,
+        _ change: @escaping (PIVCard, _ secret: String, _ newPIN: String, Set<Guard>) throws -> Void
+    ) -> Operation {
+        let force = Param.force([.lastPinTry])
+        return operation(
+            name, summary, params: infos(secret, Params.newPIN, force), returns: .nothing,
+            errors: [.wrongPin, .pinBlocked, .refused]
+        ) { arguments in
+            let given = try secret.value(in: arguments)
+            let newPIN = try Params.newPIN.value(in: arguments)
+            let forced = try force.value(in: arguments)
+            return { card, _ in try change(card, given, newPIN, forced) }
         }
     }
 
@@ -44,7 +94,7 @@ struct PIVMethods {
         let slot = Params.slot(example: "9c")
         let force = Param.force([.replaceKey, .lastPinTry])
         return operation(
-            "generateKey", "Makes a key on the card, in a slot that is proved to be empty.",
+            "generateKey", "Makes a key and a placeholder certificate, in a slot that is proved to be empty.",
             params: infos(
                 slot, Params.algorithm, Params.pinPolicy, Params.touchPolicy, Params.managementKey, Params.pin, force),
             returns: .namedKey(example: "piv:9c", algorithm: "P-256", serialNumber: SecurityKey.sampleSerialNumber),
@@ -66,19 +116,21 @@ struct PIVMethods {
         let slot = Params.slot()
         let result = Shape<StoredCertificate>.object(
             .optional("certificate", .text(example: Params.samplePEM), "In PEM.") {
-                if case .plain(let der) = $0 { PEM("CERTIFICATE", der).text } else { nil }
+                (try? $0.der.get()).map { PEM("CERTIFICATE", $0).text }
             },
-            .optional("gzip", .hex(example: ""), "In its place, if the card keeps it compressed.", inExample: false) {
-                if case .gzip(let bytes) = $0 { bytes } else { nil }
-            })
+            .optional(
+                "gzip", .hex(example: ""), "As it is stored, if the card keeps it compressed.", inExample: false, \.gzip
+            ))
         return operation(
-            "getCertificate", "Reads a slot's certificate.", params: infos(slot), returns: result, errors: [.notFound]
+            "getCertificate", "Reads a slot's certificate.", params: infos(slot), returns: result,
+            errors: [.notFound, .corrupt]
         ) { arguments in
             let slot = try slot.value(in: arguments)
             return { card, _ in
                 guard let certificate = try card.certificate(in: slot) else {
                     throw CardError(.notFound, "Slot \(slot) has no certificate.")
                 }
+                if certificate.gzip == nil { _ = try certificate.der.get() }
                 return certificate
             }
         }
@@ -86,17 +138,17 @@ struct PIVMethods {
 
     private var putCertificate: Operation {
         let slot = Params.slot()
-        let force = Param.force([.lastPinTry])
+        let force = Param.force([.lastPinTry, .replaceKey])
         return operation(
-            "putCertificate", "Stores a certificate, in place of the slot's last one.",
+            "putCertificate", "Stores a certificate of the slot's key, in place of its last one.",
             params: infos(slot, Params.certificate, Params.managementKey, Params.pin, force), returns: .nothing,
             errors: Self.managingErrors
         ) { arguments in
             let slot = try slot.value(in: arguments)
             let certificate = try Params.certificate.value(in: arguments)
-            let authority = try Self.authority(
-                in: arguments, forced: force.value(in: arguments), to: "store a certificate in slot \(slot)")
-            return { try $0.put(certificate: certificate, in: slot, with: authority($1)) }
+            let forced = try force.value(in: arguments)
+            let authority = try Self.authority(in: arguments, forced: forced, to: "store a certificate in slot \(slot)")
+            return { try $0.put(certificate: certificate, in: slot, with: authority($1), forcing: forced) }
         }
     }
 

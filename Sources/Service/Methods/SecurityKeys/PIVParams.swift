@@ -48,6 +48,24 @@ enum PIVParams {
     )
     .optional.namedOnly
 
+    static func secret(_ name: String, _ summary: String, example: JSON? = nil) -> Param<String> {
+        Param(name, ValueType.text(bytes: 6...8).secret, summary, example: example)
+    }
+
+    static let newPIN = newSecret("newPin", "The PIN that the key will have.", example: "271828")
+    static let newPUK = newSecret("newPuk", "What will unblock the PIN. Write it down.", example: "31415926")
+
+    /// Other programs and PIN pads could not enter anything but visible ASCII.
+    private static func newSecret(_ name: String, _ summary: String, example: JSON) -> Param<String> {
+        let type = ValueType<String>.text(bytes: 6...8).secret.map { text throws(InvalidValue) in
+            guard text.utf8.allSatisfy(\.isVisibleASCII) else {
+                throw InvalidValue("it has a space, a line end, or a character that is not ASCII")
+            }
+            return text
+        }
+        return Param(name, type, summary, example: example).newSecret
+    }
+
     static let certificate = Param(
         "certificate",
         ValueType.certificates.map { certificates throws(InvalidValue) in

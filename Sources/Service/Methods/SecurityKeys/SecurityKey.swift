@@ -1,11 +1,12 @@
 import JSON
 import JSONRPC
+import KeyModels
 import Simulator
 import SmartCard
 
 /// What PIV, OpenPGP and OATH share: the card that they are on.
 enum SecurityKey {
-    static let errors: [ErrorKind] = [.cardError, .wrongCard, .wrongState, .badResponse, .unavailable]
+    static let errors: [ErrorKind] = [.cardError, .wrongCard, .wrongState, .badResponse, .unavailable, .corrupt]
     static let sampleSerialNumber = String(SecurityKeyFactory.sampleSerialNumber)
 
     static var sample: SampleCard {
@@ -13,12 +14,12 @@ enum SecurityKey {
     }
 
     static var virtualKind: VirtualKind {
-        let firmware = Param(
-            "firmware", .version,
-            "Security key: a YubiKey's version. Metadata came with 5.3, and AES and Ed25519 with 5.7."
-        ).defaulting(to: "5.4.3").namedOnly
+        let model = Param("model", .choice(SecurityKeyFactory.models), "Security key: which one it acts as.")
+            .defaulting(to: "yubikey-5").namedOnly
+        let firmware = Param("firmware", .version, "Security key: a YubiKey's version, in place of its model's own.")
+            .defaulting(to: "5.4.3").namedOnly
         let isEmpty = Param("empty", .boolean, "Security key: no keys and no account.").defaulting(to: false).namedOnly
-        let touch = Param<KeyModel.Touch>(
+        let touch = Param<KeyUnit.Touch>(
             "touch", .anyCase,
             "Security key: what the hand does when it blinks. With manual it waits 15 s for sim.touch."
         ).defaulting(to: "given").namedOnly
@@ -30,17 +31,25 @@ enum SecurityKey {
                 $0.root
             },
         ]
-        return VirtualKind(SecurityKeyChip.self, params: infos(firmware, isEmpty, touch), issued: issued) { arguments in
+        return VirtualKind(SecurityKeyChip.self, params: infos(model, firmware, isEmpty, touch), issued: issued) {
+            arguments in
+            var chosen = try model.value(in: arguments)
+            if arguments.values["firmware"] != nil {
+                guard chosen.maker == .yubico else {
+                    throw RPCError.invalidParam("firmware", "Only a YubiKey's can be chosen.")
+                }
+                chosen = KeyModel(.yubico, firmware: try firmware.value(in: arguments))
+            }
             let (card, serialNumber) = try SecurityKeyFactory.make(
-                firmware: firmware.value(in: arguments), touch: touch.value(in: arguments),
+                chosen, touch: touch.value(in: arguments),
                 isEmpty: isEmpty.value(in: arguments))
             return (card, (serialNumber, try SecurityKeyFactory.attestationRoot.text))
         }
     }
 
-    /// Whether `select` finds its application.
+    /// Whether `select` finds its application, in whatever state.
     static func answers(_ select: () throws -> Void) throws -> Bool {
-        do { try select() } catch is WrongCard { return false }
+        do { try select() } catch is WrongCard { return false } catch is CardError { return true }
         return true
     }
 }

@@ -30,6 +30,14 @@ extension Shape<Record> {
                 record in
                 record.content.mediaType.flatMap { WiFiNetwork(mediaType: $0, data: record.content.data ?? []) }
             },
+            .optional(
+                "malformed", .text(example: ""),
+                "Why its content cannot be decoded. It is then unknown, with its data.", inExample: false
+            ) { $0.content.malformed?.cause },
+            .optional(
+                "header", .hex(example: ""), "Of a malformed record: its type and id, so that it can be written back.",
+                inExample: false
+            ) { $0.content.malformed?.raw.header },
         ]
     }
 }
@@ -55,10 +63,13 @@ extension Record.Content {
         case .absoluteURL: "absolute-url"
         case .wellKnown(let type, _): ":" + type
         case .external(let type, _): type
-        case .unknown: "unknown"
+        case .unknown, .malformed: "unknown"
         }
     }
 
+    fileprivate var malformed: (raw: RawRecord, cause: String)? {
+        if case .malformed(let raw, let cause) = self { (raw, cause) } else { nil }
+    }
     fileprivate var text: TextContent? { if case .text(let text) = self { text } else { nil } }
     fileprivate var mediaType: String? { if case .mime(let type, _) = self { type } else { nil } }
 
@@ -72,6 +83,7 @@ extension Record.Content {
     fileprivate var data: [UInt8]? {
         switch self {
         case .mime(_, let data), .wellKnown(_, let data), .external(_, let data), .unknown(let data): data
+        case .malformed(let raw, _): raw.payload
         case .absoluteURL(_, let data): data.isEmpty ? nil : data
         case .empty, .text, .url, .smartPoster: nil
         }

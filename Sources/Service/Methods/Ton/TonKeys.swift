@@ -32,6 +32,9 @@ struct TonKeys: KeyHolder {
             return tap
         case .decrypt:
             throw TonSigner.cannotDecrypt
+        case .requestCertificate:
+            throw RPCError.invalidParam(
+                "key", "A TON card's key makes no certificate request. Use a vault, PIV or OpenPGP key.")
         case .sign(let byteCount):
             try Self.check(byteCount: byteCount)
             guard use.pin == nil || use.pin.flatMap(PIN.init) != nil else {

@@ -3,6 +3,7 @@ import Desk
 import Encryption
 import JSONRPC
 import LibCrypto
+import OpenSSH
 import Vault
 
 /// `vault.*`.
@@ -125,10 +126,13 @@ struct VaultMethods {
             infos(Params.publicKey, Params.message, Params.digest, Params.signature),
             returns: Shape.object(Field("valid", .boolean(example: true)) { $0 }).withVerdict(at: "/valid")
         ) { arguments in
-            let key = try Params.publicKey.value(in: arguments)
+            let given = try Params.publicKey.value(in: arguments)
             let digest = try Params.digest(in: arguments)
             let signature = try Params.signature.value(in: arguments)
-            return { _ in try key.key.verifies(signature, ofDigest: digest) }
+            return { _ in
+                guard !given.isFIDO, given.objection(toNamespace: nil) == nil else { return false }
+                return try given.key.verifies(signature, ofDigest: digest)
+            }
         }
     }
 

@@ -1,8 +1,8 @@
-import Bytes
 import Encryption
 import JSON
 import JSONRPC
 import LibCrypto
+import OpenSSH
 import Store
 import Vault
 
@@ -37,8 +37,8 @@ enum VaultParams {
         "data", ValueType.hex(bytes: 0...maxBytes).secret, "The bytes to protect.", example: "C0FFEE")
     static let ciphertext = KeyParams.ciphertext
     static let signature = Param("signature", .hex(bytes: 0...256), "In either format.", example: "3045")
-    static let recipientKey = Param("publicKey", .p256, "A P-256 key, in place of name.").optional.namedOnly
-    static let publicKey = Param("publicKey", .p256, "A P-256 key.", example: .string(sampleKey))
+    static let recipientKey = Param("publicKey", .p256Recipient, "A P-256 key, in place of name.").optional.namedOnly
+    static let publicKey = Param("publicKey", .p256Key, "A P-256 key.", example: .string(sampleKey))
 
     static let password = Param(
         "password", ValueType.text(bytes: 1...1024).secret, "Used exactly as given.", example: "correct horse")
@@ -68,25 +68,4 @@ extension ValueType<String> {
 
     /// The TPM takes 64 bytes, and would stop at a zero.
     fileprivate static var pin: Self { text(bytes: 1...64).secret.withoutZero }
-}
-
-extension ValueType<P256PublicKey> {
-    fileprivate static var p256: Self {
-        Self("a P-256 public key, in PEM or as its 65 bytes in hex", schema: ["type": "string"]) {
-            json throws(InvalidValue) in
-            let text = try ValueType<String>.text(bytes: 1...4096).decode(json)
-            if let point = Hex.decode(text) {
-                guard let key = try? P256PublicKey(point: point) else {
-                    throw InvalidValue("it is not a point on that curve")
-                }
-                return key
-            }
-            guard let block = try? PEM.blocks(in: Array(text.utf8)).first,
-                let key = try? P256PublicKey(PublicKey(spki: block.bytes))
-            else {
-                throw InvalidValue(unreadableKey: text)
-            }
-            return key
-        }
-    }
 }

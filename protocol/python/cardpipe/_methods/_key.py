@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, cast
 from .._values import Namespace, OnProgress, OnTap, Step, not_text
-from ..results import KeyDecryptResult, KeyEntry, KeyListResult, KeySignResult, KeyVerifyResult
+from ..results import KeyCreateCertificateRequestResult, KeyDecryptResult, KeyEntry, KeyListResult, KeySignResult, KeyVerifyResult
 
 
 class KeyMethods(Namespace):
@@ -42,7 +42,7 @@ class KeyMethods(Namespace):
     def verify(self, *, public_key: str, data: bytes, signature: bytes | None = None, armored: str | None = None, namespace: str | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | None = None) -> KeyVerifyResult:
         """Checks a signature under any key. It needs no card.
 
-        public_key: The signer's key, in PEM or as an OpenSSH line, whose options are obeyed.
+        public_key: The signer's key or certificate. The options of an SSH line are obeyed.
         data: The message itself, not its digest.
         signature: In any format of key.sign.
         armored: An sshsig as text, in place of signature.
@@ -64,6 +64,20 @@ class KeyMethods(Namespace):
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
         return cast("KeyDecryptResult", self._caller._invoke("key.decrypt", {"key": key, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True}, False, None], on_tap, on_progress))
+
+    def create_certificate_request(self, *, key: str, subject: str, pin: str | None = None, prompt: str | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeyCreateCertificateRequestResult:
+        """Makes a request for a certificate of a vault, PIV or OpenPGP key.
+
+        key: vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate.
+        subject: As in RFC 4514.
+        pin: The PIN, if one is needed. With --ask-pin, a missing one is asked for.
+        prompt: Shown as plain text when the user is asked for the PIN.
+        serial_number: Fail on any card but this one.
+        force: Guards to override.
+        reader: A reader's name or a unique part of it. Without it, any reader serves.
+        timeout_ms: How long to wait for a card, each time; 0 never waits.
+        """
+        return cast("KeyCreateCertificateRequestResult", self._caller._invoke("key.createCertificateRequest", {"key": key, "subject": subject, "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
 
 class AsyncKeyMethods(Namespace):
@@ -102,7 +116,7 @@ class AsyncKeyMethods(Namespace):
     async def verify(self, *, public_key: str, data: bytes, signature: bytes | None = None, armored: str | None = None, namespace: str | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | None = None) -> KeyVerifyResult:
         """Checks a signature under any key. It needs no card.
 
-        public_key: The signer's key, in PEM or as an OpenSSH line, whose options are obeyed.
+        public_key: The signer's key or certificate. The options of an SSH line are obeyed.
         data: The message itself, not its digest.
         signature: In any format of key.sign.
         armored: An sshsig as text, in place of signature.
@@ -124,6 +138,20 @@ class AsyncKeyMethods(Namespace):
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
         return cast("KeyDecryptResult", await self._caller._invoke("key.decrypt", {"key": key, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True}, False, None], on_tap, on_progress))
+
+    async def create_certificate_request(self, *, key: str, subject: str, pin: str | None = None, prompt: str | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeyCreateCertificateRequestResult:
+        """Makes a request for a certificate of a vault, PIV or OpenPGP key.
+
+        key: vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate.
+        subject: As in RFC 4514.
+        pin: The PIN, if one is needed. With --ask-pin, a missing one is asked for.
+        prompt: Shown as plain text when the user is asked for the PIN.
+        serial_number: Fail on any card but this one.
+        force: Guards to override.
+        reader: A reader's name or a unique part of it. Without it, any reader serves.
+        timeout_ms: How long to wait for a card, each time; 0 never waits.
+        """
+        return cast("KeyCreateCertificateRequestResult", await self._caller._invoke("key.createCertificateRequest", {"key": key, "subject": subject, "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
 
 class ChainKeyMethods(Namespace):
@@ -153,7 +181,7 @@ class ChainKeyMethods(Namespace):
     def verify(self, *, public_key: str | Step[str], data: bytes | Step[bytes], signature: bytes | Step[bytes] | None = None, armored: str | Step[str] | None = None, namespace: str | Step[str] | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | Step[Literal["SHA-256", "SHA-512"]] | None = None) -> Step[KeyVerifyResult]:
         """Checks a signature under any key. It needs no card.
 
-        public_key: The signer's key, in PEM or as an OpenSSH line, whose options are obeyed.
+        public_key: The signer's key or certificate. The options of an SSH line are obeyed.
         data: The message itself, not its digest.
         signature: In any format of key.sign.
         armored: An sshsig as text, in place of signature.
@@ -173,3 +201,15 @@ class ChainKeyMethods(Namespace):
         force: Guards to override.
         """
         return cast("Step[KeyDecryptResult]", self._caller._invoke("key.decrypt", {"key": key, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force}, [None, {'data': True}, False, None]))
+
+    def create_certificate_request(self, *, key: str | Step[str], subject: str | Step[str], pin: str | Step[str] | None = None, prompt: str | Step[str] | None = None, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]]] | None = None) -> Step[KeyCreateCertificateRequestResult]:
+        """Makes a request for a certificate of a vault, PIV or OpenPGP key.
+
+        key: vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate.
+        subject: As in RFC 4514.
+        pin: The PIN, if one is needed. With --ask-pin, a missing one is asked for.
+        prompt: Shown as plain text when the user is asked for the PIN.
+        serial_number: Fail on any card but this one.
+        force: Guards to override.
+        """
+        return cast("Step[KeyCreateCertificateRequestResult]", self._caller._invoke("key.createCertificateRequest", {"key": key, "subject": subject, "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force}, [None, None, False, None]))

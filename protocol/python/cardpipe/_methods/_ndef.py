@@ -12,14 +12,14 @@ class NdefMethods(Namespace):
 
         records: The records.
         """
-        return cast("NdefEncodeResult", self._caller._invoke("ndef.encode", {"records": not_text("records", records, [{'data': True, 'records': [{'data': True}]}])}, [None, {'ndef': True}, False, None]))
+        return cast("NdefEncodeResult", self._caller._invoke("ndef.encode", {"records": not_text("records", records, [{'data': True, 'header': True, 'records': [{'data': True, 'header': True}]}])}, [None, {'ndef': True}, False, None]))
 
     def decode(self, *, ndef: bytes) -> NdefDecodeResult:
         """Takes a message apart.
 
         ndef: The message.
         """
-        return cast("NdefDecodeResult", self._caller._invoke("ndef.decode", {"ndef": not_text("ndef", ndef)}, [None, {'records': [{'data': True, 'records': [{'data': True}]}]}, False, None]))
+        return cast("NdefDecodeResult", self._caller._invoke("ndef.decode", {"ndef": not_text("ndef", ndef)}, [None, {'records': [{'data': True, 'header': True, 'records': [{'data': True, 'header': True}]}]}, False, None]))
 
 
 class AsyncNdefMethods(Namespace):
@@ -28,14 +28,14 @@ class AsyncNdefMethods(Namespace):
 
         records: The records.
         """
-        return cast("NdefEncodeResult", await self._caller._invoke("ndef.encode", {"records": not_text("records", records, [{'data': True, 'records': [{'data': True}]}])}, [None, {'ndef': True}, False, None]))
+        return cast("NdefEncodeResult", await self._caller._invoke("ndef.encode", {"records": not_text("records", records, [{'data': True, 'header': True, 'records': [{'data': True, 'header': True}]}])}, [None, {'ndef': True}, False, None]))
 
     async def decode(self, *, ndef: bytes) -> NdefDecodeResult:
         """Takes a message apart.
 
         ndef: The message.
         """
-        return cast("NdefDecodeResult", await self._caller._invoke("ndef.decode", {"ndef": not_text("ndef", ndef)}, [None, {'records': [{'data': True, 'records': [{'data': True}]}]}, False, None]))
+        return cast("NdefDecodeResult", await self._caller._invoke("ndef.decode", {"ndef": not_text("ndef", ndef)}, [None, {'records': [{'data': True, 'header': True, 'records': [{'data': True, 'header': True}]}]}, False, None]))
 
 
 class ChainNdefMethods(Namespace):
@@ -44,11 +44,11 @@ class ChainNdefMethods(Namespace):
 
         records: The records.
         """
-        return cast("Step[NdefEncodeResult]", self._caller._invoke("ndef.encode", {"records": not_text("records", records, [{'data': True, 'records': [{'data': True}]}])}, [None, {'ndef': True}, False, None]))
+        return cast("Step[NdefEncodeResult]", self._caller._invoke("ndef.encode", {"records": not_text("records", records, [{'data': True, 'header': True, 'records': [{'data': True, 'header': True}]}])}, [None, {'ndef': True}, False, None]))
 
     def decode(self, *, ndef: bytes | Step[bytes]) -> Step[NdefDecodeResult]:
         """Takes a message apart.
 
         ndef: The message.
         """
-        return cast("Step[NdefDecodeResult]", self._caller._invoke("ndef.decode", {"ndef": not_text("ndef", ndef)}, [None, {'records': [{'data': True, 'records': [{'data': True}]}]}, False, None]))
+        return cast("Step[NdefDecodeResult]", self._caller._invoke("ndef.decode", {"ndef": not_text("ndef", ndef)}, [None, {'records': [{'data': True, 'header': True, 'records': [{'data': True, 'header': True}]}]}, False, None]))

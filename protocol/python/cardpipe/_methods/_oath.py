@@ -19,7 +19,7 @@ class OathMethods(Namespace):
     def get_codes(self, *, names: Sequence[str] | None = None, time: int | None = None, password: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> OathGetCodesResult:
         """Computes codes. An HOTP code is never computed twice.
 
-        names: Only these, in this order. By default, all.
+        names: Only these, in this order. A part of a name will do, if one account fits.
         time: In Unix seconds. By default, now.
         password: If the key's accounts have one.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
@@ -27,16 +27,18 @@ class OathMethods(Namespace):
         """
         return cast("OathGetCodesResult", self._caller._invoke("oath.getCodes", {"names": names, "time": time, "password": password, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
-    def add(self, *, uri: str, touch: bool | None = None, password: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> OathAddResult:
-        """Stores an account. It never replaces one.
+    def add(self, *, uri: str | None = None, name: str | None = None, secret: str | None = None, touch: bool | None = None, password: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> OathAddResult:
+        """Stores an account, or all of an export. It never replaces one.
 
-        uri: What the service's QR code holds.
+        uri: What a QR code holds: a service's, or one of Google Authenticator's export.
+        name: ISSUER:ACCOUNT, for a secret, or in place of the URI's.
+        secret: In place of uri: base32, as a site shows it.
         touch: Whether each code needs a touch.
         password: If the key's accounts have one.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("OathAddResult", self._caller._invoke("oath.add", {"uri": uri, "touch": touch, "password": password, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
+        return cast("OathAddResult", self._caller._invoke("oath.add", {"uri": uri, "name": name, "secret": secret, "touch": touch, "password": password, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
     def delete(self, *, name: str, password: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Erases an account, whose secret is then gone.
@@ -62,7 +64,7 @@ class AsyncOathMethods(Namespace):
     async def get_codes(self, *, names: Sequence[str] | None = None, time: int | None = None, password: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> OathGetCodesResult:
         """Computes codes. An HOTP code is never computed twice.
 
-        names: Only these, in this order. By default, all.
+        names: Only these, in this order. A part of a name will do, if one account fits.
         time: In Unix seconds. By default, now.
         password: If the key's accounts have one.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
@@ -70,16 +72,18 @@ class AsyncOathMethods(Namespace):
         """
         return cast("OathGetCodesResult", await self._caller._invoke("oath.getCodes", {"names": names, "time": time, "password": password, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
-    async def add(self, *, uri: str, touch: bool | None = None, password: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> OathAddResult:
-        """Stores an account. It never replaces one.
+    async def add(self, *, uri: str | None = None, name: str | None = None, secret: str | None = None, touch: bool | None = None, password: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> OathAddResult:
+        """Stores an account, or all of an export. It never replaces one.
 
-        uri: What the service's QR code holds.
+        uri: What a QR code holds: a service's, or one of Google Authenticator's export.
+        name: ISSUER:ACCOUNT, for a secret, or in place of the URI's.
+        secret: In place of uri: base32, as a site shows it.
         touch: Whether each code needs a touch.
         password: If the key's accounts have one.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("OathAddResult", await self._caller._invoke("oath.add", {"uri": uri, "touch": touch, "password": password, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
+        return cast("OathAddResult", await self._caller._invoke("oath.add", {"uri": uri, "name": name, "secret": secret, "touch": touch, "password": password, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
     async def delete(self, *, name: str, password: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
         """Erases an account, whose secret is then gone.
@@ -103,20 +107,22 @@ class ChainOathMethods(Namespace):
     def get_codes(self, *, names: Sequence[str] | Step[Sequence[str]] | None = None, time: int | Step[int] | None = None, password: str | Step[str] | None = None) -> Step[OathGetCodesResult]:
         """Computes codes. An HOTP code is never computed twice.
 
-        names: Only these, in this order. By default, all.
+        names: Only these, in this order. A part of a name will do, if one account fits.
         time: In Unix seconds. By default, now.
         password: If the key's accounts have one.
         """
         return cast("Step[OathGetCodesResult]", self._caller._invoke("oath.getCodes", {"names": names, "time": time, "password": password}, [None, None, False, None]))
 
-    def add(self, *, uri: str | Step[str], touch: bool | Step[bool] | None = None, password: str | Step[str] | None = None) -> Step[OathAddResult]:
-        """Stores an account. It never replaces one.
+    def add(self, *, uri: str | Step[str] | None = None, name: str | Step[str] | None = None, secret: str | Step[str] | None = None, touch: bool | Step[bool] | None = None, password: str | Step[str] | None = None) -> Step[OathAddResult]:
+        """Stores an account, or all of an export. It never replaces one.
 
-        uri: What the service's QR code holds.
+        uri: What a QR code holds: a service's, or one of Google Authenticator's export.
+        name: ISSUER:ACCOUNT, for a secret, or in place of the URI's.
+        secret: In place of uri: base32, as a site shows it.
         touch: Whether each code needs a touch.
         password: If the key's accounts have one.
         """
-        return cast("Step[OathAddResult]", self._caller._invoke("oath.add", {"uri": uri, "touch": touch, "password": password}, [None, None, False, None]))
+        return cast("Step[OathAddResult]", self._caller._invoke("oath.add", {"uri": uri, "name": name, "secret": secret, "touch": touch, "password": password}, [None, None, False, None]))
 
     def delete(self, *, name: str | Step[str], password: str | Step[str] | None = None) -> Step[None]:
         """Erases an account, whose secret is then gone.

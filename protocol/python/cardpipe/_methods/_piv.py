@@ -16,8 +16,47 @@ class PivMethods(Namespace):
         """
         return cast("PivGetInfoResult", self._caller._invoke("piv.getInfo", {"serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
+    def set_up(self, *, new_pin: str, new_puk: str, pin: str | None = None, puk: str | None = None, management_key: bytes | None = None, force: Sequence[Literal["lastPinTry"]] | None = None, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
+        """Replaces the PIN, the PUK and the management key. If it is cut short, the same call finishes it.
+
+        new_pin: The PIN that the key will have.
+        new_puk: What will unblock the PIN. Write it down.
+        pin: The present PIN, unless it is the factory's.
+        puk: The present PUK, unless it is the factory's.
+        management_key: By default the factory's, or the one that the card keeps behind its PIN.
+        force: Guards to override.
+        serial_number: Fail on any card but this one.
+        reader: A reader's name or a unique part of it. Without it, any reader serves.
+        timeout_ms: How long to wait for a card, each time; 0 never waits.
+        """
+        return cast("None", self._caller._invoke("piv.setUp", {"newPin": new_pin, "newPuk": new_puk, "pin": pin, "puk": puk, "managementKey": not_text("management_key", management_key), "force": force, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
+
+    def change_pin(self, *, pin: str, new_pin: str, force: Sequence[Literal["lastPinTry"]] | None = None, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
+        """Changes the PIN.
+
+        pin: The present PIN.
+        new_pin: The PIN that the key will have.
+        force: Guards to override.
+        serial_number: Fail on any card but this one.
+        reader: A reader's name or a unique part of it. Without it, any reader serves.
+        timeout_ms: How long to wait for a card, each time; 0 never waits.
+        """
+        return cast("None", self._caller._invoke("piv.changePin", {"pin": pin, "newPin": new_pin, "force": force, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
+
+    def unblock_pin(self, *, puk: str, new_pin: str, force: Sequence[Literal["lastPinTry"]] | None = None, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
+        """Sets a new PIN by the PUK, also a PIN that is blocked.
+
+        puk: The PIN unblocking key.
+        new_pin: The PIN that the key will have.
+        force: Guards to override.
+        serial_number: Fail on any card but this one.
+        reader: A reader's name or a unique part of it. Without it, any reader serves.
+        timeout_ms: How long to wait for a card, each time; 0 never waits.
+        """
+        return cast("None", self._caller._invoke("piv.unblockPin", {"puk": puk, "newPin": new_pin, "force": force, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
+
     def generate_key(self, *, slot: str, algorithm: Literal["P-256", "P-384", "Ed25519", "RSA-2048", "RSA-3072", "RSA-4096"] | None = None, pin_policy: Literal["never", "once", "always"] | None = None, touch_policy: Literal["never", "always", "cached"] | None = None, management_key: bytes | None = None, pin: str | None = None, force: Sequence[Literal["replaceKey", "lastPinTry"]] | None = None, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeyEntry:
-        """Makes a key on the card, in a slot that is proved to be empty.
+        """Makes a key and a placeholder certificate, in a slot that is proved to be empty.
 
         slot: 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95.
         algorithm: A YubiKey makes Ed25519, RSA-3072 and RSA-4096 from firmware 5.7 on.
@@ -42,8 +81,8 @@ class PivMethods(Namespace):
         """
         return cast("PivGetCertificateResult", self._caller._invoke("piv.getCertificate", {"slot": slot, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, {'gzip': True}, False, None], on_tap, on_progress))
 
-    def put_certificate(self, *, slot: str, certificate: str, management_key: bytes | None = None, pin: str | None = None, force: Sequence[Literal["lastPinTry"]] | None = None, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
-        """Stores a certificate, in place of the slot's last one.
+    def put_certificate(self, *, slot: str, certificate: str, management_key: bytes | None = None, pin: str | None = None, force: Sequence[Literal["lastPinTry", "replaceKey"]] | None = None, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
+        """Stores a certificate of the slot's key, in place of its last one.
 
         slot: 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95.
         certificate: One certificate, in PEM.
@@ -85,8 +124,47 @@ class AsyncPivMethods(Namespace):
         """
         return cast("PivGetInfoResult", await self._caller._invoke("piv.getInfo", {"serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
+    async def set_up(self, *, new_pin: str, new_puk: str, pin: str | None = None, puk: str | None = None, management_key: bytes | None = None, force: Sequence[Literal["lastPinTry"]] | None = None, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
+        """Replaces the PIN, the PUK and the management key. If it is cut short, the same call finishes it.
+
+        new_pin: The PIN that the key will have.
+        new_puk: What will unblock the PIN. Write it down.
+        pin: The present PIN, unless it is the factory's.
+        puk: The present PUK, unless it is the factory's.
+        management_key: By default the factory's, or the one that the card keeps behind its PIN.
+        force: Guards to override.
+        serial_number: Fail on any card but this one.
+        reader: A reader's name or a unique part of it. Without it, any reader serves.
+        timeout_ms: How long to wait for a card, each time; 0 never waits.
+        """
+        return cast("None", await self._caller._invoke("piv.setUp", {"newPin": new_pin, "newPuk": new_puk, "pin": pin, "puk": puk, "managementKey": not_text("management_key", management_key), "force": force, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
+
+    async def change_pin(self, *, pin: str, new_pin: str, force: Sequence[Literal["lastPinTry"]] | None = None, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
+        """Changes the PIN.
+
+        pin: The present PIN.
+        new_pin: The PIN that the key will have.
+        force: Guards to override.
+        serial_number: Fail on any card but this one.
+        reader: A reader's name or a unique part of it. Without it, any reader serves.
+        timeout_ms: How long to wait for a card, each time; 0 never waits.
+        """
+        return cast("None", await self._caller._invoke("piv.changePin", {"pin": pin, "newPin": new_pin, "force": force, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
+
+    async def unblock_pin(self, *, puk: str, new_pin: str, force: Sequence[Literal["lastPinTry"]] | None = None, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
+        """Sets a new PIN by the PUK, also a PIN that is blocked.
+
+        puk: The PIN unblocking key.
+        new_pin: The PIN that the key will have.
+        force: Guards to override.
+        serial_number: Fail on any card but this one.
+        reader: A reader's name or a unique part of it. Without it, any reader serves.
+        timeout_ms: How long to wait for a card, each time; 0 never waits.
+        """
+        return cast("None", await self._caller._invoke("piv.unblockPin", {"puk": puk, "newPin": new_pin, "force": force, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, None, on_tap, on_progress))
+
     async def generate_key(self, *, slot: str, algorithm: Literal["P-256", "P-384", "Ed25519", "RSA-2048", "RSA-3072", "RSA-4096"] | None = None, pin_policy: Literal["never", "once", "always"] | None = None, touch_policy: Literal["never", "always", "cached"] | None = None, management_key: bytes | None = None, pin: str | None = None, force: Sequence[Literal["replaceKey", "lastPinTry"]] | None = None, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeyEntry:
-        """Makes a key on the card, in a slot that is proved to be empty.
+        """Makes a key and a placeholder certificate, in a slot that is proved to be empty.
 
         slot: 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95.
         algorithm: A YubiKey makes Ed25519, RSA-3072 and RSA-4096 from firmware 5.7 on.
@@ -111,8 +189,8 @@ class AsyncPivMethods(Namespace):
         """
         return cast("PivGetCertificateResult", await self._caller._invoke("piv.getCertificate", {"slot": slot, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, {'gzip': True}, False, None], on_tap, on_progress))
 
-    async def put_certificate(self, *, slot: str, certificate: str, management_key: bytes | None = None, pin: str | None = None, force: Sequence[Literal["lastPinTry"]] | None = None, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
-        """Stores a certificate, in place of the slot's last one.
+    async def put_certificate(self, *, slot: str, certificate: str, management_key: bytes | None = None, pin: str | None = None, force: Sequence[Literal["lastPinTry", "replaceKey"]] | None = None, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> None:
+        """Stores a certificate of the slot's key, in place of its last one.
 
         slot: 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95.
         certificate: One certificate, in PEM.
@@ -152,8 +230,41 @@ class ChainPivMethods(Namespace):
         """
         return cast("Step[PivGetInfoResult]", self._caller._invoke("piv.getInfo", {"serialNumber": serial_number}, [None, None, False, None]))
 
+    def set_up(self, *, new_pin: str | Step[str], new_puk: str | Step[str], pin: str | Step[str] | None = None, puk: str | Step[str] | None = None, management_key: bytes | Step[bytes] | None = None, force: Sequence[Literal["lastPinTry"]] | Step[Sequence[Literal["lastPinTry"]]] | None = None, serial_number: str | Step[str] | None = None) -> Step[None]:
+        """Replaces the PIN, the PUK and the management key. If it is cut short, the same call finishes it.
+
+        new_pin: The PIN that the key will have.
+        new_puk: What will unblock the PIN. Write it down.
+        pin: The present PIN, unless it is the factory's.
+        puk: The present PUK, unless it is the factory's.
+        management_key: By default the factory's, or the one that the card keeps behind its PIN.
+        force: Guards to override.
+        serial_number: Fail on any card but this one.
+        """
+        return cast("Step[None]", self._caller._invoke("piv.setUp", {"newPin": new_pin, "newPuk": new_puk, "pin": pin, "puk": puk, "managementKey": not_text("management_key", management_key), "force": force, "serialNumber": serial_number}, None))
+
+    def change_pin(self, *, pin: str | Step[str], new_pin: str | Step[str], force: Sequence[Literal["lastPinTry"]] | Step[Sequence[Literal["lastPinTry"]]] | None = None, serial_number: str | Step[str] | None = None) -> Step[None]:
+        """Changes the PIN.
+
+        pin: The present PIN.
+        new_pin: The PIN that the key will have.
+        force: Guards to override.
+        serial_number: Fail on any card but this one.
+        """
+        return cast("Step[None]", self._caller._invoke("piv.changePin", {"pin": pin, "newPin": new_pin, "force": force, "serialNumber": serial_number}, None))
+
+    def unblock_pin(self, *, puk: str | Step[str], new_pin: str | Step[str], force: Sequence[Literal["lastPinTry"]] | Step[Sequence[Literal["lastPinTry"]]] | None = None, serial_number: str | Step[str] | None = None) -> Step[None]:
+        """Sets a new PIN by the PUK, also a PIN that is blocked.
+
+        puk: The PIN unblocking key.
+        new_pin: The PIN that the key will have.
+        force: Guards to override.
+        serial_number: Fail on any card but this one.
+        """
+        return cast("Step[None]", self._caller._invoke("piv.unblockPin", {"puk": puk, "newPin": new_pin, "force": force, "serialNumber": serial_number}, None))
+
     def generate_key(self, *, slot: str | Step[str], algorithm: Literal["P-256", "P-384", "Ed25519", "RSA-2048", "RSA-3072", "RSA-4096"] | Step[Literal["P-256", "P-384", "Ed25519", "RSA-2048", "RSA-3072", "RSA-4096"]] | None = None, pin_policy: Literal["never", "once", "always"] | Step[Literal["never", "once", "always"]] | None = None, touch_policy: Literal["never", "always", "cached"] | Step[Literal["never", "always", "cached"]] | None = None, management_key: bytes | Step[bytes] | None = None, pin: str | Step[str] | None = None, force: Sequence[Literal["replaceKey", "lastPinTry"]] | Step[Sequence[Literal["replaceKey", "lastPinTry"]]] | None = None, serial_number: str | Step[str] | None = None) -> Step[KeyEntry]:
-        """Makes a key on the card, in a slot that is proved to be empty.
+        """Makes a key and a placeholder certificate, in a slot that is proved to be empty.
 
         slot: 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95.
         algorithm: A YubiKey makes Ed25519, RSA-3072 and RSA-4096 from firmware 5.7 on.
@@ -174,8 +285,8 @@ class ChainPivMethods(Namespace):
         """
         return cast("Step[PivGetCertificateResult]", self._caller._invoke("piv.getCertificate", {"slot": slot, "serialNumber": serial_number}, [None, {'gzip': True}, False, None]))
 
-    def put_certificate(self, *, slot: str | Step[str], certificate: str | Step[str], management_key: bytes | Step[bytes] | None = None, pin: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry"]] | Step[Sequence[Literal["lastPinTry"]]] | None = None, serial_number: str | Step[str] | None = None) -> Step[None]:
-        """Stores a certificate, in place of the slot's last one.
+    def put_certificate(self, *, slot: str | Step[str], certificate: str | Step[str], management_key: bytes | Step[bytes] | None = None, pin: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "replaceKey"]] | Step[Sequence[Literal["lastPinTry", "replaceKey"]]] | None = None, serial_number: str | Step[str] | None = None) -> Step[None]:
+        """Stores a certificate of the slot's key, in place of its last one.
 
         slot: 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95.
         certificate: One certificate, in PEM.

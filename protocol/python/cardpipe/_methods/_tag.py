@@ -16,7 +16,7 @@ class TagMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("TagReadResult", self._caller._invoke("tag.read", {"uid": not_text("uid", uid), "password": not_text("password", password), "keys": not_text("keys", keys, [True]), "reader": reader, "timeoutMs": timeout_ms}, [None, {'uid': True, 'ndef': True, 'records': [{'data': True, 'records': [{'data': True}]}]}, False, None], on_tap, on_progress))
+        return cast("TagReadResult", self._caller._invoke("tag.read", {"uid": not_text("uid", uid), "password": not_text("password", password), "keys": not_text("keys", keys, [True]), "reader": reader, "timeoutMs": timeout_ms}, [None, {'uid': True, 'ndef': True, 'records': [{'data': True, 'header': True, 'records': [{'data': True, 'header': True}]}]}, False, None], on_tap, on_progress))
 
     def write(self, *, records: Sequence[Record] | None = None, url: str | None = None, text: str | None = None, ndef: bytes | None = None, overwrite: bool | None = None, uid: bytes | None = None, password: bytes | None = None, keys: Sequence[bytes] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> TagWriteResult:
         """Writes a message and reads it back. A tag that is lifted meanwhile is old, empty or new.
@@ -32,7 +32,7 @@ class TagMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("TagWriteResult", self._caller._invoke("tag.write", {"records": not_text("records", records, [{'data': True, 'records': [{'data': True}]}]), "url": url, "text": text, "ndef": not_text("ndef", ndef), "overwrite": overwrite, "uid": not_text("uid", uid), "password": not_text("password", password), "keys": not_text("keys", keys, [True]), "reader": reader, "timeoutMs": timeout_ms}, [None, {'uid': True}, False, None], on_tap, on_progress))
+        return cast("TagWriteResult", self._caller._invoke("tag.write", {"records": not_text("records", records, [{'data': True, 'header': True, 'records': [{'data': True, 'header': True}]}]), "url": url, "text": text, "ndef": not_text("ndef", ndef), "overwrite": overwrite, "uid": not_text("uid", uid), "password": not_text("password", password), "keys": not_text("keys", keys, [True]), "reader": reader, "timeoutMs": timeout_ms}, [None, {'uid': True}, False, None], on_tap, on_progress))
 
     def read_memory(self, *, block: int, count: int, uid: bytes | None = None, password: bytes | None = None, keys: Sequence[bytes] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> TagReadMemoryResult:
         """Reads blocks, whatever they hold.
@@ -98,7 +98,7 @@ class AsyncTagMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("TagReadResult", await self._caller._invoke("tag.read", {"uid": not_text("uid", uid), "password": not_text("password", password), "keys": not_text("keys", keys, [True]), "reader": reader, "timeoutMs": timeout_ms}, [None, {'uid': True, 'ndef': True, 'records': [{'data': True, 'records': [{'data': True}]}]}, False, None], on_tap, on_progress))
+        return cast("TagReadResult", await self._caller._invoke("tag.read", {"uid": not_text("uid", uid), "password": not_text("password", password), "keys": not_text("keys", keys, [True]), "reader": reader, "timeoutMs": timeout_ms}, [None, {'uid': True, 'ndef': True, 'records': [{'data': True, 'header': True, 'records': [{'data': True, 'header': True}]}]}, False, None], on_tap, on_progress))
 
     async def write(self, *, records: Sequence[Record] | None = None, url: str | None = None, text: str | None = None, ndef: bytes | None = None, overwrite: bool | None = None, uid: bytes | None = None, password: bytes | None = None, keys: Sequence[bytes] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> TagWriteResult:
         """Writes a message and reads it back. A tag that is lifted meanwhile is old, empty or new.
@@ -114,7 +114,7 @@ class AsyncTagMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("TagWriteResult", await self._caller._invoke("tag.write", {"records": not_text("records", records, [{'data': True, 'records': [{'data': True}]}]), "url": url, "text": text, "ndef": not_text("ndef", ndef), "overwrite": overwrite, "uid": not_text("uid", uid), "password": not_text("password", password), "keys": not_text("keys", keys, [True]), "reader": reader, "timeoutMs": timeout_ms}, [None, {'uid': True}, False, None], on_tap, on_progress))
+        return cast("TagWriteResult", await self._caller._invoke("tag.write", {"records": not_text("records", records, [{'data': True, 'header': True, 'records': [{'data': True, 'header': True}]}]), "url": url, "text": text, "ndef": not_text("ndef", ndef), "overwrite": overwrite, "uid": not_text("uid", uid), "password": not_text("password", password), "keys": not_text("keys", keys, [True]), "reader": reader, "timeoutMs": timeout_ms}, [None, {'uid': True}, False, None], on_tap, on_progress))
 
     async def read_memory(self, *, block: int, count: int, uid: bytes | None = None, password: bytes | None = None, keys: Sequence[bytes] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> TagReadMemoryResult:
         """Reads blocks, whatever they hold.
@@ -178,7 +178,7 @@ class ChainTagMethods(Namespace):
         password: Of an NTAG21x or Ultralight EV1. It is sent only if the tag has one.
         keys: Of a MIFARE Classic, where the public ones do not do. Each is tried as key A and as key B.
         """
-        return cast("Step[TagReadResult]", self._caller._invoke("tag.read", {"uid": not_text("uid", uid), "password": not_text("password", password), "keys": not_text("keys", keys, [True])}, [None, {'uid': True, 'ndef': True, 'records': [{'data': True, 'records': [{'data': True}]}]}, False, None]))
+        return cast("Step[TagReadResult]", self._caller._invoke("tag.read", {"uid": not_text("uid", uid), "password": not_text("password", password), "keys": not_text("keys", keys, [True])}, [None, {'uid': True, 'ndef': True, 'records': [{'data': True, 'header': True, 'records': [{'data': True, 'header': True}]}]}, False, None]))
 
     def write(self, *, records: Sequence[Record] | Step[Sequence[Record]] | None = None, url: str | Step[str] | None = None, text: str | Step[str] | None = None, ndef: bytes | Step[bytes] | None = None, overwrite: bool | Step[bool] | None = None, uid: bytes | Step[bytes] | None = None, password: bytes | Step[bytes] | None = None, keys: Sequence[bytes] | Step[Sequence[bytes]] | None = None) -> Step[TagWriteResult]:
         """Writes a message and reads it back. A tag that is lifted meanwhile is old, empty or new.
@@ -192,7 +192,7 @@ class ChainTagMethods(Namespace):
         password: Of an NTAG21x or Ultralight EV1. It is sent only if the tag has one.
         keys: Of a MIFARE Classic, where the public ones do not do. Each is tried as key A and as key B.
         """
-        return cast("Step[TagWriteResult]", self._caller._invoke("tag.write", {"records": not_text("records", records, [{'data': True, 'records': [{'data': True}]}]), "url": url, "text": text, "ndef": not_text("ndef", ndef), "overwrite": overwrite, "uid": not_text("uid", uid), "password": not_text("password", password), "keys": not_text("keys", keys, [True])}, [None, {'uid': True}, False, None]))
+        return cast("Step[TagWriteResult]", self._caller._invoke("tag.write", {"records": not_text("records", records, [{'data': True, 'header': True, 'records': [{'data': True, 'header': True}]}]), "url": url, "text": text, "ndef": not_text("ndef", ndef), "overwrite": overwrite, "uid": not_text("uid", uid), "password": not_text("password", password), "keys": not_text("keys", keys, [True])}, [None, {'uid': True}, False, None]))
 
     def read_memory(self, *, block: int | Step[int], count: int | Step[int], uid: bytes | Step[bytes] | None = None, password: bytes | Step[bytes] | None = None, keys: Sequence[bytes] | Step[Sequence[bytes]] | None = None) -> Step[TagReadMemoryResult]:
         """Reads blocks, whatever they hold.

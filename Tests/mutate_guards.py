@@ -68,7 +68,11 @@ def source_of(file: str, tree: Path) -> Path:
 
 
 def main() -> None:
-    stale = [f"{file} no longer holds: {code}" for file, code, *_ in MUTATIONS if code not in source_of(file, ROOT).read_text()]
+    stale = [
+        f"{file} no longer holds: {code}"
+        for file, code, *_ in MUTATIONS
+        if code not in source_of(file, ROOT).read_text()
+    ]
     if stale:
         sys.exit("\n".join(stale))
     if sys.argv[1:] == ["--check"]:

@@ -16,6 +16,7 @@ PIN = "123456"
 FACTORY_KEY = bytes.fromhex("0102030405060708" * 3)
 TRUST = [str(ROOT / "examples/virtual-attestation-root.pem")]
 PIV, OPENPGP, OATH = (bytes.fromhex(aid) for aid in ("A00000030800001000", "D27600012401", "A0000005272101"))
+MODELS = ["yubikey-neo", "yubikey-4", "yubikey-5", "yubikey-5.7", "nitrokey-3", "canokey"]
 OK = b"\x90\0"
 ATTRIBUTES = {
     "P-256": "132A8648CE3D030107", "P-384": "132B81040022", "Ed25519": "162B06010401DA470F01",

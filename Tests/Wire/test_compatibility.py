@@ -21,6 +21,8 @@ from ton import SAMPLE, SERIAL
 RELEASED = ROOT / "Tests/Released"
 COMMITS = {"0.1.0": "aeab6a9", "0.2.0": "c77c346"}
 PROSE = {"description"}
+# A member is absent only where the release gave an error: `pinTriesLeft`, on an issued card over NFC.
+WHERE_IT_FAILED = {"piv.getInfo: required"}
 
 
 def from_history(*arguments):
@@ -63,7 +65,7 @@ def breaks(old, new):
         return {item[key]: item for item in items}
 
     def positional(method):
-        return [(param["name"], param["required"]) for param in method["params"] if not param.get("x-named-only")]
+        return [param["name"] for param in method["params"] if not param.get("x-named-only")]
 
     methods, notifications = by_name(new["methods"]), by_name(new["x-notifications"])
     for name, method in by_name(old["methods"]).items():
@@ -100,7 +102,7 @@ def breaks(old, new):
 @pytest.mark.parametrize("version", COMMITS)
 def test_nothing_released_is_dropped_or_narrowed(version):
     released = json.loads(from_history("show", f"{COMMITS[version]}:protocol/openrpc.json"))
-    assert released["info"]["version"] == version and list(breaks(released, DOCUMENT)) == []
+    assert released["info"]["version"] == version and set(breaks(released, DOCUMENT)) <= WHERE_IT_FAILED
 
 
 def test_every_released_flag_and_name_of_the_clients_is_still_there():

@@ -19,7 +19,7 @@ NEEDS_NEW_CARD = re.compile("turnOnWallet|verifyPassword|Hashes|HashOf")
 SAMPLE_CARDS = {"passport": "passport", "tag": "tag"} | dict.fromkeys(["piv", "openpgp", "oath"], "security-key")
 # Their results hold random values, or are cut short.
 UNREPEATABLE = re.compile(
-    r"getSault|sim.(create|stats)|identify|discover|passport.(read|verify)|vault.(?!verify|de|restore)|key.(list|get|sign)"
+    r"getSault|sim.(create|stats)|identify|discover|passport.(read|verify)|vault.(?!verify|de|restore)|key.(list|get|sign|create|encrypt)"
     r"|piv.(generate|getCert|attest|verify)|openpgp"
 )
 
@@ -110,6 +110,8 @@ def test_each_example_is_true(spawn, name):
         prepare_card(host, name)
     if name.startswith("vault.") and name != "vault.createKey":
         params |= {key: value for key, value in vault_values(host, name).items() if key in params}
+    if name == "key.createCertificateRequest":
+        host.call("vault.createKey", "login")
     if name == "key.decrypt":
         params["ciphertext"] = vault_values(host, name)["ciphertext"]
     if name == "key.verify":

@@ -6,7 +6,19 @@ from host import ROOT
 
 SOURCES = ROOT / "Sources"
 APPLICATIONS = {path.name for path in (SOURCES / "Applications").iterdir()}
-SUPPORT = {"Bytes", "JSON", "Posix", "LibCrypto", "Store", "Pinentry", "OpenSSH", "Keyring", "Encryption", "Trust", "Zlib"}
+SUPPORT = {
+    "Bytes",
+    "JSON",
+    "Posix",
+    "LibCrypto",
+    "Store",
+    "Pinentry",
+    "OpenSSH",
+    "Keyring",
+    "Encryption",
+    "Trust",
+    "Zlib",
+}
 # What each folder may import besides Support.
 IMPORTS = {
     "Service/cardpipe": {"Worker", "JSONRPC", "CLinux"},

@@ -39,7 +39,14 @@ def blocks(path):
 
 
 def test_every_page_opens_with_commands_that_are_run():
-    assert {path.stem for path in ROOT.glob("protocol/*.md")} == {*OPENINGS, "keys", "hardware", "swift", "methods", "changelog"}
+    assert {path.stem for path in ROOT.glob("protocol/*.md")} == {
+        *OPENINGS,
+        "keys",
+        "hardware",
+        "swift",
+        "methods",
+        "changelog",
+    }
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh"])

@@ -25,6 +25,9 @@ def test_the_vectors_pass_both_ways(host, vectors):
     for vector in vectors["encoded"] + vectors["assembled"]:
         records = [in_web_nfc(record) for record in vector["records"]]
         assert decode(host, vector["ndef"]) == records, vector["about"]
+        if any(":" not in record.get("url", ":") for record in records):
+            assert "scheme" in host.fails("invalidParams", "ndef.encode", records)["text"]
+            continue
         assert decode(host, encode(host, *records)) == records
         if vector in vectors["encoded"] and "chunks" not in vector["about"]:
             assert encode(host, *records) == vector["ndef"], vector["about"]
@@ -32,11 +35,64 @@ def test_the_vectors_pass_both_ways(host, vectors):
             assert encode(host, {"recordType": "mime", "wifi": records[0]["wifi"]}) == vector["ndef"]
 
 
-def test_the_malformed_vectors_are_refused(host, vectors):
+def test_a_malformed_vector_is_refused_unless_only_its_content_is_at_fault(host, vectors):
+    kinds = set()
     for vector in vectors["malformed"]:
-        host.fails("corrupt", "ndef.decode", ndef=vector["ndef"])
-        assert host.fails("invalidParams", "tag.write", ndef=vector["ndef"])["param"] == "ndef"
-    assert host.apdus == 0
+        request = host.send("ndef.decode", ndef=vector["ndef"])
+        host.prompt(request)
+        kinds.add("error" in host.answers[request])
+        if "error" in host.answers[request]:
+            assert host.error(request)["kind"] == "corrupt"
+            assert host.fails("invalidParams", "tag.write", ndef=vector["ndef"])["param"] == "ndef"
+        else:
+            assert all("malformed" in record for record in host.result(request)["records"]), vector
+    assert host.apdus == 0 and kinds == {True, False}
+
+
+@pytest.mark.parametrize(
+    ("record", "cause"),
+    [
+        ("1101045402656EFF", "text is not UTF-8"),
+        ("1101045482656E00", "not UTF-16"),
+        ("1101055482656ED800", "not UTF-16"),
+        ("1101025448 69", "shorter than its language"),
+        ("1101025504 84", "URL is not UTF-8"),
+        ("11010155 7F", "prefix"),
+        ("19010101 55 FF 04", "id is not UTF-8"),
+        ("120101 FF 00", "type is not UTF-8"),
+        ("1102015370 00", "no NDEF message"),
+        ("14030175726C78", "no domain"),
+    ],
+)
+def test_a_bad_record_costs_no_other_and_is_written_back_as_it_was(host, record, cause):
+    message = ("9101025504 61" + record + "5101025504 62").replace(" ", "")
+    first, bad, last = records = decode(host, message)
+    assert (first["url"], last["url"], bad["recordType"]) == ("https://a", "https://b", "unknown")
+    assert cause in bad["malformed"] and record.replace(" ", "").endswith(bad["data"])
+    assert encode(host, *records) == message
+
+
+@pytest.mark.parametrize(
+    ("record", "cause"),
+    [
+        ({"recordType": "url", "url": "example.com"}, "scheme"),
+        ({"recordType": "absolute-url", "url": "https://a b"}, "space"),
+        ({"recordType": "smart-poster", "records": [{"recordType": "url", "url": "www.example.com"}]}, "scheme"),
+        ({"recordType": "text", "text": "a", "lang": " en "}, "pt-BR"),
+        ({"recordType": "mime", "mediaType": "text/plain ", "data": ""}, "text/plain"),
+        ({"recordType": "mime", "wifi": {"ssid": "a", "password": "short"}}, "8 to 63"),
+        ({"recordType": "mime", "wifi": {"ssid": "a", "password": "z" * 64}}, "8 to 63"),
+        ({"recordType": "mime", "wifi": {"ssid": "a", "authentication": "WPA2"}}, "8 to 63"),
+        ({"recordType": "mime", "wifi": {"ssid": "a", "password": "long enough\n"}}, "line end"),
+        (
+            {"recordType": "mime", "wifi": {"ssid": "a", "password": "password", "authentication": "open"}},
+            "no password",
+        ),
+        ({"recordType": "mime", "wifi": {"ssid": "a", "password": "password", "authentication": "shared"}}, "WEP"),
+    ],
+)
+def test_a_record_that_no_phone_could_use_is_refused(host, record, cause):
+    assert cause in host.fails("invalidParams", "tag.write", [record])["text"]
 
 
 def test_ndeflib_and_we_make_the_same_of_random_records(host):
@@ -65,13 +121,9 @@ def test_ndeflib_and_we_make_the_same_of_random_records(host):
 @pytest.mark.parametrize(
     ("message", "cause"),
     [
-        ("D101045402656EFF", "not UTF-8"),
-        ("D101045482656E00", "not UTF-16"),
-        ("D101055482656ED800", "not UTF-16"),
         ("D10102550431FE", "bytes follow"),
         ("B10101550451010155 04", "not continued"),
         ("D60000", "does not fit its format"),
-        ("D102055370D102005370", "holds another"),
         pytest.param("900000" + "100000" * 9999 + "500000", "more than 10000", id="many"),
     ],
 )
@@ -80,7 +132,7 @@ def test_damage_is_named(host, message, cause):
 
 
 def test_an_external_type_cannot_pose_as_one_of_web_nfcs(host):
-    assert decode(host, "D4030175726C78") == [{"recordType": "unknown", "data": "78"}]
+    assert decode(host, "D4030175726C78")[0]["recordType"] == "unknown"
 
 
 @pytest.mark.parametrize(

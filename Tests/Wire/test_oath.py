@@ -4,6 +4,9 @@ import base64
 import hmac
 import time
 
+import base64
+import urllib.parse
+
 import pytest
 from security_keys import OATH, Key
 
@@ -113,15 +116,15 @@ def test_a_name_is_never_replaced_and_is_compared_by_its_bytes(host):
     ],
 )
 def test_a_uri_as_services_write_it(host, uri):
-    assert host.call("oath.add", uri) == {"name": "ACME Co:me@a.example"}
+    assert host.call("oath.add", uri)["names"] == ["ACME Co:me@a.example"]
     assert codes(host, time=59) == [HOTP_VECTORS[1]]
 
 
 @pytest.mark.parametrize(
     ("uri", "cause"),
     [
-        (SECRET, "begins with neither"),
-        ("otpauth-migration://offline?data=" + SECRET, "Google Authenticator"),
+        (SECRET, "begins with none"),
+        ("otpauth-migration://offline?data=" + SECRET, "cut short"),
         ("otpauth://totp/a", "no secret"),
         (f"otpauth://totp/?secret={SECRET}", "no account"),
         (f"otpauth://totp/a?secret={SECRET}1", "not base32"),
@@ -175,7 +178,7 @@ def test_no_removal_computes_an_hotp_code_twice_or_undoes_a_change(host, fault):
     for count in range(6):
         key = Key(host, empty=True)
         for name in "ab":
-            assert lifted(count, "oath.add", uri=f"otpauth://hotp/{name}?secret={SECRET}")["result"] == {"name": name}
+            assert lifted(count, "oath.add", uri=f"otpauth://hotp/{name}?secret={SECRET}")["result"]["names"] == [name]
         answer = lifted(count, "oath.getCodes", names=["a", "b"])
         outcomes.append(answer.get("error", {}).get("data", {}).get("outcome"))
         assert "error" in answer or [entry["code"] for entry in answer["result"]["codes"]] == [HOTP_VECTORS[0]] * 2
@@ -185,4 +188,75 @@ def test_no_removal_computes_an_hotp_code_twice_or_undoes_a_change(host, fault):
 
 
 def test_an_issuer_with_a_colon_is_not_repeated(host):
-    assert host.call("oath.add", f"otpauth://totp/a%3Ab:me?issuer=a%3Ab&secret={SECRET}") == {"name": "a:b:me"}
+    assert host.call("oath.add", f"otpauth://totp/a%3Ab:me?issuer=a%3Ab&secret={SECRET}") == {
+        "name": "a:b:me",
+        "names": ["a:b:me"],
+    }
+
+
+def export(*accounts):
+    """Google Authenticator's link for accounts, each a dict of its fields by number."""
+
+    def message(fields):
+        return b"".join(
+            bytes([n << 3, value]) if isinstance(value, int) else bytes([n << 3 | 2, len(value)]) + value
+            for n, value in fields
+        )
+
+    data = message([(1, message(account.items())) for account in accounts] + [(2, 1)])
+    return "otpauth-migration://offline?data=" + urllib.parse.quote(base64.b64encode(data), safe="")
+
+
+RAW = b"12345678901234567890"
+
+
+def test_an_export_is_added_whole_and_can_be_finished(host):
+    Key(host, empty=True)
+    accounts = [{1: RAW, 2: b"Mail:me", 3: b"Mail"}, {1: RAW, 2: b"Bank:me", 5: 2}, {1: RAW, 2: b"door", 6: 1, 7: 1}]
+    host.call("oath.add", export(accounts[0]))
+    assert host.call("oath.add", export(*accounts)) == {"name": "Bank:me", "names": ["Bank:me", "door"]}
+    assert codes(host, "mail", "BANK", "door", time=59) == ["287082", "94287082", "287082"]
+    host.fails("alreadyExists", "oath.add", export({1: RAW, 2: b"new"}, {1: RAW[::-1], 2: b"Mail:me"}))
+    for bad, cause in [({1: RAW, 2: b"b", 4: 4}, "MD5"), ({2: b"b"}, "no secret"), ({1: RAW, 2: b"a"}, "earlier")]:
+        text = host.fails("invalidParams", "oath.add", export({1: RAW, 2: b"a"}, bad))["text"]
+        assert "account 2 of 2" in text and cause in text
+    assert len(host.call("oath.list")["accounts"]) == 3
+
+
+def test_a_part_of_a_name_must_fit_one_account_and_deletes_none(host):
+    Key(host, empty=True)
+    for name in ("Mail:me", "Mail:me2"):
+        host.call("oath.add", name=name, secret=" " + SECRET.lower() + "==\r\n")
+    assert codes(host, "mail:ME", "E2", time=59) == ["287082"] * 2
+    assert "fits 2" in host.fails("invalidParams", "oath.getCodes", ["mail"])["text"]
+    host.fails("notFound", "oath.delete", "me2")
+    assert [
+        host.fails("invalidParams", "oath.add", **one)["param"] for one in ({}, {"name": "a"}, {"secret": SECRET})
+    ] == ["uri", "secret", "name"]
+
+
+@pytest.mark.parametrize(
+    "uri", ["steam://{}", "otpauth://steam/me?secret={}", "otpauth://totp/Games:me?secret={}&digits=5&encoder=steam"]
+)
+def test_steams_forms(host, uri):
+    Key(host, empty=True)
+    assert host.call("oath.add", uri.format("MNQXEZDQNFYGKIDTORSWC3JAORSXG5BB"))["name"].startswith("Steam:")
+    assert codes(host, time=1_700_000_000) == ["5B4FY"]
+
+
+@pytest.mark.parametrize("kind", ["totp", "hotp"])
+def test_what_was_written_while_the_key_was_away_is_neither_erased_nor_claimed(host, kind):
+    def meanwhile(fault, method, **params):
+        host.call("sim.fault", removeAfter=2, **fault)
+        request = host.send(method, **params, reader="simulator")
+        assert host.prompt(request) == "removed"
+        host.call("sim.insert", card=key.name, reader="other")
+        host.call("oath.add", uri=f"otpauth://{kind}/a?secret={SECRET}", reader="other")
+        host.call("sim.insert", card=key.name)
+        return host.error(request)["kind"]
+
+    host.call("sim.addReader", "other")
+    key = Key(host, empty=True)
+    assert meanwhile({}, "oath.add", uri=f"otpauth://{kind}/a?secret=AAAAAAAA") == "alreadyExists"
+    assert meanwhile({"loseResponse": True}, "oath.delete", name="a") == "cardRemoved"
+    assert len(host.call("oath.list")["accounts"]) == 1

@@ -4,6 +4,7 @@ import gzip
 import json
 import ssl
 import time
+import zlib
 
 import pytest
 from cryptography import x509
@@ -89,17 +90,26 @@ def test_without_metadata_keys_work_through_their_certificates_and_no_slot_is_pr
     assert host.call("piv.verifyAttestation", **host.call("piv.attest", "9a"), trust=TRUST)["valid"]
 
     old = host.call("piv.getCertificate", "9a")["certificate"]
-    host.call("piv.generateKey", slot="9a", pinPolicy="always", force=["replaceKey"])
-    host.fails("notFound", "key.getPublicKey", "piv:9a")
-    host.call("piv.putCertificate", "9a", old)
+    made = host.call("piv.generateKey", slot="9a", pinPolicy="always", force=["replaceKey"])
+    assert host.call("key.getPublicKey", "piv:9a")["publicKey"] == made["publicKey"]
+    host.fails("invalidParams", "piv.putCertificate", "9a", old)
+    key.put_object("5FC105", Tlv(0x70, der(old)))
     assert "earlier key" in host.fails("badResponse", "key.sign", key="piv:9a", data="00", pin=PIN)["text"]
     host.call("piv.putCertificate", "9a", host.call("piv.attest", "9a")["certificates"][0])
     host.call("chain.run", steps=signing("piv:9a", 3))
 
-    packed = gzip.compress(der(host.call("piv.getCertificate", "9a")["certificate"]))
-    key.put_object("5FC10B", Tlv(0x70, packed) + Tlv(0x71, b"\x80") + Tlv(0xFE))
-    assert host.call("piv.getCertificate", "9d") == {"gzip": packed.hex().upper()}
-    assert [skipped["key"] for skipped in host.call("key.list")["skipped"]] == ["piv:9d"]
+
+def test_a_compressed_certificate_tells_its_key_up_to_a_limit(host):
+    key = Key(host, firmware="4.3.7")
+    pem = host.call("piv.getCertificate", "9a")["certificate"]
+    packed = gzip.compress(der(pem))
+    for stored in (b"\1\0" + len(der(pem)).to_bytes(2, "little") + zlib.compress(der(pem)), packed):
+        key.put_object("5FC105", Tlv(0x70, stored) + Tlv(0x71, b"\x80") + Tlv(0xFE))
+        signs(host, "piv:9a")
+    assert host.call("piv.getCertificate", "9a") == {"certificate": pem, "gzip": packed.hex().upper()}
+    for stored, cause in [(gzip.compress(bytes(2_000_000)), "64 KiB"), (packed[:-20], "damaged")]:
+        key.put_object("5FC105", Tlv(0x70, stored))
+        assert cause in host.fails("corrupt", "key.getPublicKey", "piv:9a")["text"]
 
 
 @pytest.mark.parametrize(

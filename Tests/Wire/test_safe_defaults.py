@@ -122,7 +122,7 @@ def stubborn(meddled):
     return stubborn
 
 
-@pytest.mark.parametrize("firmware", ["5.4.3", "4.3.7"])
+@pytest.mark.parametrize("firmware", ["5.4.3", "5.2.7"])
 @pytest.mark.parametrize("name", ["piv:9a", "openpgp:sign", "openpgp:authenticate"])
 def test_a_key_that_ignores_resets_is_logged_out_within_the_budget(stubborn, name, firmware):
     host, key = stubborn(firmware=firmware)

@@ -198,7 +198,7 @@ HARMLESS = {
     OATH: ["A404", "A1", "A2", "A3", "A40001"],
 }
 GUARDED = {
-    "piv.generateKey": (PIV, "4700"),
+    "piv.generateKey": (PIV, ("4700", "DB3F")),
     "piv.putCertificate": (PIV, "DB3FFF"),
     "oath.add": (OATH, "01"),
     "oath.delete": (OATH, "02"),
@@ -256,7 +256,7 @@ def test_whatever_the_card_answers_only_the_guarded_methods_write_and_no_try_is_
             application = next((aid for aid in HARMLESS if aid.startswith(selected)), None)
             start = header[1:].hex().upper()
             if application and not start.startswith(tuple(HARMLESS[application])):
-                assert (application, start[: len(GUARDED[method][1])]) == GUARDED[method]
+                assert application == GUARDED[method][0] and start.startswith(GUARDED[method][1])
                 assert start != "4700F9" and not data.startswith(bytes.fromhex("5C035FFF"))
     card.meddle = lambda header, data: None
     assert [tries(host, key) for key in KEYS] == [3, 3] and {"badResponse", "refused", "cardError"} <= kinds

@@ -158,7 +158,7 @@ def test_we_sign_on_jcecard(pcscd, spawn, tmp_path):
         signs(host, "openpgp:sign")
     assert host.fails("wrongPin", "key.sign", key="openpgp:sign", data="00", pin="000000")["triesLeft"] == 2
 
-    # It has no metadata, so its key is known only while the chain that made it runs.
+    # It has no metadata, so its key is known by its placeholder.
     steps = [
         {"name": "made", "method": "piv.generateKey", "params": {"slot": "9a", "force": ["replaceKey"]}},
         {"name": "signed", "method": "key.sign", "params": {"key": "piv:9a", "data": "00", "pin": PIN}},
@@ -191,3 +191,25 @@ def test_git_and_ssh_use_the_key_while_ykman_does_in_between(presented, agent, r
             assert "cardpipe:demo" in run(*YKMAN, "oath", "accounts", "code")
             assert signer.logs_in(line)
     assert "Touch your security key" in named.read("notices") and host.call("piv.getInfo")["pinTriesLeft"] == 3
+
+
+@pytest.mark.parametrize("model", ["yubikey-5", "yubikey-5.7", "yubikey-4"])
+def test_other_programs_use_a_key_that_we_have_set_up(presented, run, tmp_path, model):
+    host = presented(f"model={model}", "empty=true")
+    host.call("piv.setUp", "271828", "31415926")
+    assert "protected by PIN" in run(*YKMAN, "piv", "info")
+    run(*YKMAN, "piv", "keys", "generate", "-P", "271828", "-a", "ECCP256", "9d", "-")
+    run(*YKMAN, "piv", "access", "unblock-pin", "-p", "31415926", "-n", "161803")
+    entry = host.call("piv.generateKey", slot="9a", pin="161803", force=["replaceKey"])
+
+    (tmp_path / "message").write_bytes(b"abc")
+    (tmp_path / "digest").write_bytes(hashlib.sha256(b"abc").digest())
+    run(*PIV_TOOL, *"-a verify-pin -P 161803 --sign -s 9a -A ECCP256 -H SHA256 -i message -o theirs".split())
+    assert "PIV AUTH key" in run("pkcs15-tool", "--list-keys")
+    run(*"pkcs11-tool --sign -m ECDSA --id 01 --pin 161803 -f openssl -i digest -o opensc".split())
+    for name in ("theirs", "opensc"):
+        check(entry, b"abc", (tmp_path / name).read_bytes().hex())
+    # yubico-piv-tool does not look for a stored management key by itself, and 2.2 knows only 3DES.
+    if model != "yubikey-5.7":
+        stored = run(*PIV_TOOL, "-a", "verify-pin", "-P", "161803", "-a", "read-object", "--id", "0x5fc109").split()[-1]
+        run(*PIV_TOOL, f"--key={stored[-48:]}", "-a", "generate", "-s", "9e", "-A", "ECCP256")

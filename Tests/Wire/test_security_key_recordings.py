@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import json
+import gzip
 import ssl
 
 import pytest
@@ -88,7 +89,9 @@ def test_every_recorded_piv_answer_is_read(recorded, replay):
         elif header.startswith("CB") and answer[0] == 0x53 and len(answer) > 200:
             stored = Tlv.parse_dict(Tlv.unpack(0x53, answer[:-2]))[0x70]
             result = replay({"CB": answer}, "piv.getCertificate", slot="9a")
-            assert result in ({"gzip": stored.hex().upper()}, {"certificate": ssl.DER_cert_to_PEM_cert(stored)}), note
+            is_compressed = stored.startswith(b"\x1f\x8b")
+            expected = {"certificate": ssl.DER_cert_to_PEM_cert(gzip.decompress(stored) if is_compressed else stored)}
+            assert result == expected | ({"gzip": stored.hex().upper()} if is_compressed else {}), note
             counts["certificate"] += 1
         elif header.startswith("F9"):
             assert replay({"F9": answer}, "piv.attest", slot="9a")["certificates"][0] == ssl.DER_cert_to_PEM_cert(

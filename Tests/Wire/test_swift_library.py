@@ -12,7 +12,12 @@ def test_the_example_package_builds_elsewhere_signs_through_pcscd_and_passes_its
         shutil.copytree(ROOT / folder, repository / folder)
     shutil.copy(ROOT / "Package.swift", repository)
     git = "git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false -c tag.gpgsign=false"
-    subprocess.run(f"{git} init -q && {git} add . && {git} commit -qm release && {git} tag 1.0.0", shell=True, cwd=repository, check=True)
+    subprocess.run(
+        f"{git} init -q && {git} add . && {git} commit -qm release && {git} tag 1.0.0",
+        shell=True,
+        cwd=repository,
+        check=True,
+    )
 
     shutil.copytree(ROOT / "examples/swift", package, ignore=shutil.ignore_patterns(".build"))
     (package / "Sources/Crypto").mkdir()

@@ -76,7 +76,8 @@ def test_what_can_lock_a_tag_needs_its_uid(host, method, params):
         ("wrongState", {"memory": HEADER + "E1103E88"}),
         ("wrongState", {"chip": "UltralightC", "memory": HEADER + "00000000" * 8 + "7A1C3E7F"}),
         ("wrongState", {"chip": "NTAG216", "memory": HEADER + "00000001"}),
-        ("wrongState", {"chip": "Classic1K", "memory": classic()[: 128 * 3 + 96] + "D3F7D3F7D3F7078F0F43"}),
+        ("wrongState", {"chip": "Classic1K", "memory": classic()[: 128 * 3 + 96] + "D3F7D3F7D3F7078F0F43"
+                        + classic()[128 * 3 + 116 :]}),
         ("wrongState", {"chip": "DESFire", "cc": "000F20003B00340406E104080000FF"}),
         ("corrupt", {"chip": "DESFire", "cc": "000F20003B00340406E10308000000"}),
     ],

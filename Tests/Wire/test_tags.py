@@ -190,9 +190,10 @@ def test_a_damaged_tag_is_corrupt_and_can_still_be_dumped_and_rewritten(host, ch
     assert host.call("tag.read")["records"][0]["url"] == URL
 
 
-def test_a_damaged_directory_is_corrupt(host):
+def test_a_directory_with_a_wrong_checksum_is_used_as_phones_use_it(host):
     tap(host, "Classic1K", memory=classic().replace("140103E1", "150103E1"))
-    assert "checksum" in host.fails("corrupt", "tag.write", url=URL)["text"]
+    host.call("tag.write", url=URL)
+    assert host.call("tag.read")["records"][0]["url"] == URL
 
 
 def test_reserved_bytes_are_jumped_over_and_kept(host):

@@ -32,7 +32,15 @@ extension PIVCard {
         // Without metadata, the certificate is what the slot's key is known by.
         known.keys[slot] = nil
         if ownKey?.slot == slot, known.hasMetadata != true { ownKey = nil }
-        try applet.sendExpectingSuccess(Command.write(content, toObject: slot.certificateObject))
+        let command = Command.write(content, toObject: slot.certificateObject)
+        var response = try applet.send(command)
+        // jcecard takes no chain of commands.
+        if [.conditionsOfUseNotSatisfied, .classNotSupported, 0x6884].contains(response.status),
+            command.bytes.count > APDU.maxShortLength
+        {
+            response = try applet.send(command, length: .extended)
+        }
+        _ = try response.data(of: command)
     }
 
     private func keyOfCertificateIfReadable(in slot: Slot) throws -> SlotKey? {

@@ -74,7 +74,7 @@ extension PIVCard {
 
     private func send(
         _ command: CardCommand, checking secret: [UInt8], named name: String, under secretGuard: PINGuard,
-        logout: Logins.Logout, forcing forced: Set<Guard>, onResponse: (StatusWord) -> Void = { _ in }
+        logout: Logins.Logout?, forcing forced: Set<Guard>, onResponse: (StatusWord) -> Void = { _ in }
     ) throws {
         known.isVerified = false
         do {

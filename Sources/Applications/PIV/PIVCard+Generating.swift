@@ -67,7 +67,15 @@ extension PIVCard {
 
         let key = try confirm(publicKey, in: slot)
         try manage(with: authority)
-        try store(StoredCertificate.object(holding: StoredCertificate.placeholder(for: publicKey, in: slot)), in: slot)
+        do {
+            try store(
+                StoredCertificate.object(holding: StoredCertificate.placeholder(for: publicKey, in: slot)), in: slot)
+        } catch var error as CardError {
+            // A card without metadata will never tell it again.
+            error.message += " The key was made, and the error's data has its publicKey."
+            error.details.append(("publicKey", publicKey.pem.text))
+            throw error
+        }
         guard order.isMet(by: key) else {
             throw CardError(
                 .badResponse,

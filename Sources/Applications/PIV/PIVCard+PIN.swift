@@ -27,11 +27,15 @@ extension PIVCard {
         known.isVerified = true
     }
 
-    /// A card from before SP 800-73-4 may ignore P1, and take the logout for a question.
-    func pinLogout() throws -> Logins.Logout {
-        let isReliable = try known.hasMetadata == true || model()?.has(.pivLogout) == true
+    /// Nil for an old YubiKey, which needs its reset anyway.
+    func pinLogout() throws -> Logins.Logout? {
+        let isReliable = try isKnownToLogOut()
+        guard try isReliable || model() == nil else { return nil }
         return applet.logout(reference: try pinReference(), isReliable: isReliable)
     }
+
+    /// A card from before SP 800-73-4 may ignore P1, and take the logout for a question.
+    private func isKnownToLogOut() throws -> Bool { try known.hasMetadata == true || model()?.has(.pivLogout) == true }
 
     static func pad(_ text: String, param: String) throws -> [UInt8] {
         let secret = Array(text.utf8)
@@ -69,11 +73,11 @@ extension PIVCard {
         return Int(status.sw2 & 0x0F)
     }
 
-    /// A government card's Discovery Object (SP 800-73-4, part 1, 3.3.2) may ask for the Global PIN. No card with
-    /// Yubico's extensions does.
+    /// A government card's Discovery Object (SP 800-73-4, part 1, 3.3.2) may ask for the Global PIN. No card that is
+    /// known to log out does.
     func pinReference() throws -> UInt8 {
         if let reference = known.pinReference { return reference }
-        guard known.hasMetadata != true, try model() == nil else { return Self.applicationPIN }
+        guard try !isKnownToLogOut() else { return Self.applicationPIN }
         let discovery = try applet.send(Command.read(object: 0x7E)).data
         let policy = (try? TLV(parsing: discovery).child(0x5F2F).value) ?? []
         let prefersGlobal = policy.count == 2 && policy[0] & 0x60 == 0x60 && policy[1] == 0x20

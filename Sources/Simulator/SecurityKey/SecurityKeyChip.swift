@@ -119,6 +119,11 @@ package final class SecurityKeyChip: PersistentChip {
         pieces = Chaining()
     }
 
+    private var yubicoApplets: [any KeyApplet] {
+        guard unit.model.maker == .yubico else { return [] }
+        return [ManagementApplet(unit)] + (unit.has(.pivSerialNumber) ? [] : [OTPApplet(unit)])
+    }
+
     private func reply(to command: APDU) throws -> Reply {
         // OATH has another use for the same instruction.
         guard command.ins == 0xA4, command.p1 == 0x04 else {
@@ -126,7 +131,7 @@ package final class SecurityKeyChip: PersistentChip {
             return try selected.process(command)
         }
         let applets: [any KeyApplet] =
-            [piv, openPGP, oath] + (unit.model.maker == .yubico ? [ManagementApplet(unit)] : [])
+            [piv, openPGP, oath] + yubicoApplets
         let shortestAID = unit.model.maker == .nitrokey ? 6 : 5
         let next = applets.first { command.data.count >= shortestAID && $0.id.starts(with: command.data) }
         if next !== selected { selected?.deselect() }
@@ -134,28 +139,4 @@ package final class SecurityKeyChip: PersistentChip {
         guard let next else { throw Failure(.fileNotFound) }
         return .data(try next.select())
     }
-}
-
-/// As much of Yubico's management application as lets ykman tell what the key has.
-private final class ManagementApplet: KeyApplet {
-    let id = Hex.literal("A000000527471117")
-    private let unit: KeyUnit
-
-    init(_ unit: KeyUnit) { self.unit = unit }
-
-    func select() -> [UInt8] {
-        Array("Virtual mgr - FW version \(unit.firmware.map(String.init).joined(separator: "."))".utf8)
-    }
-
-    func process(_ command: APDU) throws -> Reply {
-        try require(command.ins == 0x1D, else: .instructionNotSupported)
-        let applications: [UInt8] = [0x00, 0x38]
-        let facts = [
-            TLV(0x01, applications), TLV(0x02, unit.serialNumber.bigEndianBytes(4)), TLV(0x03, applications),
-            TLV(0x04, [1]), TLV(0x05, unit.firmware), TLV(0x0D, applications), TLV(0x0E, applications),
-        ].flatMap(\.encoded)
-        return .data([UInt8(facts.count)] + facts)
-    }
-
-    func deselect() {}
 }

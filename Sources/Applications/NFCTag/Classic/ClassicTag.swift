@@ -39,7 +39,8 @@ final class ClassicTag: Tag {
         // Phones do not read past another application's sector, so a message must end before one.
         let needed = area.blocks(before: chip.blockCount).filter(isListed).prefix(
             (job.message.count + 5) / memory.size + 2)
-        try area.write(job, before: needed.first { try ownTrailer(of: $0) == nil } ?? .max) { block in
+        try area.write(job, before: needed.first { try trailerIfReadable(of: $0)?.isProprietary == true } ?? .max) {
+            block in
             if let obstacle = try obstacleToMessage(in: block) { throw obstacle }
         }
     }
@@ -71,16 +72,13 @@ final class ClassicTag: Tag {
 
     /// Nil if the tag has no directory that can be read, or no NDEF sector in it.
     private func dataArea() throws -> DataArea? {
-        // The first refusal may have come from a tag that another program had left idle.
-        guard let trailer = try memory.ifReadable(Sector(0).trailer) ?? memory.ifReadable(Sector(0).trailer),
-            case let directory = Trailer(bytes: trailer).generalByte, directory & 0x80 != 0
-        else { return nil }
+        guard let directory = try trailerIfReadable(of: 0)?.generalByte, directory & 0x80 != 0 else { return nil }
         var listed = try ndefSectors(in: 1..<3, from: 1)
         if directory & 0x03 == 2, chip.sectorCount > 16 { listed += try ndefSectors(in: 64..<67, from: 17) }
 
         // A directory may list sectors of other applications, which are passed over (AN1304). Each look costs two commands,
         // so only the sectors up to the message's end get one.
-        sectors = Array(try listed.drop { try ownTrailer(of: $0.trailer) == nil })
+        sectors = Array(try listed.drop { try trailerIfReadable(of: $0.trailer)?.isProprietary != false })
         // Throws if they are only under a secret key.
         if sectors.isEmpty, let first = listed.first { _ = try self.trailer(of: first.trailer) }
         while !sectors.isEmpty {
@@ -102,11 +100,11 @@ final class ClassicTag: Tag {
         return block != sector.trailer && sectors.contains(sector)
     }
 
-    /// Nil for a sector that no key at hand opens, or that is another application's.
-    private func ownTrailer(of block: Int) throws -> Trailer? {
+    /// Nil for a sector that no key at hand opens.
+    private func trailerIfReadable(of block: Int) throws -> Trailer? {
         let number = Sector(containing: block).trailer
-        let trailer = try (memory.ifReadable(number) ?? memory.ifReadable(number)).map(Trailer.init)
-        return trailer?.isProprietary == false ? trailer : nil
+        // The first refusal may have come from a tag that another program had left idle.
+        return try (memory.ifReadable(number) ?? memory.ifReadable(number)).map(Trailer.init)
     }
 
     /// A directory is a CRC, an info byte, and an application's id for each sector. Phones pass over the CRC, and some

@@ -41,7 +41,7 @@ extension CardChannel {
             let piece = try fetch(length)
             // Nothing was pending after all.
             if response.status == .success, piece.data.isEmpty { break }
-            isFull = piece.data.count == length
+            isFull = piece.data.count == length && length >= APDU.maxShortLc
             response.data += piece.data
             response.status = piece.status
         }

@@ -30,7 +30,8 @@ let package = Package(
         + ["SmartCard", "PCSC", "TonCard", "Passport", "Simulator"].map { .library(name: $0, targets: [$0]) },
     targets: applications + [
         .executableTarget(
-            name: "cardpipe", dependencies: ["Worker", "JSONRPC", "OpenSSH"], path: "Sources/Service/cardpipe",
+            name: "cardpipe", dependencies: ["Worker", "JSONRPC", "OpenSSH", "Encryption"],
+            path: "Sources/Service/cardpipe",
             swiftSettings: forSize,
             linkerSettings: [.unsafeFlags(["-Xlinker", "--wrap=free"])]),
         library("Service/Worker", ["Methods", "Desk", "PCSC"]),
@@ -55,7 +56,7 @@ let package = Package(
         library("Support/Store", ["LibCrypto", "JSON"]),
         .target(name: "Bytes", path: "Sources/Support/Bytes"),
         .target(name: "Posix", dependencies: ["CLinux"], path: "Sources/Support/Posix"),
-        .systemLibrary(name: "CLinux", path: "Sources/Support/CLinux"),
+        .target(name: "CLinux", path: "Sources/Support/CLinux"),
         .systemLibrary(
             name: "COpenSSL", path: "Sources/Support/COpenSSL", pkgConfig: "libcrypto",
             providers: [.apt(["libssl-dev"])]),

@@ -34,14 +34,13 @@
 (defun cardpipe--notified (connection method params)
   "Show the prompt of the notification METHOD with its PARAMS, and give CONNECTION a PIN if it asks."
   (let ((id (plist-get params :id))
-        (text (plist-get params :message))
-        (tries (plist-get params :triesLeft)))
+        (text (plist-get params :message)))
     (when id (setq cardpipe--waiting id))
     (pcase method
       ('card.tapRequested (message "%s" text))
       ('pin.requested
        (let ((pin (condition-case nil
-                      (read-passwd (concat text (and tries (format " Tries left: %d." tries)) " PIN: "))
+                      (read-passwd (concat text  " PIN: "))
                     (quit ""))))
          (if (equal pin "")
              (jsonrpc-notify connection :$/cancelRequest (list :id id))
@@ -65,11 +64,12 @@
   "The UTF-8 of TEXT, in hex."
   (encode-hex-string (encode-coding-string text 'utf-8-unix)))
 
-(defun cardpipe--public-key (key)
-  "The public key that KEY names, or that is in the file KEY."
+(defun cardpipe--public-key (key member)
+  "The public key that is in the file KEY, or else this MEMBER of the key that KEY names."
   (if (file-regular-p key)
       (with-temp-buffer (insert-file-contents key) (buffer-string))
-    (cardpipe--call :publicKey :key.getPublicKey :key key)))
+    (or (cardpipe--call member :key.getPublicKey :key key)
+        (user-error "%s does not decrypt" key))))
 
 (defun cardpipe--replace (start end function)
   "Replace the text from START to END by what FUNCTION makes of it."
@@ -107,32 +107,31 @@
   (let* ((text (buffer-substring-no-properties start end))
          (split (or (string-match "-----BEGIN SSH SIGNATURE-----[^-]*-----END SSH SIGNATURE-----[ \t\n]*\\'" text)
                     (user-error "The region does not end with a signature"))))
-    (unless (eq t (cardpipe--call :valid :key.verify :publicKey (cardpipe--public-key key)
+    (unless (eq t (cardpipe--call :valid :key.verify :publicKey (cardpipe--public-key key :publicKey)
                                   :data (cardpipe--hex (substring text 0 split))
                                   :armored (substring text split) :namespace cardpipe--namespace))
       (user-error "BAD signature: the text has changed, or another key signed it"))
     (message "Good signature by %s" key)))
 
 (defun cardpipe-encrypt (start end key)
-  "Replace the text from START to END by its ciphertext for KEY, which must be a P-256 key."
+  "Replace the text from START to END by an armored age file for KEY, which may be a recipients file."
   (interactive (cardpipe--arguments))
   (cardpipe--keep-secret)
   (cardpipe--replace start end
                      (lambda (text)
-                       (replace-regexp-in-string
-                        ".\\{1,64\\}" "\\&\n"
-                        (cardpipe--call :ciphertext :vault.encrypt :publicKey (cardpipe--public-key key)
-                                        :data (cardpipe--hex text))
-                        t))))
+                       (cardpipe--call :armored :key.encrypt :recipients (vector (cardpipe--public-key key :age))
+                                       :data (cardpipe--hex text)))))
 
 (defun cardpipe-decrypt (start end key)
-  "Replace the ciphertext from START to END by the text that KEY finds in it."
+  "Replace the age file or hex ciphertext from START to END by the text that KEY finds in it."
   (interactive (cardpipe--arguments))
   (cardpipe--keep-secret)
   (cardpipe--replace start end
                      (lambda (text)
-                       (let ((hex (cardpipe--call :data :key.decrypt :key key
-                                                  :ciphertext (apply #'concat (split-string text)))))
+                       (let ((hex (apply #'cardpipe--call :data :key.decrypt :key key
+                                         (if (string-match-p "-----BEGIN" text)
+                                             (list :armored text)
+                                           (list :ciphertext (apply #'concat (split-string text)))))))
                          (decode-coding-string (decode-hex-string hex) 'utf-8-unix)))))
 
 (provide 'cardpipe)

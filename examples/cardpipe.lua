@@ -2,8 +2,8 @@
 --
 --   :CardpipeSign KEY      puts an SSH signature below the lines. KEY is a name such as vault:notes, ton:0 or piv:9a
 --   :CardpipeVerify KEY    checks lines that end with one. Here KEY may also be a file with someone's public key
---   :CardpipeEncrypt KEY   replaces the lines by their ciphertext, for a P-256 key or such a file
---   :CardpipeDecrypt KEY   does the reverse
+--   :CardpipeEncrypt KEY   replaces the lines by an armored age file, for that key or a file of recipients
+--   :CardpipeDecrypt KEY   does the reverse, and also opens the hex of vault.encrypt
 --
 -- Load it with `:luafile`, or from your plugin folder. `vim.g.cardpipe_command` overrides the worker's command.
 local NAMESPACE = "file"
@@ -30,8 +30,7 @@ local function send(method, params, id)
 end
 
 local function ask_for_pin(request)
-  local tries = request.triesLeft and (" Tries left: %d."):format(request.triesLeft) or ""
-  local is_answered, pin = pcall(vim.fn.inputsecret, request.message .. tries .. " PIN: ")
+  local is_answered, pin = pcall(vim.fn.inputsecret, request.message .. " PIN: ")
   if is_answered and pin ~= "" then
     send("pin.provide", { id = request.id, pin = pin })
   else
@@ -78,12 +77,12 @@ local function from_hex(hex)
   end))
 end
 
-local function public_key(key)
+local function public_key(key, member)
   local path = vim.fn.fnamemodify(key, ":p")
   if vim.fn.filereadable(path) == 1 then
     return table.concat(vim.fn.readfile(path), "\n")
   end
-  return call("key.getPublicKey", { key = key }).publicKey
+  return call("key.getPublicKey", { key = key })[member] or error(key .. " does not decrypt.", 0)
 end
 
 -- Keeps the buffer's text out of every file but the one that the user saves.
@@ -125,7 +124,8 @@ define("Verify", function(key, text)
   if not signed then
     error("The lines do not end with a signature.", 0)
   end
-  local params = { publicKey = public_key(key), data = to_hex(signed), armored = armored, namespace = NAMESPACE }
+  local params = { data = to_hex(signed), armored = armored, namespace = NAMESPACE }
+  params.publicKey = public_key(key, "publicKey")
   if not call("key.verify", params).valid then
     error("BAD signature: the text has changed, or another key signed it.", 0)
   end
@@ -133,13 +133,15 @@ define("Verify", function(key, text)
 end)
 
 define("Encrypt", function(key, text)
-  local ciphertext = call("vault.encrypt", { publicKey = public_key(key), data = to_hex(text) }).ciphertext
+  local armored = call("key.encrypt", { recipients = { public_key(key, "age") }, data = to_hex(text) }).armored
   keep_secret()
-  return (ciphertext:gsub(("."):rep(64), "%0\n"))
+  return armored
 end)
 
 define("Decrypt", function(key, text)
-  local plaintext = call("key.decrypt", { key = key, ciphertext = (text:gsub("%s", "")) }).data
+  local params = text:find("-----BEGIN", 1, true) and { armored = text } or { ciphertext = (text:gsub("%s", "")) }
+  params.key = key
+  local plaintext = call("key.decrypt", params).data
   keep_secret()
   return from_hex(plaintext)
 end)

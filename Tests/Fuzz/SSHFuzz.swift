@@ -9,6 +9,10 @@ import OpenSSH
     // A transfer is a hash, perhaps after a network's four-byte id.
     precondition(bytes.count > 36 || SigningPurpose(of: bytes, keyBlob: []) == nil)
     _ = SigningPurpose(of: bytes, keyBlob: [])
+    _ = (try? SSHCertificate.all(inFile: bytes), SSHCertificate.keyBlob(in: bytes))
+    let certificateType = Array("ssh-ed25519-cert-v01@openssh.com".utf8)
+    _ = SigningPurpose(of: [0, 0, 0, 32] + certificateType + bytes, keyBlob: [])
+    if let answer = try? AgentAnswer(parsing: bytes) { precondition(answer.encoded == bytes) }
     let text = String(decoding: bytes, as: UTF8.self)
     let key = " ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
     for start in ["", "me namespaces=\"", "me valid-after=\""] {

@@ -38,10 +38,11 @@ nonisolated(unsafe) private let filledKeys = Result {
 private func runJob(_ choice: UInt8, in slot: Slot, on connection: CardConnection) {
     let pin = PINSource { _ in "123456" }
     switch choice % 6 {
-    case 0: _ = try? PIVSigner(PIVCard(on: connection), slot: slot, pin: pin).sign([1], rsaHash: .sha256)
+    case 0: _ = try? PIVSigner(PIVCard(on: connection), slot: slot, pin: pin).sign(.message([1]), rsaHash: .sha256)
     case 1: _ = try? PIVCard(on: connection).summary()
     case 2: _ = try? Attestation(verifying: PIVCard(on: connection).attest(slot), trusting: [])
-    case 3: _ = try? OpenPGPSigner(OpenPGPCard(on: connection), role: .sign, pin: pin).sign([1], rsaHash: .sha256)
+    case 3:
+        _ = try? OpenPGPSigner(OpenPGPCard(on: connection), role: .sign, pin: pin).sign(.message([1]), rsaHash: .sha256)
     default:
         let oath = OATHCard(on: connection)
         try? oath.open(password: "a")

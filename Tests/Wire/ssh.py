@@ -9,7 +9,7 @@ from base64 import b64decode
 
 from host import BINARY, PATIENCE, eventually
 
-FAILURE = b"\x05"
+FAILURE, SIGNED = b"\x05", 14
 PORT = 2222
 LONGEST_TON_USER = "u" * 35
 UNBOUND = ["-o", "PubkeyAuthentication=unbound", "-o", "KexAlgorithms=curve25519-sha256"]
@@ -40,7 +40,7 @@ def script(path, text):
 class Agent:
     """Its pinentry enters what is in the file `pin`: an empty one cancels, and a missing one is waited for."""
 
-    def __init__(self, folder, *flags, pin="", **variables):
+    def __init__(self, folder, *flags, pin="", launcher=(), **variables):
         self.folder, self.path = folder, folder / "agent"
         (folder / "bin").mkdir(exist_ok=True)
         script(folder / "bin/notify-send", f"printf '%s\\n' \"$3\" >> {folder}/notices")
@@ -58,7 +58,7 @@ class Agent:
         self.enter(pin)
         environment = os.environ | {"PATH": f"{folder}/bin:{os.environ['PATH']}"} | variables
         with (folder / "log").open("w") as log:
-            command = [BINARY, "ssh-agent", "--socket", self.path, "--trace", *flags]
+            command = [*launcher, BINARY, "ssh-agent", "--socket", self.path, "--trace", *flags]
             self.process = subprocess.Popen(command, stderr=log, env=environment)
         eventually(lambda: "listens on" in self.read("log") or self.process.poll() is not None)
         assert self.process.poll() is None, self.read("log")
@@ -91,10 +91,23 @@ class Agent:
             return stream.read(int.from_bytes(stream.read(4)))
         return b""
 
+    def begin_signing(self, key, data, flags=0):
+        link = self.connect()
+        link.sendall(string(b"\x0d" + string(key, data) + struct.pack(">I", flags)))
+        return link
+
     def sign(self, key, data, flags=0):
-        with self.connect() as link:
-            link.sendall(string(b"\x0d" + string(key, data) + struct.pack(">I", flags)))
+        with self.begin_signing(key, data, flags) as link:
             return self.receive(link)
+
+    @property
+    def questions(self):
+        return self.read("questions").count("\n")
+
+    @property
+    def children(self):
+        listed = subprocess.run(["pgrep", "-P", str(self.process.pid)], capture_output=True, text=True)
+        return [int(word) for word in listed.stdout.split()]
 
     def run(self, *command, **options):
         variables = {"SSH_AUTH_SOCK": str(self.path), "HOME": str(self.folder), "GIT_CONFIG_NOSYSTEM": "1"}
@@ -132,7 +145,11 @@ def sshd(folder, authorized_line):
     (folder / "authorized").write_text(authorized_line + "\n")
     users = ("alice", LONGEST_TON_USER, LONGEST_TON_USER + "u")
     (folder / "passwd").write_text("".join(f"{user}:x:1000:1000::{folder}:/bin/sh\n" for user in users))
-    settings = [f"ListenAddress=127.0.0.1:{PORT}", f"AuthorizedKeysFile={folder}/authorized", "StrictModes=no"]
+    settings = [
+        f"ListenAddress=127.0.0.1:{PORT}",
+        f"AuthorizedKeysFile={folder}/authorized .ssh/authorized_keys",
+        "StrictModes=no",
+    ]
     # As root it would change to users that this namespace does not have, so it runs as one of its own.
     as_user = f'mount --bind {folder}/passwd /etc/passwd && exec unshare --map-user=1000 --map-group=1000 "$@"'
     command = ["unshare", "-m", "sh", "-c", as_user, "sh", "/usr/sbin/sshd", "-De", "-f", os.devnull]

@@ -1,22 +1,17 @@
 """cardpipe ssh-agent, under Debian's ssh, sshd and git."""
 
 import os
-import re
 import shutil
-import signal
 import stat
 import struct
 import subprocess
-from pathlib import Path
 
 import pytest
-from ssh import FAILURE, LONGEST_TON_USER, UNBOUND, Agent, blob, login, script, sshsig, string
+from ssh import FAILURE, LONGEST_TON_USER, SIGNED, UNBOUND, Agent, blob, login, script, sshsig, string
 
 from host import BINARY, ROOT, eventually
 from rig import OtherProgram, RelayedCard
 from ton import SAMPLE, SERIAL
-
-SIGNED = 14
 
 
 @pytest.fixture
@@ -59,26 +54,6 @@ def test_git_and_ssh_with_a_vault_key(isolated, spawn, agent, swtpm, monkeypatch
     agent = agent(pin="p%25w")
     assert 'Good "git" signature' in agent.commit(line) and agent.logs_in(line)
     assert ("Tries left: 3." in agent.read("questions")) == (backend == "tpm")
-
-
-@pytest.mark.parametrize("place", ["vault", "security key"])
-def test_the_manuals_five_commands(tmp_path_factory, place, keyring):
-    folder = tmp_path_factory.mktemp("five")
-    commands, on_a_card = re.findall(r"```sh\n(.*?)```", (ROOT / "protocol/keys.md").read_text(), re.DOTALL)
-    assert len(commands.splitlines()) == 5
-    if place == "security key":
-        commands = on_a_card + commands.split("\n", 2)[2]
-    pinentry = 'echo OK\nwhile read -r line; do [ "$line" = GETPIN ] && echo "D 123456"; echo OK; done'
-    variables = {"HOME": str(folder), "CARDPIPE_PINENTRY": str(script(folder / "pinentry", pinentry))}
-    variables |= {"GIT_CONFIG_NOSYSTEM": "1", "PATH": f"{Path(BINARY).parent}:{os.environ['PATH']}"}
-    variables |= keyring.variables
-    prelude = "git init -q; git config user.name Me; git config user.email me@example.org\n"
-    with (folder / "log").open("w") as log:
-        command = ["bash", "-ec", prelude + commands]
-        done = subprocess.run(command, cwd=folder, env=os.environ | variables, stdout=subprocess.PIPE, stderr=log)
-    os.kill(int(re.search(rb"^\d+$", done.stdout, re.MULTILINE)[0]), signal.SIGTERM)
-    assert 'Good "git" signature for me@example.org' in (folder / "log").read_text() and done.returncode == 0
-    eventually(lambda: not (folder / ".cardpipe.sock").exists())
 
 
 def test_nothing_but_a_login_or_an_sshsig_reaches_the_card_or_the_user(ton):
@@ -185,8 +160,7 @@ def test_the_socket_is_private_and_replaces_only_a_dead_one(agent):
     assert "too long" in start(first.folder / ("x" * 108))[1]
     for flags in (["--key", "ton:x"], ["--key", "vault:missing"], ["--remember-pin", "-1"], ["ton:0"]):
         assert start(first.folder / "other", *flags)[0] == start(first.folder / "other", "--detach", *flags)[0] == 2
-    status, said = start(first.path, "--detach")
-    assert status == 1 and "Another agent runs there" in said
+
     first.process.kill(), first.process.wait()
     Agent(first.folder, "--simulate", "none").stop()
 

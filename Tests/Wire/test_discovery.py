@@ -113,7 +113,8 @@ def test_each_example_is_true(spawn, name):
     if name == "key.createCertificateRequest":
         host.call("vault.createKey", "login")
     if name == "key.decrypt":
-        params["ciphertext"] = vault_values(host, name)["ciphertext"]
+        host.call("vault.createKey", "login")
+        params |= host.call("key.encrypt", [host.call("key.getPublicKey", "vault:login")["age"]], "C0FFEE")
     if name == "key.verify":
         params["publicKey"] = host.call("key.getPublicKey", "ton:0")["openssh"]
         params["armored"] = host.call("key.sign", **example("key.sign")[0])["armored"]

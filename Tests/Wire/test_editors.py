@@ -13,7 +13,7 @@ from terminal import Tmux
 TEXT = "first \u00e9\nsecond\n"
 # In Neovim's normal mode, these keys would delete a line and insert text.
 PIN = "ddiQZJ"
-ARMOR = "04[0-9A-F]{62}"
+ARMOR = "END AGE ENCRYPTED FILE"
 
 
 class Neovim:
@@ -72,7 +72,8 @@ def test_an_editor_asks_for_the_pin_itself_and_loses_no_try(kind, spawn, swtpm, 
 
     with start(editor, tmp_path) as tmux:
         editor.run(tmux, "sign", "vault:k")
-        tmux.expect("Tries left: 3. PIN:"), tmux.enter(PIN)
+        assert tmux.expect("Tries left: 3. PIN:").count("Tries left") == 1
+        tmux.enter(PIN)
         assert PIN not in tmux.expect("END SSH SIGNATURE")
         signed = saved()
         assert signed.startswith(TEXT + "-----BEGIN") and ssh_keygen_accepts(

@@ -3,8 +3,6 @@
 import base64
 import hmac
 import time
-
-import base64
 import urllib.parse
 
 import pytest

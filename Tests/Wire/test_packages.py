@@ -35,6 +35,15 @@ def check_signs(folder, *command):
     assert re.search(r"\b[0-9a-fA-F]{128}\b", run(*command, cwd=folder, env=clean))
 
 
+def check_plugin(folder, programs):
+    """Debian's age finds the package's plugin on the PATH, and decrypts through it."""
+    clean = {"PATH": f"{programs}:{os.environ['PATH']}", "CARDPIPE_HOME": str(folder / "home")}
+    script = """cardpipe call vault.createKey name=k backend=software >/dev/null
+        cardpipe age-identity vault:k >identity
+        echo hello | age -e -i identity | age -d -j cardpipe"""
+    assert run("sh", "-ec", script, cwd=folder, env=clean) == "hello\n"
+
+
 def test_the_checksums_cover_all_four():
     assert run("sha256sum", "--check", "SHA256SUMS", cwd=DIST).count(f"{VERSION}") == 4
 
@@ -49,6 +58,7 @@ def test_the_wheel_fits_manylinux_but_for_libcrypto_and_signs(tmp_path):
     check_signs(tmp_path, tmp_path / "venv/bin/python", "-c", SNIPPETS["python"])
     assert list(tmp_path.glob("venv/lib/*/site-packages/cardpipe/changelog.md"))
     assert run(tmp_path / "venv/bin/cardpipe", "--version") == f"cardpipe {VERSION}\n"
+    check_plugin(tmp_path, tmp_path / "venv/bin")
 
 
 def test_the_npm_tarball_names_its_platform_and_signs(tmp_path):
@@ -59,6 +69,7 @@ def test_the_npm_tarball_names_its_platform_and_signs(tmp_path):
     manifest = json.loads((tmp_path / "node_modules/cardpipe/package.json").read_text())
     assert (manifest["cpu"], manifest["libc"]) == ([run("node", "-p", "process.arch").strip()], ["glibc"])
     check_signs(tmp_path, "node", "--input-type=module", "-e", SNIPPETS["js"])
+    check_plugin(tmp_path, tmp_path / "node_modules/.bin")
 
 
 def test_the_archive_and_the_deb_hold_one_tree_with_a_man_page_and_completions(tmp_path):
@@ -78,6 +89,8 @@ def test_the_archive_and_the_deb_hold_one_tree_with_a_man_page_and_completions(t
         "hdIndex=0",
         "pin=5555",
     )
+    check_plugin(tmp_path, tree / "bin")
+    assert len(list(tree.glob("lib/systemd/user/cardpipe-agent.*"))) == 2
     page = subprocess.run(
         ["man", "--warnings", "-l", tree / "share/man/man1/cardpipe.1.gz"], capture_output=True, text=True
     )

@@ -1,8 +1,8 @@
 """Tags as they really are: shared with other applications, partly locked, cloned, and written while they were away."""
 
 import pytest
-from tags import HEADER, NDEF_TRAILER, PASSWORD, UID, URL, RelayedTag, TagReader, classic, message, retap, stored, tap
 import tags
+from tags import HEADER, NDEF_TRAILER, PASSWORD, UID, URL, RelayedTag, TagReader, classic, message, retap, stored, tap
 
 from rig import ScriptedCard
 

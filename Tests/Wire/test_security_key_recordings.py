@@ -1,9 +1,9 @@
 """Both sides against recordings of a real YubiKey and of open applets."""
 
+import gzip
 import hashlib
 import hmac
 import json
-import gzip
 import ssl
 
 import pytest

@@ -1,4 +1,4 @@
-"""The Swift library, as a stranger's package gets it: from a tagged git URL, beside a module of its own named Crypto."""
+"""The Swift library, as a stranger's package gets it: from a tagged git URL, beside its own module Crypto."""
 
 import shutil
 import subprocess

@@ -122,8 +122,9 @@ export interface Methods {
   readonly key: {
     /** Lists the vault's keys, and those of the cards that are there. It waits for no card, and sends no PIN. */
     list(params?: {
-      [name: string]: never;
-    }, options?: CallOptions): Promise<{ keys: Array<{ key: string; algorithm: string; publicKey: string; openssh?: string; serialNumber?: string; needsPin: boolean; needsTouch?: boolean }>; skipped?: Array<{ key?: string; reader?: string; why: string }> }>;
+      /** False lists only the vault's keys, and touches no reader. */
+      cards?: boolean;
+    }, options?: CallOptions): Promise<{ keys: Array<{ key: string; algorithm: string; publicKey: string; openssh?: string; age?: string; serialNumber?: string; needsPin: boolean; needsTouch?: boolean }>; skipped?: Array<{ key?: string; reader?: string; why: string }> }>;
     /** Tells a key's public half, and what using it takes. It needs no PIN. */
     getPublicKey(params: {
       /** vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate. */
@@ -134,19 +135,21 @@ export interface Methods {
       reader?: string;
       /** How long to wait for a card, each time; 0 never waits. */
       timeoutMs?: number;
-    }, options?: CallOptions): Promise<{ key: string; algorithm: string; publicKey: string; openssh?: string; serialNumber?: string; needsPin: boolean; needsTouch?: boolean }>;
+    }, options?: CallOptions): Promise<{ key: string; algorithm: string; publicKey: string; openssh?: string; age?: string; serialNumber?: string; needsPin: boolean; needsTouch?: boolean }>;
     /** Signs: Ed25519; ECDSA with SHA-256, or SHA-384 on P-384; RSA with PKCS #1 v1.5. */
     sign(params: {
       /** vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate. */
       key: string;
-      /** The message itself, not its digest. */
-      data: Uint8Array;
+      /** The message itself. */
+      data?: Uint8Array;
       /** raw is ECDSA's r and s side by side. sshsig is what ssh-keygen -Y and git use. */
       format?: "der" | "raw" | "sshsig";
       /** What an sshsig is for, such as file or git. */
       namespace?: string;
       /** For an RSA key, outside sshsig. */
       rsaHash?: "SHA-256" | "SHA-512";
+      /** In place of data: its SHA-256, or SHA-384 on P-384. RSA and sshsig also take SHA-512. */
+      digest?: Uint8Array;
       /** The PIN, if one is needed. With --ask-pin, a missing one is asked for. */
       pin?: string;
       /** Shown as plain text when the user is asked for the PIN. */
@@ -164,8 +167,8 @@ export interface Methods {
     verify(params: {
       /** The signer's key or certificate. The options of an SSH line are obeyed. */
       publicKey: string;
-      /** The message itself, not its digest. */
-      data: Uint8Array;
+      /** The message itself. */
+      data?: Uint8Array;
       /** In any format of key.sign. */
       signature?: Uint8Array;
       /** An sshsig as text, in place of signature. */
@@ -174,13 +177,24 @@ export interface Methods {
       namespace?: string;
       /** For an RSA key, outside sshsig. */
       rsaHash?: "SHA-256" | "SHA-512";
+      /** In place of data: its SHA-256, or SHA-384 on P-384. RSA and sshsig also take SHA-512. */
+      digest?: Uint8Array;
     }, options?: CallOptions): Promise<{ valid: boolean; why?: string }>;
-    /** Decrypts what vault.encrypt made for a P-256 key, wherever that lives. */
+    /** Makes an age file that any one of the recipients opens. It needs no card. */
+    encrypt(params: {
+      /** Each is age1tag1..., age1..., a P-256 public key, or the text of a recipients file. */
+      recipients: ReadonlyArray<string>;
+      /** The bytes to protect. */
+      data: Uint8Array;
+    }, options?: CallOptions): Promise<{ armored: string }>;
+    /** Opens an age file, or what vault.encrypt made, with a key wherever that lives. */
     decrypt(params: {
       /** vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate. */
       key: string;
-      /** From vault.encrypt, or from an Apple device. */
-      ciphertext: Uint8Array;
+      /** The bytes of an age file, or what vault.encrypt or an Apple device made. */
+      ciphertext?: Uint8Array;
+      /** An age file as text, in place of ciphertext. */
+      armored?: string;
       /** The PIN, if one is needed. With --ask-pin, a missing one is asked for. */
       pin?: string;
       /** Shown as plain text when the user is asked for the PIN. */
@@ -1255,7 +1269,7 @@ export interface Methods {
       reader?: string;
       /** How long to wait for a card, each time; 0 never waits. */
       timeoutMs?: number;
-    }, options?: CallOptions): Promise<{ key: string; algorithm: string; publicKey: string; openssh?: string; serialNumber?: string; needsPin: boolean; needsTouch?: boolean }>;
+    }, options?: CallOptions): Promise<{ key: string; algorithm: string; publicKey: string; openssh?: string; age?: string; serialNumber?: string; needsPin: boolean; needsTouch?: boolean }>;
     /** Reads a slot's certificate. */
     getCertificate(params: {
       /** 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95. */
@@ -1613,19 +1627,21 @@ export interface Steps {
       key: string | Step<string>;
       /** Fail on any card but this one. */
       serialNumber?: string | Step<string>;
-    }): Step<{ key: string; algorithm: string; publicKey: string; openssh?: string; serialNumber?: string; needsPin: boolean; needsTouch?: boolean }>;
+    }): Step<{ key: string; algorithm: string; publicKey: string; openssh?: string; age?: string; serialNumber?: string; needsPin: boolean; needsTouch?: boolean }>;
     /** Signs: Ed25519; ECDSA with SHA-256, or SHA-384 on P-384; RSA with PKCS #1 v1.5. */
     sign(params: {
       /** vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate. */
       key: string | Step<string>;
-      /** The message itself, not its digest. */
-      data: Uint8Array | Step<Uint8Array>;
+      /** The message itself. */
+      data?: Uint8Array | Step<Uint8Array>;
       /** raw is ECDSA's r and s side by side. sshsig is what ssh-keygen -Y and git use. */
       format?: "der" | "raw" | "sshsig" | Step<"der" | "raw" | "sshsig">;
       /** What an sshsig is for, such as file or git. */
       namespace?: string | Step<string>;
       /** For an RSA key, outside sshsig. */
       rsaHash?: "SHA-256" | "SHA-512" | Step<"SHA-256" | "SHA-512">;
+      /** In place of data: its SHA-256, or SHA-384 on P-384. RSA and sshsig also take SHA-512. */
+      digest?: Uint8Array | Step<Uint8Array>;
       /** The PIN, if one is needed. With --ask-pin, a missing one is asked for. */
       pin?: string | Step<string>;
       /** Shown as plain text when the user is asked for the PIN. */
@@ -1639,8 +1655,8 @@ export interface Steps {
     verify(params: {
       /** The signer's key or certificate. The options of an SSH line are obeyed. */
       publicKey: string | Step<string>;
-      /** The message itself, not its digest. */
-      data: Uint8Array | Step<Uint8Array>;
+      /** The message itself. */
+      data?: Uint8Array | Step<Uint8Array>;
       /** In any format of key.sign. */
       signature?: Uint8Array | Step<Uint8Array>;
       /** An sshsig as text, in place of signature. */
@@ -1649,13 +1665,24 @@ export interface Steps {
       namespace?: string | Step<string>;
       /** For an RSA key, outside sshsig. */
       rsaHash?: "SHA-256" | "SHA-512" | Step<"SHA-256" | "SHA-512">;
+      /** In place of data: its SHA-256, or SHA-384 on P-384. RSA and sshsig also take SHA-512. */
+      digest?: Uint8Array | Step<Uint8Array>;
     }): Step<{ valid: boolean; why?: string }>;
-    /** Decrypts what vault.encrypt made for a P-256 key, wherever that lives. */
+    /** Makes an age file that any one of the recipients opens. It needs no card. */
+    encrypt(params: {
+      /** Each is age1tag1..., age1..., a P-256 public key, or the text of a recipients file. */
+      recipients: ReadonlyArray<string> | Step<ReadonlyArray<string>>;
+      /** The bytes to protect. */
+      data: Uint8Array | Step<Uint8Array>;
+    }): Step<{ armored: string }>;
+    /** Opens an age file, or what vault.encrypt made, with a key wherever that lives. */
     decrypt(params: {
       /** vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate. */
       key: string | Step<string>;
-      /** From vault.encrypt, or from an Apple device. */
-      ciphertext: Uint8Array | Step<Uint8Array>;
+      /** The bytes of an age file, or what vault.encrypt or an Apple device made. */
+      ciphertext?: Uint8Array | Step<Uint8Array>;
+      /** An age file as text, in place of ciphertext. */
+      armored?: string | Step<string>;
       /** The PIN, if one is needed. With --ask-pin, a missing one is asked for. */
       pin?: string | Step<string>;
       /** Shown as plain text when the user is asked for the PIN. */
@@ -2458,7 +2485,7 @@ export interface Steps {
       force?: ReadonlyArray<"replaceKey" | "lastPinTry"> | Step<ReadonlyArray<"replaceKey" | "lastPinTry">>;
       /** Fail on any card but this one. */
       serialNumber?: string | Step<string>;
-    }): Step<{ key: string; algorithm: string; publicKey: string; openssh?: string; serialNumber?: string; needsPin: boolean; needsTouch?: boolean }>;
+    }): Step<{ key: string; algorithm: string; publicKey: string; openssh?: string; age?: string; serialNumber?: string; needsPin: boolean; needsTouch?: boolean }>;
     /** Reads a slot's certificate. */
     getCertificate(params: {
       /** 9a to log in, 9c to sign, 9d to decrypt, 9e without a PIN, or 82 to 95. */

@@ -80,7 +80,8 @@ package final class OpenPGPCard: CardSession {
         let data = try applicationData()
         var facts = KeyFacts(
             key, serialNumber: data.serialNumber, needsPIN: true, needsTouch: try touch(for: role).map { $0 != .never })
-        facts.onlyDecrypts = role == .decrypt
+        facts.maySign = role != .decrypt
+        facts.mayDecrypt = role == .decrypt
         return facts
     }
 

@@ -21,23 +21,27 @@ package struct OpenPGPSigner: Signer {
 
     package func describe() throws -> KeyFacts { try card.describe(key, role) }
 
-    package func sign(_ message: [UInt8], rsaHash: Hash) throws -> Signature {
+    package func sign(_ signable: Signable, rsaHash: Hash) throws -> Signature {
         try role.check(isSigning: true)
-        let input = try key.signingInput(for: message, rsaHash: rsaHash)
+        let input = try key.signingInput(for: signable, rsaHash: rsaHash)
         try CardError.checkSigningInput(input, maxBytes: card.maxMessageBytes())
         let answer = try card.privateKeyOperation(role, on: input, pin: pin)
         // By way of DER, since SmartPGP gives r and s a byte more than they need.
         let der = key.algorithm.isECDSA ? ECDSASignature.der(fromRaw: answer) : answer
-        guard try key.verifies(der, of: message, rsaHash: rsaHash) else {
+        guard try key.verifies(der, of: signable, rsaHash: rsaHash) else {
             throw CardError(.badResponse, "The card's signature does not fit its public key.")
         }
         return try Signature(key.algorithm, der: der)
     }
 
-    package func agree(with peer: P256PublicKey) throws -> [UInt8] {
+    package func agreementKey() throws -> RawPublicKey {
         try role.check(isSigning: false)
-        guard key.algorithm == .p256 else { throw CardError.cannotDecrypt(with: "\(key.algorithm)") }
-        let answer = try card.privateKeyOperation(role, on: peer.point, pin: pin)
+        guard [.p256, .x25519].contains(key.algorithm) else { throw CardError.cannotDecrypt(with: "\(key.algorithm)") }
+        return key
+    }
+
+    package func agree(with peer: RawPublicKey) throws -> [UInt8] {
+        let answer = try card.privateKeyOperation(role, on: peer.value, pin: pin)
         // Gnuk gives the whole point.
         if answer.count == 65, answer[0] == 4 { return Array(answer[1...32]) }
         guard answer.count == 32 else { throw CardError(.badResponse, "The card's shared secret has the wrong size.") }

@@ -26,15 +26,15 @@ package struct PIVSigner: Signer {
 
     package func describe() throws -> KeyFacts { try card.describe(key, in: slot) }
 
-    package func sign(_ message: [UInt8], rsaHash: Hash) throws -> Signature {
+    package func sign(_ signable: Signable, rsaHash: Hash) throws -> Signature {
         let publicKey = key.publicKey
         let algorithm = publicKey.algorithm
         guard algorithm != .x25519 else { throw CardError(.badParam("key"), "An X25519 key cannot sign.") }
-        let input = try publicKey.signingInput(for: message, rsaHash: rsaHash)
+        let input = try publicKey.signingInput(for: signable, rsaHash: rsaHash)
         try CardError.checkSigningInput(input)
         let answer = try use(TLV(0x81, algorithm.isRSA ? publicKey.padded(input) : input))
         guard let signature = try? Signature(algorithm, der: answer),
-            try publicKey.verifies(signature.der, of: message, rsaHash: rsaHash)
+            try publicKey.verifies(signature.der, of: signable, rsaHash: rsaHash)
         else {
             let hint = key.pinPolicy == nil ? " The slot's certificate may be that of an earlier key." : ""
             throw CardError(.badResponse, "The card's signature does not fit its public key." + hint)
@@ -42,11 +42,14 @@ package struct PIVSigner: Signer {
         return signature
     }
 
-    package func agree(with peer: P256PublicKey) throws -> [UInt8] {
-        guard key.publicKey.algorithm == .p256 else {
-            throw CardError.cannotDecrypt(with: "\(key.publicKey.algorithm)")
-        }
-        let secret = try use(TLV(0x85, peer.point))
+    package func agreementKey() throws -> RawPublicKey {
+        let algorithm = key.publicKey.algorithm
+        guard [.p256, .x25519].contains(algorithm) else { throw CardError.cannotDecrypt(with: "\(algorithm)") }
+        return key.publicKey
+    }
+
+    package func agree(with peer: RawPublicKey) throws -> [UInt8] {
+        let secret = try use(TLV(0x85, peer.value))
         guard secret.count == 32 else { throw CardError(.badResponse, "The card's shared secret has the wrong size.") }
         return secret
     }

@@ -29,9 +29,11 @@ package struct TonSigner: Signer {
         return KeyFacts(key, serialNumber: card.serialNumber?.description, needsPIN: true)
     }
 
-    package func sign(_ message: [UInt8], rsaHash: Hash) throws -> Signature {
-        Signature(.ed25519, raw: try card.sign(message, index: index, pin: Self.parse(pin: pin.ask(nil))))
+    package func sign(_ signable: Signable, rsaHash: Hash) throws -> Signature {
+        let message = try signable.input(for: .ed25519, rsaHash: rsaHash)
+        return Signature(.ed25519, raw: try card.sign(message, index: index, pin: Self.parse(pin: pin.ask(nil))))
     }
 
-    package func agree(with peer: P256PublicKey) throws -> [UInt8] { throw Self.cannotDecrypt }
+    package func agreementKey() throws -> RawPublicKey { throw Self.cannotDecrypt }
+    package func agree(with peer: RawPublicKey) throws -> [UInt8] { throw Self.cannotDecrypt }
 }

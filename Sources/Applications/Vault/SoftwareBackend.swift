@@ -25,7 +25,7 @@ package final class SoftwareBackend: KeyBackend {
 
     private func load(_ blob: [UInt8], _ pin: String?) throws -> PrivateKey {
         let der: [UInt8]
-        do { der = try pin.map { try Age.decrypt(blob, password: $0) } ?? blob } catch {
+        do { der = try pin.map { try Age.decrypt(AgeFile(blob), password: $0) } ?? blob } catch {
             throw (error as? DecryptionError)?.kind == .wrongPassword
                 ? VaultError(.wrongPIN, "The PIN is wrong.") : error
         }

@@ -21,16 +21,15 @@ package struct VaultSigner: Signer {
 
     package func describe() throws -> KeyFacts { try key.facts }
 
-    package func sign(_ message: [UInt8], rsaHash: Hash) throws -> Signature {
-        try sign(digest: Hash.sha256.digest(message))
+    package func sign(_ signable: Signable, rsaHash: Hash = .sha256) throws -> Signature {
+        let digest = try signable.digest(by: .sha256)
+        return try Signature(.p256, der: keys.sign(digest: digest, with: key, pin: pin("sign"), for: requester))
     }
 
-    package func sign(digest: [UInt8]) throws -> Signature {
-        try Signature(.p256, der: keys.sign(digest: digest, with: key, pin: pin("sign"), for: requester))
-    }
+    package func agreementKey() throws -> RawPublicKey { try key.facts.publicKey }
 
-    package func agree(with peer: P256PublicKey) throws -> [UInt8] {
-        try keys.agree(key, with: peer, pin: pin("decrypt"), for: requester)
+    package func agree(with peer: RawPublicKey) throws -> [UInt8] {
+        try keys.agree(key, with: P256PublicKey(point: peer.value), pin: pin("decrypt"), for: requester)
     }
 }
 

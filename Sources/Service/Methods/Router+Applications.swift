@@ -11,7 +11,7 @@ package let standardApplications: [any Application.Type] = [
 
 extension Router {
     /// Adds the applications' methods, and those that work with any reader, card or application.
-    package func add(_ applications: [any Application], servedBy readers: Readers) {
+    package func add(_ applications: [any Application], servedBy readers: Readers, isAgePlugin: Bool = false) {
         let desk = readers.desk
         let cards = CardMethods(readers: readers, applications: applications.map { type(of: $0) })
         let tables = applications.map(Table.init)
@@ -21,6 +21,7 @@ extension Router {
         add("chain.") { [Chain.method(at: desk, operations: cards.steps + keys.steps + tables.flatMap(\.operations))] }
         add("pin.") { [desk.pins.method] }
         add("key.") { keys.methods }
+        if isAgePlugin { add("age.") { [keys.unwrap.method(at: desk)] } }
         for table in tables {
             let application = type(of: table.application)
             for prefix in ([application.name] + application.otherNamespaces).map({ $0 + "." }) {

@@ -18,6 +18,8 @@ package struct Configuration: Sendable {
     package var cardsPath: Path?
     /// Ctrl-C at a terminal reaches a host and its worker alike. The worker must stay on that terminal, for pinentry.
     package var ignoresSIGINT = false
+    /// Adds the one method that only age needs.
+    package var isAgePlugin = false
     package var desk = Desk.Settings()
     private(set) var machine = Machine()
 

@@ -32,6 +32,9 @@ package final class LocalHost: Sendable {
         try worker.withLock { worker throws(RPCError) in try worker.server.router.method(named: method).declaration }
     }
 
+    /// Those that a request without a reader could mean. Empty if there is no pcscd.
+    package var readersWithCards: [String] { (try? shutdown.readers.withCards()) ?? [] }
+
     /// Returns the request's id.
     package func send(_ method: String, _ params: JSON) -> JSON {
         let id = lastID.withLock { last in

@@ -24,7 +24,7 @@ package struct Worker {
         let router = Router()
         router.add("rpc.") { ServerMethods.discovery { configuration.openRPC } }
         router.add("server.") { ServerMethods.methods(isSimulated: simulation != nil) }
-        router.add(applications, servedBy: readers)
+        router.add(applications, servedBy: readers, isAgePlugin: configuration.isAgePlugin)
         if let simulation {
             router.add("sim.") { simulation.methods(for: configuration.applications, seenBy: readers) }
         } else {

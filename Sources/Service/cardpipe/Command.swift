@@ -1,4 +1,5 @@
 import JSONRPC
+import Posix
 import Worker
 
 /// One thing that the executable can be asked to do. Making one checks its command line, and does nothing yet.
@@ -28,7 +29,8 @@ extension NamedCommand {
 extension Invocation {
     static var namedCommands: [any NamedCommand.Type] {
         [
-            CallCommand.self, WatchCommand.self, AgentCommand.self, DoctorCommand.self, SchemaCommand.self,
+            CallCommand.self, WatchCommand.self, AgentCommand.self, AgeIdentityCommand.self, DoctorCommand.self,
+            SchemaCommand.self,
             VirtualCardCommand.self,
             CompletionCommand.self,
         ]
@@ -38,6 +40,8 @@ extension Invocation {
         let configuration = try configuration()
         if switches.contains(.help) { return try HelpCommand(self, configuration) }
         if switches.contains(.version) { return VersionCommand() }
+
+        if self[.agePlugin] != nil || Process.name == AgePlugin.name { return try AgePlugin(self, configuration) }
 
         for owner in Self.namedCommands where owner.name != words.first {
             for flag in givenFlags where owner.ownFlags.contains(flag) {

@@ -17,8 +17,11 @@ struct Invocation {
         case socket = "--socket"
         case key = "--key"
         case rememberPIN = "--remember-pin"
+        case certificate = "--certificate"
+        case upstream = "--upstream"
+        case agePlugin = "--age-plugin"
 
-        var isPath: Bool { [.home, .cards, .socket].contains(self) }
+        var isPath: Bool { [.home, .cards, .socket, .certificate, .upstream].contains(self) }
     }
 
     enum Switch: String, CaseIterable {
@@ -56,6 +59,9 @@ struct Invocation {
                     throw UsageError("The value of \(flag) is not UTF-8.")
                 }
                 values[option, default: []].append(value)
+                while option == .certificate, !rawWords.isEmpty, rest.first?.starts(with: "-".utf8) == false {
+                    values[option]?.append(rest.removeFirst())
+                }
             } else if let known = flag == "-h" ? .help : Switch(rawValue: flag) {
                 guard value == nil else { throw UsageError("\(flag) takes no value.") }
                 switches.insert(known)
@@ -80,7 +86,9 @@ struct Invocation {
 
     func all(_ option: Option) -> [String] { (values[option] ?? []).map { String(decoding: $0, as: UTF8.self) } }
 
-    func path(_ option: Option) -> Path? { values[option]?.last.map(Path.init(bytes:)) }
+    func path(_ option: Option) -> Path? { paths(option).last }
+
+    func paths(_ option: Option) -> [Path] { (values[option] ?? []).map(Path.init(bytes:)) }
 
     /// The words after the command's name.
     var operands: [String] { Array(words.dropFirst()) }

@@ -10,7 +10,7 @@ package enum BackupFormat: String, CaseIterable, Sendable {
     private static let nonceSize = 12
 
     package func seal(_ data: [UInt8], password: String) throws -> String {
-        guard self == .vivopay else { return PEM(Age.armorLabel, try Age.encrypt(data, password: password)).text }
+        guard self == .vivopay else { return PEM(AgeFile.armorLabel, try Age.encrypt(data, password: password)).text }
         let nonce = try randomBytes(Self.nonceSize)
         return (nonce + (try AEAD.chaCha20Poly1305.seal(data, key: Self.vivoPayKey(password), nonce: nonce))).hex
     }
@@ -34,21 +34,18 @@ package enum BackupFormat: String, CaseIterable, Sendable {
         return data
     }
 
-    private static func ageFile(armored text: String, binary: [UInt8]?) throws(DecryptionError) -> [UInt8] {
-        if let binary, binary.starts(with: "age-".utf8) { return binary }
+    private static func ageFile(armored text: String, binary: [UInt8]?) throws(DecryptionError) -> AgeFile {
+        if let binary, binary.starts(with: "age-".utf8) { return try AgeFile(binary) }
         guard !text.hasPrefix("{") else {
             throw DecryptionError(
                 .corrupt, #"This is JSON, perhaps the whole result of vault.backup. Pass just its "backup"."#)
         }
-        guard let blocks = try? PEM.blocks(in: Array(text.utf8)) else {
-            throw DecryptionError(
-                .corrupt, "The backup is cut short or garbled between its BEGIN and END lines. Use another copy.")
-        }
-        guard blocks.count == 1, blocks[0].label == Age.armorLabel else {
+        let bytes = Array(text.utf8)
+        guard PEM.hasArmor(bytes) else {
             throw DecryptionError(
                 .corrupt, #"This is not one armored age file. For a VivoPay backup, pass format: "vivopay"."#)
         }
-        return blocks[0].bytes
+        return try AgeFile(armored: bytes)
     }
 
     private static func vivoPayKey(_ password: String) throws -> [UInt8] {

@@ -2,6 +2,8 @@
 package struct DecryptionError: Error {
     package enum Kind: Sendable {
         case wrongPassword
+        /// The file is whole, and for another key.
+        case otherKey
         case corrupt
         /// Opening it would take too much memory.
         case tooCostly

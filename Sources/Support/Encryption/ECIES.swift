@@ -7,7 +7,7 @@ package struct ECIES: Sendable {
         case zero
     }
 
-    package let ephemeralKey: P256PublicKey
+    private let ephemeralKey: P256PublicKey
     private let sealed: [UInt8]
 
     package static func encrypt(_ data: [UInt8], to recipient: P256PublicKey, iv: IV) throws -> [UInt8] {
@@ -30,7 +30,15 @@ package struct ECIES: Sendable {
         sealed = Array(ciphertext[65...])
     }
 
-    /// `secret` is what the recipient's key agrees with `ephemeralKey`. Nothing says which IV was used, so both are tried.
+    /// What the recipient's key agrees with the ephemeral one.
+    package func agree(with signer: any Signer) throws -> [UInt8] {
+        guard try signer.agreementKey().algorithm == .p256 else {
+            throw DecryptionError(.otherKey, "This ciphertext is for a P-256 key. An X25519 key opens only age files.")
+        }
+        return try signer.agree(with: RawPublicKey(.p256, point: ephemeralKey.point))
+    }
+
+    /// `secret` is what `agree` gave. Nothing says which IV was used, so both are tried.
     package func open(secret: [UInt8]) throws -> [UInt8] {
         for iv in IV.allCases {
             let (key, nonce) = try Self.derive(from: secret, ephemeralKey, iv)

@@ -25,17 +25,32 @@ package enum KeyDerivation {
         return key
     }
 
-    /// With SHA-256.
+    /// With SHA-256, as are its two halves below.
     package static func hkdf(_ secret: [UInt8], salt: [UInt8], info: String) throws(CryptoError) -> [UInt8] {
+        try hkdf(EVP_KDF_HKDF_MODE_EXTRACT_AND_EXPAND, secret, salt: salt, info: Array(info.utf8), size: 32)
+    }
+
+    package static func hkdfExtract(_ secret: [UInt8], salt: [UInt8]) throws(CryptoError) -> [UInt8] {
+        try hkdf(EVP_KDF_HKDF_MODE_EXTRACT_ONLY, secret, salt: salt, info: [], size: 32)
+    }
+
+    package static func hkdfExpand(_ key: [UInt8], info: [UInt8], size: Int) throws(CryptoError) -> [UInt8] {
+        try hkdf(EVP_KDF_HKDF_MODE_EXPAND_ONLY, key, salt: [], info: info, size: size)
+    }
+
+    private static func hkdf(_ mode: Int32, _ secret: [UInt8], salt: [UInt8], info: [UInt8], size: Int)
+        throws(CryptoError) -> [UInt8]
+    {
         let context = try required(EVP_PKEY_CTX_new_id(EVP_PKEY_HKDF, nil), to: "run HKDF")
         defer { EVP_PKEY_CTX_free(context) }
-        var key = [UInt8](repeating: 0, count: 32)
-        var size = 32
+        var key = [UInt8](repeating: 0, count: size)
+        var size = size
         try succeed(
-            EVP_PKEY_derive_init(context), EVP_PKEY_CTX_set_hkdf_md(context, Hash.sha256.algorithm),
+            EVP_PKEY_derive_init(context), EVP_PKEY_CTX_set_hkdf_mode(context, mode),
+            EVP_PKEY_CTX_set_hkdf_md(context, Hash.sha256.algorithm),
             salt.isEmpty ? 1 : EVP_PKEY_CTX_set1_hkdf_salt(context, salt, Int32(clamping: salt.count)),
             EVP_PKEY_CTX_set1_hkdf_key(context, secret, Int32(clamping: secret.count)),
-            EVP_PKEY_CTX_add1_hkdf_info(context, Array(info.utf8), Int32(clamping: info.utf8.count)),
+            info.isEmpty ? 1 : EVP_PKEY_CTX_add1_hkdf_info(context, info, Int32(clamping: info.count)),
             EVP_PKEY_derive(context, &key, &size), to: "run HKDF")
         return key
     }

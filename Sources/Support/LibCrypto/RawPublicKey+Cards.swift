@@ -13,11 +13,10 @@ extension RawPublicKey {
     }
 
     /// What a card is given to sign: the message itself for Ed25519, its digest for ECDSA, and a DigestInfo for RSA.
-    package func signingInput(for message: [UInt8], rsaHash: Hash) throws -> [UInt8] {
-        guard let hash = algorithm.hash(ifRSA: rsaHash) else { return message }
-        let digest = try hash.digest(message)
+    package func signingInput(for signable: Signable, rsaHash: Hash) throws -> [UInt8] {
+        let input = try signable.input(for: algorithm, rsaHash: rsaHash)
         return algorithm.isRSA
-            ? TLV.sequence(.sequence(.oid(hash.oid), TLV(0x05, [])), TLV(0x04, digest)).encoded : digest
+            ? TLV.sequence(.sequence(.oid(rsaHash.oid), TLV(0x05, [])), TLV(0x04, input)).encoded : input
     }
 
     /// A DigestInfo with the padding of PKCS #1 v1.5, for a card that does only the bare RSA operation.

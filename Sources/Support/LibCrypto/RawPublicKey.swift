@@ -89,6 +89,14 @@ package struct RawPublicKey: Hashable, Sendable {
         try self.init(algorithm, point: isCompressed ? PublicKey(spki: spki).groupElement().element : bits)
     }
 
+    package init(p256Compressed point: [UInt8]) throws {
+        guard point.count == 33 else { throw MalformedBytes() }
+        try self.init(.p256, point: PublicKey(curve: Algorithm.p256.description, point: point).groupElement().element)
+    }
+
+    /// Of an ECDSA key (SEC 1, 2.3.3).
+    package var compressedPoint: [UInt8] { [2 | (value.last ?? 0) & 1] + value[1...algorithm.byteCount] }
+
     /// From a DER RSAPublicKey (RFC 8017, A.1.1).
     package init(pkcs1: [UInt8]) throws {
         let numbers = try TLV(parsing: pkcs1).children
@@ -102,30 +110,26 @@ package struct RawPublicKey: Hashable, Sendable {
     }
 
     /// An ECDSA signature may be in either of its forms.
-    package func verifies(_ signature: [UInt8], of message: [UInt8], rsaHash: Hash = .sha256) throws -> Bool {
+    package func verifies(_ signature: [UInt8], of signable: Signable, rsaHash: Hash = .sha256) throws -> Bool {
         let key = try loaded()
-        let hash = algorithm.hash(ifRSA: rsaHash)
-        if algorithm.isECDSA, let hash { return key.verifies(signature, ofDigest: try hash.digest(message)) }
-        let context = try required(EVP_MD_CTX_new(), to: "verify")
-        defer { EVP_MD_CTX_free(context) }
-        return withExtendedLifetime(key) {
-            verdict(EVP_DigestVerifyInit(context, nil, hash?.algorithm, nil, key.pointer))
-                && verdict(EVP_DigestVerify(context, signature, signature.count, message, message.count))
+        let input = try signable.input(for: algorithm, rsaHash: rsaHash)
+        if algorithm.isECDSA { return key.verifies(signature, ofDigest: input) }
+        return try withExtendedLifetime(key) {
+            guard algorithm.isRSA else {
+                let context = try required(EVP_MD_CTX_new(), to: "verify")
+                defer { EVP_MD_CTX_free(context) }
+                return verdict(EVP_DigestVerifyInit(context, nil, nil, nil, key.pointer))
+                    && verdict(EVP_DigestVerify(context, signature, signature.count, input, input.count))
+            }
+            let context = try required(EVP_PKEY_CTX_new(key.pointer, nil), to: "verify")
+            defer { EVP_PKEY_CTX_free(context) }
+            return verdict(EVP_PKEY_verify_init(context))
+                && verdict(EVP_PKEY_CTX_set_signature_md(context, rsaHash.algorithm))
+                && verdict(EVP_PKEY_verify(context, signature, signature.count, input, input.count))
         }
     }
 
-    /// As `verifies(_:of:)`, given the message's digest. Ed25519 has no such form.
-    package func verifies(_ signature: [UInt8], ofDigest digest: [UInt8]) throws -> Bool {
-        let key = try loaded()
-        guard algorithm.isRSA else { return key.verifies(signature, ofDigest: digest) }
-        guard let hash = Hash.allCases.first(where: { $0.size == digest.count }) else { return false }
-        let context = try required(EVP_PKEY_CTX_new(key.pointer, nil), to: "verify")
-        defer { EVP_PKEY_CTX_free(context) }
-        return verdict(EVP_PKEY_verify_init(context)) && verdict(EVP_PKEY_CTX_set_signature_md(context, hash.algorithm))
-            && verdict(EVP_PKEY_verify(context, signature, signature.count, digest, digest.count))
-    }
-
-    private func loaded() throws(CryptoError) -> PublicKey {
+    package func loaded() throws(CryptoError) -> PublicKey {
         try algorithm.isECDSA ? PublicKey(curve: algorithm.description, point: value) : PublicKey(spki: pem.bytes)
     }
 }

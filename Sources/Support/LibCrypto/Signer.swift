@@ -5,11 +5,14 @@ package protocol Signer {
     /// It needs no PIN.
     func describe() throws -> KeyFacts
 
-    /// Signs the message itself, not a digest of it. RSA has the padding of PKCS #1 v1.5.
-    func sign(_ message: [UInt8], rsaHash: Hash) throws -> Signature
+    /// RSA has the padding of PKCS #1 v1.5.
+    func sign(_ signable: Signable, rsaHash: Hash) throws -> Signature
 
-    /// ECDH: the x coordinate of the shared point.
-    func agree(with peer: P256PublicKey) throws -> [UInt8]
+    /// Its public half, at less cost than `describe`. Throws unless it can agree on keys.
+    func agreementKey() throws -> RawPublicKey
+
+    /// ECDH: the x coordinate of the shared point. `peer` is on the curve of `agreementKey`.
+    func agree(with peer: RawPublicKey) throws -> [UInt8]
 }
 
 /// All that can be known of a key without using it.
@@ -20,8 +23,9 @@ package struct KeyFacts: Sendable {
     package let needsPIN: Bool
     /// Nil if that cannot be known, or there is nothing to touch.
     package let needsTouch: Bool?
-    /// Whether its card uses it for nothing else, whatever its algorithm could do.
-    package var onlyDecrypts = false
+    /// Whether its card lets it, whatever its algorithm could do.
+    package var maySign = true
+    package var mayDecrypt = true
 
     package init(_ publicKey: RawPublicKey, serialNumber: String? = nil, needsPIN: Bool, needsTouch: Bool? = nil) {
         self.publicKey = publicKey

@@ -24,7 +24,7 @@ package enum X509Writing {
         let key = try signer.describe().publicKey
         let noAttributes = TLV(0xA0, [])
         let body = TLV.sequence(.integer(0), subject.encoded, try TLV(parsing: key.pem.bytes), noAttributes)
-        let signature = try signer.sign(body.encoded, rsaHash: .sha256)
+        let signature = try signer.sign(.message(body.encoded), rsaHash: .sha256)
         let request = TLV.sequence(body, signatureAlgorithm(of: key.algorithm), TLV(0x03, [0] + signature.der))
         return PEM("CERTIFICATE REQUEST", request.encoded)
     }

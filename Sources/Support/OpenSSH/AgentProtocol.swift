@@ -6,11 +6,17 @@ package enum AgentRequest: Sendable {
     case list
     /// `rsaHash` is nil if the client wants SHA-1, or the key is no RSA key.
     case sign(keyBlob: [UInt8], data: [UInt8], rsaHash: Hash?)
-    /// Adding or removing keys, locking, and every extension.
+    case removeAll
+    case lock(passphrase: [UInt8])
+    case unlock(passphrase: [UInt8])
+    /// cardpipe's own extension, by which a second agent recognises the first.
+    case processID
+    /// Adding or removing a key, and every other extension.
     case other
 
     /// As in OpenSSH's own agent.
     package static let sizeLimit = 256 << 10
+    package static let processIDMessage = [27] + string("process-id@cardpipe")
 
     package init(parsing message: [UInt8]) throws(MalformedBytes) {
         var reader = ByteReader(message)
@@ -23,67 +29,70 @@ package enum AgentRequest: Sendable {
             let flags = try reader.integer(bytes: 4)
             let wanted = [(flag: 2, hash: Hash.sha256), (flag: 4, hash: .sha512)].first { flags & $0.flag != 0 }
             self = .sign(keyBlob: keyBlob, data: data, rsaHash: wanted?.hash)
+        case 19:
+            self = .removeAll
+        case 22:
+            self = .lock(passphrase: try reader.string())
+        case 23:
+            self = .unlock(passphrase: try reader.string())
         default:
-            self = .other
+            self = message == Self.processIDMessage ? .processID : .other
             return
         }
         try reader.expectEnd()
     }
 }
 
-package enum AgentAnswer: Sendable {
+package enum AgentAnswer: Equatable, Sendable {
+    /// A key or a certificate that an agent offers.
+    package struct Identity: Equatable, Sendable {
+        package let blob: [UInt8]
+        let comment: [UInt8]
+
+        package init(blob: [UInt8], comment: String) { self.init(blob: blob, comment: Array(comment.utf8)) }
+
+        fileprivate init(blob: [UInt8], comment: [UInt8]) {
+            self.blob = blob
+            self.comment = comment
+        }
+    }
+
     case failure
-    case keys([(key: SSHKey, comment: String)])
+    case success
+    case identities([Identity])
     /// As `SSHKey.encode` writes it.
     case signature([UInt8])
+    case processID(Int)
+    /// Another agent's, which is passed on as it is.
+    case other([UInt8])
 
-    /// With the length in front.
+    package init(parsing message: [UInt8]) throws(MalformedBytes) {
+        var reader = ByteReader(message)
+        switch (try reader.byte(), message.count) {
+        case (5, 1): self = .failure
+        case (6, 1): self = .success
+        case (6, 5): self = .processID(try reader.integer(bytes: 4))
+        case (12, _):
+            var identities: [Identity] = []
+            for _ in 0..<(try reader.integer(bytes: 4)) {
+                identities.append(Identity(blob: try reader.string(), comment: try reader.string()))
+            }
+            try reader.expectEnd()
+            self = .identities(identities)
+        default: self = .other(message)
+        }
+    }
+
+    /// Without the length in front.
     package var encoded: [UInt8] {
         switch self {
-        case .failure: string([5])
-        case .keys(let keys):
-            string([12] + keys.count.bigEndianBytes(4) + keys.flatMap { string($0.key.blob) + string($0.comment) })
-        case .signature(let signature): string([14] + string(signature))
+        case .failure: [5]
+        case .success: [6]
+        case .identities(let all):
+            [12] + all.count.bigEndianBytes(4) + all.flatMap { string($0.blob) + string($0.comment) }
+        case .signature(let signature): [14] + string(signature)
+        case .processID(let id): [6] + id.bigEndianBytes(4)
+        case .other(let message): message
         }
-    }
-}
-
-/// What some data would mean once it is signed. An agent that signs only these cannot be made to sign a transfer.
-package enum SigningPurpose: Equatable, Sendable {
-    case login(user: String)
-    case sshsig(namespace: String)
-
-    /// Nil for anything else, and for a login that names another key.
-    package init?(of data: [UInt8], keyBlob: [UInt8]) {
-        if let statement = try? SSHSIG.Statement(parsing: data) {
-            self = .sshsig(namespace: statement.namespace)
-        } else if let user = try? Self.user(ofLogin: data, keyBlob: keyBlob) {
-            self = .login(user: user)
-        } else {
-            return nil
-        }
-    }
-
-    /// RFC 4252, section 7; and section 3.1 of OpenSSH's PROTOCOL, which adds the server's key.
-    private static func user(ofLogin data: [UInt8], keyBlob: [UInt8]) throws(MalformedBytes) -> String {
-        let userAuthRequest: UInt8 = 50
-        var reader = ByteReader(data)
-        let sessionID = try reader.string()
-        guard (20...64).contains(sessionID.count), try reader.byte() == userAuthRequest else { throw MalformedBytes() }
-        let user = try reader.text()
-        let service = try reader.text()
-        let method = try reader.text()
-        let hasSignature = try reader.byte() == 1
-        let algorithm = try reader.text()
-        guard service == "ssh-connection", hasSignature, !algorithm.isEmpty, try reader.string() == keyBlob else {
-            throw MalformedBytes()
-        }
-        switch method {
-        case "publickey": break
-        case "publickey-hostbound-v00@openssh.com": _ = try reader.string()
-        default: throw MalformedBytes()
-        }
-        try reader.expectEnd()
-        return user
     }
 }

@@ -75,9 +75,9 @@ package struct SSHKey: Hashable, Sendable {
             // Some signers leave leading zeros out (RFC 8332, section 3).
             raw = repeatElement(0, count: max(0, width - raw.count)) + raw
         }
-        guard let application else { return try key.verifies(raw, of: message, rsaHash: hash) }
-        return try key.verifies(
-            raw, of: Hash.sha256.digest(application) + flagsAndCounter + Hash.sha256.digest(message))
+        guard let application else { return try key.verifies(raw, of: .message(message), rsaHash: hash) }
+        let signed = try Hash.sha256.digest(application) + flagsAndCounter + Hash.sha256.digest(message)
+        return try key.verifies(raw, of: .message(signed))
     }
 
     private func signatureType(_ rsaHash: Hash) -> String {

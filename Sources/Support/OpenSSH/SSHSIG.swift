@@ -9,10 +9,10 @@ package struct SSHSIG: Sendable {
         fileprivate let hash: Hash
         private let digest: [UInt8]
 
-        package init(of data: [UInt8], namespace: String, hash: Hash = .sha512) throws {
+        package init(of signable: Signable, namespace: String, hash: Hash) throws {
             self.namespace = namespace
             self.hash = hash
-            digest = try hash.digest(data)
+            digest = try signable.digest(by: hash)
         }
 
         init(parsing bytes: [UInt8]) throws(MalformedBytes) {
@@ -75,7 +75,7 @@ package struct SSHSIG: Sendable {
     package var armored: String { PEM(Self.label, blob).text }
 
     /// Whether `key` has signed this data, and for this purpose.
-    package func isValid(for data: [UInt8], namespace: String, key: SSHKey) throws -> Bool {
+    package func isValid(for data: Signable, namespace: String, key: SSHKey) throws -> Bool {
         guard signer == key.blob, namespace.utf8.elementsEqual(self.namespace.utf8) else { return false }
         return try key.verifies(signature, of: Statement(of: data, namespace: namespace, hash: hash).encoded)
     }

@@ -1,10 +1,9 @@
 import CLinux
 import Glibc
 
-/// A program that is talked to in lines over pipes. It is ended with this object, and no shell is involved.
+/// A program that is talked to in lines over pipes. It ends with this object, or with the thread that made it.
+/// No shell is involved.
 package final class ChildProcess {
-    /// `POSIX_SPAWN_SETSID`, which Swift's Glibc module leaves out.
-    private static let spawnSetSID: Int32 = 0x80
 
     private let id: pid_t
     private let input: Descriptor
@@ -13,44 +12,24 @@ package final class ChildProcess {
 
     /// Looks the program up on the PATH. In a session of its own, no shell's job control stops it from using a terminal.
     package init(_ path: Path, arguments words: [String] = [], hasOwnSession: Bool = false) throws(SystemError) {
-        let program = path.cString
         let toChild = try Descriptor.pipe()
-        let fromChild = try Descriptor.pipe()
-        defer { for end in [toChild.read, fromChild.write] { end.close() } }
-        var actions = posix_spawn_file_actions_t()
-        var attributes = posix_spawnattr_t()
-        posix_spawn_file_actions_init(&actions)
-        posix_spawnattr_init(&attributes)
-        let arguments = [strdup(program)] + words.map { strdup($0) } + [nil]
-        defer {
-            posix_spawn_file_actions_destroy(&actions)
-            posix_spawnattr_destroy(&attributes)
-            for argument in arguments { free(argument) }
+        defer { toChild.read.close() }
+        let arguments = [strdup(path.cString)] + words.map { strdup($0) } + [nil]
+        defer { for argument in arguments { free(argument) } }
+        var opened = [toChild.write]
+        do {
+            let fromChild = try Descriptor.pipe()
+            defer { fromChild.write.close() }
+            opened.append(fromChild.read)
+            id = try systemCall {
+                spawn_dependent(arguments, toChild.read.number, fromChild.write.number, hasOwnSession)
+            }
+            output = fromChild.read
+        } catch {
+            for end in opened { end.close() }
+            throw error
         }
-        posix_spawn_file_actions_adddup2(&actions, toChild.read.number, STDIN_FILENO)
-        posix_spawn_file_actions_adddup2(&actions, fromChild.write.number, STDOUT_FILENO)
-        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0)
-        // Libraries, such as the TPM's, and whoever started this process leave descriptors without close-on-exec.
-        posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1)
-        // The worker blocks and ignores signals that the child must feel.
-        var none = sigset_t()
-        var all = sigset_t()
-        sigemptyset(&none)
-        sigfillset(&all)
-        posix_spawnattr_setsigmask(&attributes, &none)
-        posix_spawnattr_setsigdefault(&attributes, &all)
-        let flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | (hasOwnSession ? Self.spawnSetSID : 0)
-        posix_spawnattr_setflags(&attributes, Int16(flags))
-
-        var id: pid_t = 0
-        let status = posix_spawnp(&id, program, &actions, &attributes, arguments, environ)
-        guard status == 0 else {
-            for end in [toChild.write, fromChild.read] { end.close() }
-            throw SystemError(code: status)
-        }
-        self.id = id
         input = toChild.write
-        output = fromChild.read
     }
 
     /// Ends the child gently, so that it can restore its terminal: first by closing its input, then with SIGINT, and

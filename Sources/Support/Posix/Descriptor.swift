@@ -29,11 +29,22 @@ package struct Descriptor: Sendable {
     /// Whether the other end of a socket has been closed.
     package var hasHungUp: Bool { poll(for: 0, milliseconds: 0) }
 
-    /// Nil if the input ends first. `beforeEachRead` is for a socket option that wears off.
-    package func read(exactly count: Int, beforeEachRead: () -> Void = {}) throws(SystemError) -> [UInt8]? {
+    /// Whether so few are left that opening a file could soon fail. The system hands out the lowest free number.
+    package var isAmongTheLast: Bool {
+        let limit = Int32(clamping: sysconf(Int32(_SC_OPEN_MAX)))
+        return number >= limit - min(16, limit / 4)
+    }
+
+    /// Whether a read would return, now or within this time.
+    package func becomesReadable(withinMilliseconds time: Int32) -> Bool { poll(for: POLLIN, milliseconds: time) }
+
+    /// Nil if the input ends first. `beforeEachRead` may set a socket option, or give up.
+    package func read(exactly count: Int, beforeEachRead: () throws(SystemError) -> Void = {}) throws(SystemError)
+        -> [UInt8]?
+    {
         var bytes: [UInt8] = []
         while bytes.count < count {
-            beforeEachRead()
+            try beforeEachRead()
             var piece = [UInt8](repeating: 0, count: min(count - bytes.count, 4096))
             let received = try read(into: &piece)
             guard received > 0 else { return nil }

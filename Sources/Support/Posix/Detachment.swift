@@ -23,9 +23,9 @@ package struct Detachment {
         setsid()
     }
 
-    /// Prints the child's process id. It gives up stdout, for whose end `$(...)` would wait, and keeps stderr.
-    package func finish() throws(SystemError) {
-        try Descriptor.standardOutput.write(Array("\(getpid())\n".utf8))
+    /// Prints the server's process id. It gives up stdout, for whose end `$(...)` would wait, and keeps stderr.
+    package func finish(serverID: Int = Int(Process.id)) throws(SystemError) {
+        try Descriptor.standardOutput.write(Array("\(serverID)\n".utf8))
         let nothing = Descriptor(try systemCall { open("/dev/null", O_RDWR | O_CLOEXEC) })
         for number in [STDIN_FILENO, STDOUT_FILENO] { dup2(nothing.number, number) }
         nothing.close()

@@ -19,6 +19,13 @@ package func isRegularFile(_ path: Path) -> Bool {
     return stat(path.cString, &status) == 0 && status.st_mode & S_IFMT == S_IFREG
 }
 
+/// It follows links.
+package func isSameFile(_ left: Path, _ right: Path) -> Bool {
+    var (first, second) = (stat(), stat())
+    return stat(left.cString, &first) == 0 && stat(right.cString, &second) == 0
+        && (first.st_dev, first.st_ino) == (second.st_dev, second.st_ino)
+}
+
 /// The names in a folder, in order.
 package func listFolder(_ path: Path) throws(SystemError) -> [Path] {
     guard let folder = opendir(path.cString) else { throw SystemError() }

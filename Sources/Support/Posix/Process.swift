@@ -3,6 +3,11 @@ import Glibc
 
 /// The running program.
 package enum Process {
+    package static var id: Int32 { getpid() }
+
+    /// The last part of the name that it was started by.
+    package static var name: String { String(CommandLine.arguments.first?.split(separator: "/").last ?? "") }
+
     /// An environment variable; an empty one counts as unset.
     package static func environment(_ name: String) -> String? { path(in: name)?.description }
 

@@ -6,6 +6,8 @@ package struct SystemError: Error, Equatable, CustomStringConvertible {
 
     package init(code: Int32 = errno) { self.code = code }
 
+    package static let timedOut = SystemError(code: ETIMEDOUT)
+
     package var isMissingFile: Bool { code == ENOENT || code == ENAMETOOLONG }
     package var isTooLarge: Bool { code == EFBIG }
     package var isAddressInUse: Bool { code == EADDRINUSE }

@@ -1,7 +1,18 @@
 import Glibc
 
 /// Runs `body` on a thread of its own. Card and pipe calls block, which Swift's cooperative pool cannot afford.
+///
+/// The worker cannot do without its threads, so it exits if neither the system nor `SpareThreads` has one.
 package func spawnThread(_ body: @escaping @Sendable () -> Void) {
+    do { try spawnOptionalThread(body) } catch {
+        guard !SpareThreads.run(body) else { return }
+        Log.write("cannot start a thread: \(error)")
+        _exit(1)
+    }
+}
+
+/// For work that can be refused.
+package func spawnOptionalThread(_ body: @escaping @Sendable () -> Void) throws(SystemError) {
     var attributes = pthread_attr_t()
     pthread_attr_init(&attributes)
     defer { pthread_attr_destroy(&attributes) }
@@ -10,15 +21,16 @@ package func spawnThread(_ body: @escaping @Sendable () -> Void) {
     pthread_attr_setstacksize(&attributes, 1 << 20)
 
     var thread = pthread_t()
+    let context = Unmanaged.passRetained(ThreadBody(body))
     let status = pthread_create(
         &thread, &attributes,
         { context in
             if let context { Unmanaged<ThreadBody>.fromOpaque(context).takeRetainedValue().run() }
             return nil
-        }, Unmanaged.passRetained(ThreadBody(body)).toOpaque())
+        }, context.toOpaque())
     guard status == 0 else {
-        Log.write("cannot start a thread: \(SystemError(code: status))")
-        _exit(1)
+        context.release()
+        throw SystemError(code: status)
     }
 }
 

@@ -1,4 +1,4 @@
-"""The `cardpipe` command of this package, which is its worker."""
+"""The commands `cardpipe` and `age-plugin-cardpipe` of this package, which are its worker."""
 
 import os
 import sys
@@ -7,7 +7,7 @@ from ._connection import default_binary
 
 
 def main() -> None:
-    os.execvp(default_binary(), ["cardpipe", *sys.argv[1:]])
+    os.execvp(default_binary(), sys.argv)
 
 
 if __name__ == "__main__":

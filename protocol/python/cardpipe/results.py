@@ -68,6 +68,7 @@ class KeyEntry(TypedDict):
     algorithm: str
     publicKey: str
     openssh: NotRequired[str]
+    age: NotRequired[str]
     serialNumber: NotRequired[str]
     needsPin: bool
     needsTouch: NotRequired[bool]
@@ -92,6 +93,10 @@ class KeySignResult(TypedDict):
 class KeyVerifyResult(TypedDict):
     valid: bool
     why: NotRequired[str]
+
+
+class KeyEncryptResult(TypedDict):
+    armored: str
 
 
 class KeyDecryptResult(TypedDict):

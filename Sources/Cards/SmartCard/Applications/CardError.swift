@@ -79,6 +79,6 @@ extension CardError {
     }
 
     package static func cannotDecrypt(with algorithm: String) -> Self {
-        Self(.badParam("key"), "Only a P-256 key decrypts what vault.encrypt makes, and this one is \(algorithm).")
+        Self(.badParam("key"), "Only a P-256 or X25519 key decrypts, and this one is \(algorithm).")
     }
 }

@@ -16,7 +16,8 @@ extension StoreError: WireError {
 extension DecryptionError: WireError {
     package var rpcError: RPCError {
         switch kind {
-        case .wrongPassword: RPCError(.wrongSecret, message)
+        case .wrongPassword: RPCError(.wrongSecret, message, ["param": "password"])
+        case .otherKey: RPCError(.wrongSecret, message, ["param": "key"])
         case .corrupt: RPCError(.corrupt, message)
         case .tooCostly: RPCError(.refused, message, ["guard": "workFactor"])
         }

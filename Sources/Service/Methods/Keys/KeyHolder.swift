@@ -42,7 +42,7 @@ extension KeyHolder {
 package struct KeyUse {
     enum Purpose {
         case describe
-        case sign(byteCount: Int)
+        case sign(Signable)
         case requestCertificate
         case decrypt
     }

@@ -32,18 +32,22 @@ struct KeyListing {
             .optional("skipped", skipped.list, "What could not be read.", inExample: false) {
                 $0.allSatisfy(\.skipped.isEmpty) ? nil : $0.flatMap(\.skipped)
             })
+        let cards = Param("cards", .boolean, "False lists only the vault's keys, and touches no reader.")
+            .defaulting(to: true).namedOnly
         let declaration = Declaration(
             "key.list",
             "Lists the vault's keys, and those of the cards that are there. It waits for no card, and sends no PIN.",
-            returns: result, errors: [.cancelled, .busy])
-        return Method(declaration, .deferred { _, call in try list(for: call, encode: result.encode) })
+            params: infos(cards), returns: result, errors: [.cancelled, .busy])
+        return Method(
+            declaration,
+            .deferred { try list(withCards: cards.value(in: $0), for: $1, encode: result.encode) })
     }
 
-    private func list(for call: Call, encode: @escaping @Sendable ([Findings]) -> JSON) throws {
+    private func list(withCards: Bool, for call: Call, encode: @escaping @Sendable ([Findings]) -> JSON) throws {
         var failures: [Findings] = []
         // Nil is the home.
         var places: [String?] = [nil]
-        do { places += try readers.withCards() } catch {
+        do { if withCards { places += try readers.withCards() } } catch {
             // A machine without pcscd, or without the default reader, has no card to miss.
             let isAbsence = [.noService, .noReader].contains(error.kind)
             if !isAbsence { failures = [Findings(skipped: [Skipped(why: error.message)])] }

@@ -1,5 +1,4 @@
 import Desk
-import Encryption
 import JSON
 import JSONRPC
 import LibCrypto
@@ -14,13 +13,13 @@ struct KeyMethods {
     static let reachingErrors: [ErrorKind] = [
         .notFound, .corrupt, .storage, .unavailable, .cardError, .wrongCard, .wrongState, .badResponse, .pinBlocked,
     ]
-    private static let usingErrors = reachingErrors + ErrorKind.ofAsking + [.refused, .missingKey]
+    static let usingErrors = reachingErrors + ErrorKind.ofAsking + [.refused, .missingKey]
 
     let readers: Readers
     let applications: [any Application]
 
     /// Those that a chain can use.
-    var steps: [Operation] { [getPublicKey, sign, verify, decrypt, createCertificateRequest] }
+    var steps: [Operation] { [getPublicKey, sign, verify, encrypt, decrypt, createCertificateRequest] }
 
     var methods: [Method] {
         warmUpLibcrypto()
@@ -31,7 +30,7 @@ struct KeyMethods {
         applications.compactMap { application in application.keyHolder.map { (type(of: application).name, $0) } }
     }
 
-    private var force: Param<Set<Guard>> {
+    var force: Param<Set<Guard>> {
         .force(holders.flatMap(\.holder.guards).reduce(into: []) { if !$0.contains($1) { $0.append($1) } })
     }
 
@@ -54,25 +53,26 @@ struct KeyMethods {
             "key.sign", "Signs: Ed25519; ECDSA with SHA-256, or SHA-384 on P-384; RSA with PKCS #1 v1.5.",
             params: infos(
                 Params.key(example: "ton:0"), Params.data, Params.format, Params.namespace, Params.hash,
-                Params.pin(example: "5555"), Params.prompt, Params.serialNumber, force),
+                Params.digest, Params.pin(example: "5555"), Params.prompt, Params.serialNumber, force),
             returns: result, errors: Self.usingErrors)
         return operation(declaration) { arguments, _ in
-            let data = try Params.data.value(in: arguments)
-            let hash = try Params.hash.value(in: arguments)
+            let (data, hash) = try Params.signable(in: arguments)
             switch (try Params.format.value(in: arguments), try Params.namespace.value(in: arguments)) {
             case (.sshsig, let namespace?):
-                let statement = try SSHSIG.Statement(of: data, namespace: namespace)
+                let isShortDigest = if case .digest(let digest) = data { digest.count == 32 } else { false }
+                let statement = try SSHSIG.Statement(
+                    of: data, namespace: namespace, hash: isShortDigest ? .sha256 : .sha512)
                 func work(_ signer: any Signer) throws -> Phase {
                     let sshsig = try signer.sign(statement)
                     return .done(result.encode((sshsig.blob, sshsig.armored)))
                 }
-                return (.sign(byteCount: statement.encoded.count), work)
+                return (.sign(.message(statement.encoded)), work)
             case (let format, nil) where format != .sshsig:
                 func work(_ signer: any Signer) throws -> Phase {
                     let signature = try signer.sign(data, rsaHash: hash)
                     return .done(result.encode((format == .der ? signature.der : signature.raw, nil)))
                 }
-                return (.sign(byteCount: data.count), work)
+                return (.sign(data), work)
             default:
                 throw RPCError.invalidParam(
                     "namespace", #"The format "sshsig" needs a namespace, such as "file", and no other format has one."#
@@ -91,13 +91,13 @@ struct KeyMethods {
         let declaration = Declaration(
             "key.verify", "Checks a signature under any key. It needs no card.",
             params: infos(
-                Params.publicKey, Params.data, Params.signature, Params.armored, Params.namespace, Params.hash),
+                Params.publicKey, Params.data, Params.signature, Params.armored, Params.namespace, Params.hash,
+                Params.digest),
             returns: result)
         return Operation(declaration, needs: .host(.quick)) { arguments in
             try arguments.requireOne(of: "signature", "armored")
             let given = try Params.publicKey.value(in: arguments)
-            let data = try Params.data.value(in: arguments)
-            let hash = try Params.hash.value(in: arguments)
+            let (data, hash) = try Params.signable(in: arguments)
             let signature = try Params.signature.value(in: arguments) ?? []
             let sshsig = try Params.armored.value(in: arguments) ?? (try? SSHSIG(blob: signature))
             let namespace = try Params.namespace.value(in: arguments)
@@ -120,24 +120,6 @@ struct KeyMethods {
         }
     }
 
-    private var decrypt: Operation {
-        let result = Shape<[UInt8]>.object(Field("data", .hex(example: "C0FFEE")) { $0 })
-        let declaration = Declaration(
-            "key.decrypt", "Decrypts what vault.encrypt made for a P-256 key, wherever that lives.",
-            params: infos(
-                Params.key(example: "vault:login"), Params.ciphertext, Params.pin(), Params.prompt,
-                Params.serialNumber, force),
-            returns: result, errors: Self.usingErrors)
-        return operation(declaration) { arguments, _ in
-            let message = try ECIES(ciphertext: Params.ciphertext.value(in: arguments))
-            func work(_ signer: any Signer) throws -> Phase {
-                let secret = try signer.agree(with: message.ephemeralKey)
-                return .finish(on: .quick) { _ in .done(result.encode(try message.open(secret: secret))) }
-            }
-            return (.decrypt, work)
-        }
-    }
-
     private var createCertificateRequest: Operation {
         let sample = "-----BEGIN CERTIFICATE REQUEST-----\nMIHS...\n-----END CERTIFICATE REQUEST-----\n"
         let result = Shape<String>.object(Field("request", .text(example: sample), "PKCS #10, in PEM.") { $0 })
@@ -154,7 +136,7 @@ struct KeyMethods {
     }
 
     /// `check` reads the method's own params, and returns what is to be done with the key.
-    private func operation(
+    func operation(
         _ declaration: Declaration,
         check: @escaping (Arguments, _ keyName: String) throws -> (KeyUse.Purpose, (any Signer) throws -> Phase)
     ) -> Operation {
@@ -189,7 +171,7 @@ struct KeyMethods {
 extension Signer {
     fileprivate func sign(_ statement: SSHSIG.Statement) throws -> SSHSIG {
         // Signing comes first: a card's PIN guard may have a question for it before anything else is selected.
-        let signature = try sign(statement.encoded, rsaHash: SSHSIG.rsaHash)
+        let signature = try sign(.message(statement.encoded), rsaHash: SSHSIG.rsaHash)
         guard let key = SSHKey(try describe().publicKey) else {
             throw RPCError.invalidParam("key", "SSH does not know this kind of key.")
         }

@@ -21,8 +21,11 @@ enum KeyParams {
             example: example)
     }
 
-    static let data = Param(
-        "data", .hex(bytes: 0...maxBytes), "The message itself, not its digest.", example: "C0FFEE")
+    static let data = Param("data", .hex(bytes: 0...maxBytes), "The message itself.", example: "C0FFEE").optional
+    static let digest = Param(
+        "digest", .hex(bytes: 32...64),
+        "In place of data: its SHA-256, or SHA-384 on P-384. RSA and sshsig also take SHA-512."
+    ).optional.namedOnly
     static let format = Param<Format>(
         "format", .anyCase, "raw is ECDSA's r and s side by side. sshsig is what ssh-keygen -Y and git use.",
         example: "sshsig"
@@ -34,6 +37,16 @@ enum KeyParams {
     static let hash = Param<Hash>(
         "rsaHash", .choice([("SHA-256", .sha256), ("SHA-512", .sha512)]), "For an RSA key, outside sshsig."
     ).defaulting(to: "SHA-256").namedOnly
+
+    /// What is signed, and with which hash if the key is an RSA key.
+    static func signable(in arguments: Arguments) throws(RPCError) -> (Signable, rsaHash: Hash) {
+        try arguments.requireOne(of: "data", "digest")
+        let rsaHash = try hash.value(in: arguments)
+        guard let digest = try digest.value(in: arguments) else {
+            return (.message(try data.value(in: arguments) ?? []), rsaHash)
+        }
+        return (.digest(digest), arguments.values["rsaHash"] == nil && digest.count == 64 ? .sha512 : rsaHash)
+    }
 
     static func pin(example: JSON? = nil) -> Param<String?> {
         Param(
@@ -47,8 +60,6 @@ enum KeyParams {
     static let prompt = Param(
         "prompt", .text(bytes: 0...512), "Shown as plain text when the user is asked for the PIN."
     ).optional.namedOnly
-    static let ciphertext = Param(
-        "ciphertext", .hex(bytes: 0...maxBytes + 81), "From vault.encrypt, or from an Apple device.", example: "04A1")
 
     static let publicKey = Param(
         "publicKey", .verifyingKey, "The signer's key or certificate. The options of an SSH line are obeyed.",
@@ -122,5 +133,15 @@ extension ValueType<SSHSIG> {
             }
             return signature
         }
+    }
+}
+
+extension Signable.UnfitDigest: WireError {
+    package var rpcError: RPCError {
+        guard let wanted else {
+            return .invalidParam("digest", #"An Ed25519 key signs no bare digest. Give data, or the format "sshsig"."#)
+        }
+        return .invalidParam(
+            "digest", "This signature takes a digest by SHA-\(wanted.size * 8), of \(wanted.size) bytes.")
     }
 }

@@ -1,3 +1,4 @@
+import Encryption
 import JSONRPC
 import LibCrypto
 import OpenSSH
@@ -5,6 +6,7 @@ import OpenSSH
 /// A key as a host is told of it.
 struct NamedKey {
     static let samplePEM = "-----BEGIN PUBLIC KEY-----\n...\n-----END PUBLIC KEY-----\n"
+    static let sampleRecipient = "age1tag1qd5rl390j89zv4x6f9qmlcmddlw3afvyqrdh5c7n0axejxs8vjdyx7ht6nn"
     let name: String
     let facts: KeyFacts
 }
@@ -22,8 +24,12 @@ extension Shape<NamedKey> {
             },
             Field("publicKey", .text(example: NamedKey.samplePEM), "In PEM.", \.facts.publicKey.pem.text),
             .optional("openssh", .text(example: KeyParams.sampleLine), "A line for authorized_keys, if it can sign.") {
-                $0.facts.onlyDecrypts ? nil : SSHKey($0.facts.publicKey)?.line(comment: $0.name)
+                $0.facts.maySign ? SSHKey($0.facts.publicKey)?.line(comment: $0.name) : nil
             },
+            .optional(
+                "age", .text(example: NamedKey.sampleRecipient), "Its age recipient, if it decrypts.",
+                inExample: algorithm == "P-256"
+            ) { $0.facts.mayDecrypt ? AgeRecipient($0.facts.publicKey)?.description : nil },
             .optional(
                 "serialNumber", .text(example: serialNumber), "Its card's, if that tells one.",
                 \.facts.serialNumber),

@@ -28,7 +28,7 @@ extension RecoveryRecord {
         let notARecord = RPCError(
             .corrupt, "The card's recovery data is not a recovery record. ton.getRecoveryData returns it as it is.")
         guard sealed.starts(with: "age-".utf8) else { throw notARecord }
-        let plaintext = try Age.decrypt(sealed, password: password)
+        let plaintext = try Age.decrypt(AgeFile(sealed), password: password)
         let record = try? JSON(parsing: plaintext[...])
         func member(_ name: String, size: Int) throws -> [UInt8] {
             guard let bytes = record?[name]?.string.flatMap(Hex.decode), bytes.count == size else { throw notARecord }

@@ -35,8 +35,8 @@ struct TonKeys: KeyHolder {
         case .requestCertificate:
             throw RPCError.invalidParam(
                 "key", "A TON card's key makes no certificate request. Use a vault, PIV or OpenPGP key.")
-        case .sign(let byteCount):
-            try Self.check(byteCount: byteCount)
+        case .sign(let signable):
+            try Self.check(byteCount: signable.input(for: .ed25519, rsaHash: .sha256).count)
             guard use.pin == nil || use.pin.flatMap(PIN.init) != nil else {
                 throw RPCError.invalidParam("pin", "A TON card's PIN has four digits.")
             }

@@ -114,7 +114,7 @@ struct VaultMethods {
             let format = try format.value(in: arguments)
             let pins = try VaultPINs(arguments)
             return { request in
-                let signature = try pins.signer(named: name, in: keys, request).sign(digest: digest)
+                let signature = try pins.signer(named: name, in: keys, request).sign(.digest(digest))
                 return format == .der ? signature.der : signature.raw
             }
         }
@@ -131,7 +131,7 @@ struct VaultMethods {
             let signature = try Params.signature.value(in: arguments)
             return { _ in
                 guard !given.isFIDO, given.objection(toNamespace: nil) == nil else { return false }
-                return try given.key.verifies(signature, ofDigest: digest)
+                return try given.key.verifies(signature, of: .digest(digest))
             }
         }
     }
@@ -165,7 +165,7 @@ struct VaultMethods {
             let pins = try VaultPINs(arguments)
             let message = try ECIES(ciphertext: Params.ciphertext.value(in: arguments))
             return {
-                try message.open(secret: pins.signer(named: name, in: keys, $0).agree(with: message.ephemeralKey))
+                try message.open(secret: message.agree(with: pins.signer(named: name, in: keys, $0)))
             }
         }
     }

@@ -35,7 +35,8 @@ enum VaultParams {
     static let digest = Param("digest", .hex(bytes: 32), "Its SHA-256, in place of data.").optional.namedOnly
     static let plaintext = Param(
         "data", ValueType.hex(bytes: 0...maxBytes).secret, "The bytes to protect.", example: "C0FFEE")
-    static let ciphertext = KeyParams.ciphertext
+    static let ciphertext = Param(
+        "ciphertext", .hex(bytes: 0...maxBytes + 81), "From vault.encrypt, or from an Apple device.", example: "04A1")
     static let signature = Param("signature", .hex(bytes: 0...256), "In either format.", example: "3045")
     static let recipientKey = Param("publicKey", .p256Recipient, "A P-256 key, in place of name.").optional.namedOnly
     static let publicKey = Param("publicKey", .p256Key, "A P-256 key.", example: .string(sampleKey))

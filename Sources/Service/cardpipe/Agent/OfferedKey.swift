@@ -21,6 +21,14 @@ struct OfferedKey: Hashable, Sendable {
     }
 
     var isOnCard: Bool { !name.hasPrefix("vault:") }
+    var holdsMoney: Bool { name.hasPrefix("ton:") }
+
+    func maySign(_ purpose: SigningPurpose) -> Bool {
+        switch purpose {
+        case .login, .sshsig: true
+        case .certificate, .pam: !holdsMoney
+        }
+    }
 
     /// What `key.*` finds it by.
     var params: JSONObject { ["key": .string(name), "serialNumber": serialNumber.map(JSON.string)] }

@@ -8,14 +8,16 @@ import Worker
 /// The keys that the agent offers: those that are within reach, and those of cards that it has seen before.
 final class OfferedKeys: Sendable {
     private static let defaultCardKeys = ["piv:9a", "openpgp:authenticate"]
-    /// A key may be busy with another client's PIN or touch. After this long, what was known before is listed.
-    private static let timeout = Duration.seconds(2)
+    /// A card may be slow, or busy with another client's PIN or touch. After this long, what was known of it is listed.
+    private static let patience = Duration.seconds(1)
 
     /// Empty for the default ones.
     private let names: [String]
     private let host: LocalHost
     private let store: RecordStore<OfferedKey>
     private let known = Monitor<[OfferedKey]>([])
+    /// The requests that cards have not answered yet, by their params. A later listing takes their answers.
+    private let lookups = Monitor<[String: (id: JSON, deadline: Instant)]>([:])
 
     /// Throws for a name that no key can have, and for a vault key that does not exist.
     init(named names: [String], of host: LocalHost, rememberedIn home: Home) throws {
@@ -30,7 +32,9 @@ final class OfferedKeys: Sendable {
             }
         }
         for name in names {
-            let error = update(name, timeout: 0, by: .now + Self.timeout)
+            let deadline = Instant.now + Self.patience
+            let error = learn(
+                from: host.call("key.getPublicKey", ["key": .string(name), "timeoutMs": 0], while: { .now < deadline }))
             let kind = error?["data"]?["kind"]
             guard kind == "invalidParams" || (kind == "notFound" && name.hasPrefix("vault:")) else { continue }
             throw UsageError(error?["message"]?.string ?? "")
@@ -42,7 +46,9 @@ final class OfferedKeys: Sendable {
         for name in names where !known.read({ $0.contains { $0.name == name } }) {
             tellUser("Tap the card of \(name) once, so that its public key can be offered.")
             spawnThread {
-                guard let error = self.update(name, timeout: Int(Int32.max), by: nil) else { return }
+                let answer = self.host.call(
+                    "key.getPublicKey", ["key": .string(name), "timeoutMs": JSON(Int(Int32.max))])
+                guard let error = self.learn(from: answer) else { return }
                 Log.write("\(name) is not offered yet. \(error["message"]?.string ?? "")")
             }
         }
@@ -50,29 +56,25 @@ final class OfferedKeys: Sendable {
 
     /// It waits for no tap.
     func refreshed() -> [OfferedKey] {
-        let deadline = Instant.now + Self.timeout
-        for name in names { update(name, timeout: 0, by: deadline) }
-        if names.isEmpty, let result = host.call("key.list", while: { .now < deadline })["result"] {
-            let found = (result["keys"]?.array ?? []).compactMap(OfferedKey.init(entry:)).filter(isWanted)
-            for skipped in result["skipped"]?.array ?? [] { Log.write(skipped["why"]?.string ?? "") }
-            known.withLock { $0.removeAll { !$0.isOnCard && !found.contains($0) } }
-            found.forEach(add)
-        }
+        refreshVaultKeys()
+        refreshCardKeys()
         var listed: Set<SSHKey> = []
         return known.read { $0 }.filter { listed.insert($0.sshKey).inserted }
     }
 
+    func knows(_ blob: [UInt8]) -> Bool { known.read { $0.contains { $0.sshKey.blob == blob } } }
+
     /// A client need not list the keys before it asks for a signature.
     func key(withBlob blob: [UInt8]) -> OfferedKey? {
-        func holders() -> [OfferedKey] { known.read { $0.filter { $0.sshKey.blob == blob } } }
-        if holders().isEmpty { _ = refreshed() }
+
+        if !knows(blob) { _ = refreshed() }
         // A backup card has the same key. The one that is there is meant, or else the one that was learnt last.
-        let all = holders()
+        let all = known.read { $0.filter { $0.sshKey.blob == blob } }
         return (all.count > 1 ? all.first(where: isWithinReach) : nil) ?? all.last
     }
 
     private func isWithinReach(_ key: OfferedKey) -> Bool {
-        let deadline = Instant.now + Self.timeout
+        let deadline = Instant.now + Self.patience
         let params = key.params.merging(["timeoutMs": 0])
         return host.call("key.getPublicKey", .object(params), while: { .now < deadline })["result"] != nil
     }
@@ -81,16 +83,52 @@ final class OfferedKeys: Sendable {
         names.isEmpty ? !key.isOnCard || Self.defaultCardKeys.contains(key.name) : names.contains(key.name)
     }
 
-    /// Returns the worker's error, if there is one.
-    @discardableResult
-    private func update(_ name: String, timeout: Int, by deadline: Instant?) -> JSON? {
-        let answer = host.call(
-            "key.getPublicKey", ["key": .string(name), "timeoutMs": JSON(timeout)],
-            while: deadline.map { deadline in { .now < deadline } })
-        if let key = answer["result"].flatMap(OfferedKey.init(entry:)) { add(key) }
-        if answer["error"]?["data"]?["kind"] == "notFound" {
-            known.withLock { $0.removeAll { $0.name == name && !$0.isOnCard } }
+    private func refreshVaultKeys() {
+        guard let result = host.call("key.list", ["cards": false])["result"] else { return }
+        let found = (result["keys"]?.array ?? []).compactMap(OfferedKey.init(entry:)).filter(isWanted)
+        for skipped in result["skipped"]?.array ?? [] { Log.write(skipped["why"]?.string ?? "") }
+        known.withLock { $0.removeAll { !$0.isOnCard && !found.contains($0) } }
+        found.forEach(add)
+    }
+
+    /// Asks all cards at once, so that a slow one hides no other.
+    private func refreshCardKeys() {
+        let wanted = names.isEmpty ? Self.defaultCardKeys : names.filter { !$0.hasPrefix("vault:") }
+        guard !wanted.isEmpty else { return }
+        collectAnswers(waits: false)
+        for reader in host.readersWithCards {
+            for name in wanted {
+                let params: JSON = ["key": .string(name), "reader": .string(reader), "timeoutMs": 0]
+                lookups.withLock { lookups in
+                    guard lookups[params.text] == nil else { return }
+                    lookups[params.text] = (host.send("key.getPublicKey", params), .now + Self.patience)
+                }
+            }
         }
+        collectAnswers(waits: true)
+    }
+
+    private func collectAnswers(waits: Bool) {
+        for (params, lookup) in lookups.read({ $0.sorted { $0.value.deadline < $1.value.deadline } }) {
+            func isOpen() -> Bool { lookups.read { $0[params]?.id == lookup.id } }
+            // Another client's listing may take the answer, so each wait is short.
+            while isOpen() {
+                let end = waits ? min(lookup.deadline, .now + .milliseconds(5)) : .now
+                if let message = host.nextMessage(about: lookup.id, by: end) {
+                    guard message["method"] == nil else { continue }
+                    learn(from: message)
+                    lookups.withLock { $0[params] = nil }
+                } else if !waits || lookup.deadline <= .now {
+                    break
+                }
+            }
+        }
+    }
+
+    /// Returns the worker's error, if that is what the answer has.
+    @discardableResult
+    private func learn(from answer: JSON) -> JSON? {
+        if let key = answer["result"].flatMap(OfferedKey.init(entry:)) { add(key) }
         return answer["error"]
     }
 

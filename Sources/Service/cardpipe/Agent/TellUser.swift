@@ -13,12 +13,13 @@ func tellUser(_ text: String) {
     // The desktop reads the text as markup, and notify-send itself obeys backslashes.
     let escapes: [Unicode.Scalar: String] = ["&": "&amp;", "<": "&lt;", ">": "&gt;", "\\": "\\\\"]
     let body = text.printable.unicodeScalars.map { escapes[$0] ?? String($0) }.joined()
-    spawnThread {
+    @Sendable func show() {
         defer { openNotices.withLock { $0 -= 1 } }
         let deadline = Instant.now + .seconds(5)
         let program = try? ChildProcess(Path("notify-send"), arguments: ["--", "cardpipe", body])
         _ = try? program?.readLine { if Instant.now > deadline { throw CommandError(description: "no answer") } }
     }
+    do { try spawnOptionalThread(show) } catch { openNotices.withLock { $0 -= 1 } }
 }
 
 private let maxOpenNotices = 8

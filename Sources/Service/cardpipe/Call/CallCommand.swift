@@ -134,6 +134,11 @@ struct CallCommand: NamedCommand {
         if let results = error["data"]?["results"] {
             _ = try printer.print(["results": results, "result": error["data"]?["result"]])
         }
+        return Self.report(failure: error)
+    }
+
+    /// Writes the worker's error to stderr, and returns the exit status for it.
+    static func report(failure error: JSON) -> Int32 {
         let details = ["kind", "step", "outcome"].compactMap { name in
             error["data"]?[name]?.string.map { name == "kind" ? $0 : "\(name) \($0)" }
         }

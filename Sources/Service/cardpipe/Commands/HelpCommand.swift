@@ -38,7 +38,8 @@ struct HelpCommand: Command {
           cardpipe call METHOD [name=value ...]   make one call, and wait for the tap
           cardpipe call [METHOD] --help           list the methods, or describe one
           cardpipe watch [--read uid|ndef]        print readers and cards as they come and go
-          cardpipe ssh-agent --socket PATH        offer the keys to ssh and git
+          cardpipe ssh-agent [--detach]           offer the keys to ssh and git
+          cardpipe age-identity KEY               print an identity file, with which age decrypts
           cardpipe completion bash|zsh|fish       print a script that completes these words
           cardpipe doctor                         check pcscd, readers, cards, TPM, keyring and home
           cardpipe schema                         print the OpenRPC document

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from typing import Literal, cast
 from .._values import Namespace, OnProgress, OnTap, Step, not_text
-from ..results import KeyCreateCertificateRequestResult, KeyDecryptResult, KeyEntry, KeyListResult, KeySignResult, KeyVerifyResult
+from ..results import KeyCreateCertificateRequestResult, KeyDecryptResult, KeyEncryptResult, KeyEntry, KeyListResult, KeySignResult, KeyVerifyResult
 
 
 class KeyMethods(Namespace):
-    def list(self) -> KeyListResult:
+    def list(self, *, cards: bool | None = None) -> KeyListResult:
         """Lists the vault's keys, and those of the cards that are there. It waits for no card, and sends no PIN.
+
+        cards: False lists only the vault's keys, and touches no reader.
         """
-        return cast("KeyListResult", self._caller._invoke("key.list", {}, [None, None, False, None]))
+        return cast("KeyListResult", self._caller._invoke("key.list", {"cards": cards}, [None, None, False, None]))
 
     def get_public_key(self, *, key: str, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeyEntry:
         """Tells a key's public half, and what using it takes. It needs no PIN.
@@ -22,14 +24,15 @@ class KeyMethods(Namespace):
         """
         return cast("KeyEntry", self._caller._invoke("key.getPublicKey", {"key": key, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
-    def sign(self, *, key: str, data: bytes, format: Literal["der", "raw", "sshsig"] | None = None, namespace: str | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | None = None, pin: str | None = None, prompt: str | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeySignResult:
+    def sign(self, *, key: str, data: bytes | None = None, format: Literal["der", "raw", "sshsig"] | None = None, namespace: str | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | None = None, digest: bytes | None = None, pin: str | None = None, prompt: str | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeySignResult:
         """Signs: Ed25519; ECDSA with SHA-256, or SHA-384 on P-384; RSA with PKCS #1 v1.5.
 
         key: vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate.
-        data: The message itself, not its digest.
+        data: The message itself.
         format: raw is ECDSA's r and s side by side. sshsig is what ssh-keygen -Y and git use.
         namespace: What an sshsig is for, such as file or git.
         rsa_hash: For an RSA key, outside sshsig.
+        digest: In place of data: its SHA-256, or SHA-384 on P-384. RSA and sshsig also take SHA-512.
         pin: The PIN, if one is needed. With --ask-pin, a missing one is asked for.
         prompt: Shown as plain text when the user is asked for the PIN.
         serial_number: Fail on any card but this one.
@@ -37,25 +40,35 @@ class KeyMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("KeySignResult", self._caller._invoke("key.sign", {"key": key, "data": not_text("data", data), "format": format, "namespace": namespace, "rsaHash": rsa_hash, "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'signature': True}, False, None], on_tap, on_progress))
+        return cast("KeySignResult", self._caller._invoke("key.sign", {"key": key, "data": not_text("data", data), "format": format, "namespace": namespace, "rsaHash": rsa_hash, "digest": not_text("digest", digest), "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'signature': True}, False, None], on_tap, on_progress))
 
-    def verify(self, *, public_key: str, data: bytes, signature: bytes | None = None, armored: str | None = None, namespace: str | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | None = None) -> KeyVerifyResult:
+    def verify(self, *, public_key: str, data: bytes | None = None, signature: bytes | None = None, armored: str | None = None, namespace: str | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | None = None, digest: bytes | None = None) -> KeyVerifyResult:
         """Checks a signature under any key. It needs no card.
 
         public_key: The signer's key or certificate. The options of an SSH line are obeyed.
-        data: The message itself, not its digest.
+        data: The message itself.
         signature: In any format of key.sign.
         armored: An sshsig as text, in place of signature.
         namespace: What an sshsig is for, such as file or git.
         rsa_hash: For an RSA key, outside sshsig.
+        digest: In place of data: its SHA-256, or SHA-384 on P-384. RSA and sshsig also take SHA-512.
         """
-        return cast("KeyVerifyResult", self._caller._invoke("key.verify", {"publicKey": public_key, "data": not_text("data", data), "signature": not_text("signature", signature), "armored": armored, "namespace": namespace, "rsaHash": rsa_hash}, [None, None, False, ['valid']]))
+        return cast("KeyVerifyResult", self._caller._invoke("key.verify", {"publicKey": public_key, "data": not_text("data", data), "signature": not_text("signature", signature), "armored": armored, "namespace": namespace, "rsaHash": rsa_hash, "digest": not_text("digest", digest)}, [None, None, False, ['valid']]))
 
-    def decrypt(self, *, key: str, ciphertext: bytes, pin: str | None = None, prompt: str | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeyDecryptResult:
-        """Decrypts what vault.encrypt made for a P-256 key, wherever that lives.
+    def encrypt(self, *, recipients: Sequence[str], data: bytes) -> KeyEncryptResult:
+        """Makes an age file that any one of the recipients opens. It needs no card.
+
+        recipients: Each is age1tag1..., age1..., a P-256 public key, or the text of a recipients file.
+        data: The bytes to protect.
+        """
+        return cast("KeyEncryptResult", self._caller._invoke("key.encrypt", {"recipients": recipients, "data": not_text("data", data)}, [None, None, False, None]))
+
+    def decrypt(self, *, key: str, ciphertext: bytes | None = None, armored: str | None = None, pin: str | None = None, prompt: str | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeyDecryptResult:
+        """Opens an age file, or what vault.encrypt made, with a key wherever that lives.
 
         key: vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate.
-        ciphertext: From vault.encrypt, or from an Apple device.
+        ciphertext: The bytes of an age file, or what vault.encrypt or an Apple device made.
+        armored: An age file as text, in place of ciphertext.
         pin: The PIN, if one is needed. With --ask-pin, a missing one is asked for.
         prompt: Shown as plain text when the user is asked for the PIN.
         serial_number: Fail on any card but this one.
@@ -63,7 +76,7 @@ class KeyMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("KeyDecryptResult", self._caller._invoke("key.decrypt", {"key": key, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True}, False, None], on_tap, on_progress))
+        return cast("KeyDecryptResult", self._caller._invoke("key.decrypt", {"key": key, "ciphertext": not_text("ciphertext", ciphertext), "armored": armored, "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True}, False, None], on_tap, on_progress))
 
     def create_certificate_request(self, *, key: str, subject: str, pin: str | None = None, prompt: str | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeyCreateCertificateRequestResult:
         """Makes a request for a certificate of a vault, PIV or OpenPGP key.
@@ -81,10 +94,12 @@ class KeyMethods(Namespace):
 
 
 class AsyncKeyMethods(Namespace):
-    async def list(self) -> KeyListResult:
+    async def list(self, *, cards: bool | None = None) -> KeyListResult:
         """Lists the vault's keys, and those of the cards that are there. It waits for no card, and sends no PIN.
+
+        cards: False lists only the vault's keys, and touches no reader.
         """
-        return cast("KeyListResult", await self._caller._invoke("key.list", {}, [None, None, False, None]))
+        return cast("KeyListResult", await self._caller._invoke("key.list", {"cards": cards}, [None, None, False, None]))
 
     async def get_public_key(self, *, key: str, serial_number: str | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeyEntry:
         """Tells a key's public half, and what using it takes. It needs no PIN.
@@ -96,14 +111,15 @@ class AsyncKeyMethods(Namespace):
         """
         return cast("KeyEntry", await self._caller._invoke("key.getPublicKey", {"key": key, "serialNumber": serial_number, "reader": reader, "timeoutMs": timeout_ms}, [None, None, False, None], on_tap, on_progress))
 
-    async def sign(self, *, key: str, data: bytes, format: Literal["der", "raw", "sshsig"] | None = None, namespace: str | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | None = None, pin: str | None = None, prompt: str | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeySignResult:
+    async def sign(self, *, key: str, data: bytes | None = None, format: Literal["der", "raw", "sshsig"] | None = None, namespace: str | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | None = None, digest: bytes | None = None, pin: str | None = None, prompt: str | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeySignResult:
         """Signs: Ed25519; ECDSA with SHA-256, or SHA-384 on P-384; RSA with PKCS #1 v1.5.
 
         key: vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate.
-        data: The message itself, not its digest.
+        data: The message itself.
         format: raw is ECDSA's r and s side by side. sshsig is what ssh-keygen -Y and git use.
         namespace: What an sshsig is for, such as file or git.
         rsa_hash: For an RSA key, outside sshsig.
+        digest: In place of data: its SHA-256, or SHA-384 on P-384. RSA and sshsig also take SHA-512.
         pin: The PIN, if one is needed. With --ask-pin, a missing one is asked for.
         prompt: Shown as plain text when the user is asked for the PIN.
         serial_number: Fail on any card but this one.
@@ -111,25 +127,35 @@ class AsyncKeyMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("KeySignResult", await self._caller._invoke("key.sign", {"key": key, "data": not_text("data", data), "format": format, "namespace": namespace, "rsaHash": rsa_hash, "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'signature': True}, False, None], on_tap, on_progress))
+        return cast("KeySignResult", await self._caller._invoke("key.sign", {"key": key, "data": not_text("data", data), "format": format, "namespace": namespace, "rsaHash": rsa_hash, "digest": not_text("digest", digest), "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'signature': True}, False, None], on_tap, on_progress))
 
-    async def verify(self, *, public_key: str, data: bytes, signature: bytes | None = None, armored: str | None = None, namespace: str | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | None = None) -> KeyVerifyResult:
+    async def verify(self, *, public_key: str, data: bytes | None = None, signature: bytes | None = None, armored: str | None = None, namespace: str | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | None = None, digest: bytes | None = None) -> KeyVerifyResult:
         """Checks a signature under any key. It needs no card.
 
         public_key: The signer's key or certificate. The options of an SSH line are obeyed.
-        data: The message itself, not its digest.
+        data: The message itself.
         signature: In any format of key.sign.
         armored: An sshsig as text, in place of signature.
         namespace: What an sshsig is for, such as file or git.
         rsa_hash: For an RSA key, outside sshsig.
+        digest: In place of data: its SHA-256, or SHA-384 on P-384. RSA and sshsig also take SHA-512.
         """
-        return cast("KeyVerifyResult", await self._caller._invoke("key.verify", {"publicKey": public_key, "data": not_text("data", data), "signature": not_text("signature", signature), "armored": armored, "namespace": namespace, "rsaHash": rsa_hash}, [None, None, False, ['valid']]))
+        return cast("KeyVerifyResult", await self._caller._invoke("key.verify", {"publicKey": public_key, "data": not_text("data", data), "signature": not_text("signature", signature), "armored": armored, "namespace": namespace, "rsaHash": rsa_hash, "digest": not_text("digest", digest)}, [None, None, False, ['valid']]))
 
-    async def decrypt(self, *, key: str, ciphertext: bytes, pin: str | None = None, prompt: str | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeyDecryptResult:
-        """Decrypts what vault.encrypt made for a P-256 key, wherever that lives.
+    async def encrypt(self, *, recipients: Sequence[str], data: bytes) -> KeyEncryptResult:
+        """Makes an age file that any one of the recipients opens. It needs no card.
+
+        recipients: Each is age1tag1..., age1..., a P-256 public key, or the text of a recipients file.
+        data: The bytes to protect.
+        """
+        return cast("KeyEncryptResult", await self._caller._invoke("key.encrypt", {"recipients": recipients, "data": not_text("data", data)}, [None, None, False, None]))
+
+    async def decrypt(self, *, key: str, ciphertext: bytes | None = None, armored: str | None = None, pin: str | None = None, prompt: str | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeyDecryptResult:
+        """Opens an age file, or what vault.encrypt made, with a key wherever that lives.
 
         key: vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate.
-        ciphertext: From vault.encrypt, or from an Apple device.
+        ciphertext: The bytes of an age file, or what vault.encrypt or an Apple device made.
+        armored: An age file as text, in place of ciphertext.
         pin: The PIN, if one is needed. With --ask-pin, a missing one is asked for.
         prompt: Shown as plain text when the user is asked for the PIN.
         serial_number: Fail on any card but this one.
@@ -137,7 +163,7 @@ class AsyncKeyMethods(Namespace):
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
-        return cast("KeyDecryptResult", await self._caller._invoke("key.decrypt", {"key": key, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True}, False, None], on_tap, on_progress))
+        return cast("KeyDecryptResult", await self._caller._invoke("key.decrypt", {"key": key, "ciphertext": not_text("ciphertext", ciphertext), "armored": armored, "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force, "reader": reader, "timeoutMs": timeout_ms}, [None, {'data': True}, False, None], on_tap, on_progress))
 
     async def create_certificate_request(self, *, key: str, subject: str, pin: str | None = None, prompt: str | None = None, serial_number: str | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | None = None, reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> KeyCreateCertificateRequestResult:
         """Makes a request for a certificate of a vault, PIV or OpenPGP key.
@@ -163,44 +189,55 @@ class ChainKeyMethods(Namespace):
         """
         return cast("Step[KeyEntry]", self._caller._invoke("key.getPublicKey", {"key": key, "serialNumber": serial_number}, [None, None, False, None]))
 
-    def sign(self, *, key: str | Step[str], data: bytes | Step[bytes], format: Literal["der", "raw", "sshsig"] | Step[Literal["der", "raw", "sshsig"]] | None = None, namespace: str | Step[str] | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | Step[Literal["SHA-256", "SHA-512"]] | None = None, pin: str | Step[str] | None = None, prompt: str | Step[str] | None = None, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]]] | None = None) -> Step[KeySignResult]:
+    def sign(self, *, key: str | Step[str], data: bytes | Step[bytes] | None = None, format: Literal["der", "raw", "sshsig"] | Step[Literal["der", "raw", "sshsig"]] | None = None, namespace: str | Step[str] | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | Step[Literal["SHA-256", "SHA-512"]] | None = None, digest: bytes | Step[bytes] | None = None, pin: str | Step[str] | None = None, prompt: str | Step[str] | None = None, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]]] | None = None) -> Step[KeySignResult]:
         """Signs: Ed25519; ECDSA with SHA-256, or SHA-384 on P-384; RSA with PKCS #1 v1.5.
 
         key: vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate.
-        data: The message itself, not its digest.
+        data: The message itself.
         format: raw is ECDSA's r and s side by side. sshsig is what ssh-keygen -Y and git use.
         namespace: What an sshsig is for, such as file or git.
         rsa_hash: For an RSA key, outside sshsig.
+        digest: In place of data: its SHA-256, or SHA-384 on P-384. RSA and sshsig also take SHA-512.
         pin: The PIN, if one is needed. With --ask-pin, a missing one is asked for.
         prompt: Shown as plain text when the user is asked for the PIN.
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[KeySignResult]", self._caller._invoke("key.sign", {"key": key, "data": not_text("data", data), "format": format, "namespace": namespace, "rsaHash": rsa_hash, "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force}, [None, {'signature': True}, False, None]))
+        return cast("Step[KeySignResult]", self._caller._invoke("key.sign", {"key": key, "data": not_text("data", data), "format": format, "namespace": namespace, "rsaHash": rsa_hash, "digest": not_text("digest", digest), "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force}, [None, {'signature': True}, False, None]))
 
-    def verify(self, *, public_key: str | Step[str], data: bytes | Step[bytes], signature: bytes | Step[bytes] | None = None, armored: str | Step[str] | None = None, namespace: str | Step[str] | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | Step[Literal["SHA-256", "SHA-512"]] | None = None) -> Step[KeyVerifyResult]:
+    def verify(self, *, public_key: str | Step[str], data: bytes | Step[bytes] | None = None, signature: bytes | Step[bytes] | None = None, armored: str | Step[str] | None = None, namespace: str | Step[str] | None = None, rsa_hash: Literal["SHA-256", "SHA-512"] | Step[Literal["SHA-256", "SHA-512"]] | None = None, digest: bytes | Step[bytes] | None = None) -> Step[KeyVerifyResult]:
         """Checks a signature under any key. It needs no card.
 
         public_key: The signer's key or certificate. The options of an SSH line are obeyed.
-        data: The message itself, not its digest.
+        data: The message itself.
         signature: In any format of key.sign.
         armored: An sshsig as text, in place of signature.
         namespace: What an sshsig is for, such as file or git.
         rsa_hash: For an RSA key, outside sshsig.
+        digest: In place of data: its SHA-256, or SHA-384 on P-384. RSA and sshsig also take SHA-512.
         """
-        return cast("Step[KeyVerifyResult]", self._caller._invoke("key.verify", {"publicKey": public_key, "data": not_text("data", data), "signature": not_text("signature", signature), "armored": armored, "namespace": namespace, "rsaHash": rsa_hash}, [None, None, False, ['valid']]))
+        return cast("Step[KeyVerifyResult]", self._caller._invoke("key.verify", {"publicKey": public_key, "data": not_text("data", data), "signature": not_text("signature", signature), "armored": armored, "namespace": namespace, "rsaHash": rsa_hash, "digest": not_text("digest", digest)}, [None, None, False, ['valid']]))
 
-    def decrypt(self, *, key: str | Step[str], ciphertext: bytes | Step[bytes], pin: str | Step[str] | None = None, prompt: str | Step[str] | None = None, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]]] | None = None) -> Step[KeyDecryptResult]:
-        """Decrypts what vault.encrypt made for a P-256 key, wherever that lives.
+    def encrypt(self, *, recipients: Sequence[str] | Step[Sequence[str]], data: bytes | Step[bytes]) -> Step[KeyEncryptResult]:
+        """Makes an age file that any one of the recipients opens. It needs no card.
+
+        recipients: Each is age1tag1..., age1..., a P-256 public key, or the text of a recipients file.
+        data: The bytes to protect.
+        """
+        return cast("Step[KeyEncryptResult]", self._caller._invoke("key.encrypt", {"recipients": recipients, "data": not_text("data", data)}, [None, None, False, None]))
+
+    def decrypt(self, *, key: str | Step[str], ciphertext: bytes | Step[bytes] | None = None, armored: str | Step[str] | None = None, pin: str | Step[str] | None = None, prompt: str | Step[str] | None = None, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]]] | None = None) -> Step[KeyDecryptResult]:
+        """Opens an age file, or what vault.encrypt made, with a key wherever that lives.
 
         key: vault:NAME, ton:INDEX, piv:SLOT, or openpgp:sign, decrypt or authenticate.
-        ciphertext: From vault.encrypt, or from an Apple device.
+        ciphertext: The bytes of an age file, or what vault.encrypt or an Apple device made.
+        armored: An age file as text, in place of ciphertext.
         pin: The PIN, if one is needed. With --ask-pin, a missing one is asked for.
         prompt: Shown as plain text when the user is asked for the PIN.
         serial_number: Fail on any card but this one.
         force: Guards to override.
         """
-        return cast("Step[KeyDecryptResult]", self._caller._invoke("key.decrypt", {"key": key, "ciphertext": not_text("ciphertext", ciphertext), "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force}, [None, {'data': True}, False, None]))
+        return cast("Step[KeyDecryptResult]", self._caller._invoke("key.decrypt", {"key": key, "ciphertext": not_text("ciphertext", ciphertext), "armored": armored, "pin": pin, "prompt": prompt, "serialNumber": serial_number, "force": force}, [None, {'data': True}, False, None]))
 
     def create_certificate_request(self, *, key: str | Step[str], subject: str | Step[str], pin: str | Step[str] | None = None, prompt: str | Step[str] | None = None, serial_number: str | Step[str] | None = None, force: Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]] | Step[Sequence[Literal["lastPinTry", "macFailures", "zeroKey"]]] | None = None) -> Step[KeyCreateCertificateRequestResult]:
         """Makes a request for a certificate of a vault, PIV or OpenPGP key.

@@ -1,5 +1,6 @@
 // The few Linux calls that Swift's Glibc module leaves out.
-#include <spawn.h>
+
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -9,7 +10,10 @@
 size_t malloc_usable_size(void *block);
 int pipe2(int ends[2], int flags);
 int accept4(int listener, struct sockaddr *address, socklen_t *size, int flags);
-int posix_spawn_file_actions_addclosefrom_np(posix_spawn_file_actions_t *actions, int lowest);
+
+// Starts a program from the PATH, with these as its stdin and stdout, and no other descriptor of ours. Unlike one from
+// `posix_spawn`, it gets SIGTERM when the calling thread ends, even by SIGKILL. Returns its id, or -1 and `errno`.
+pid_t spawn_dependent(char *const *arguments, int input, int output, bool has_own_session);
 
 // The C library's `free`, in a program linked with `--wrap=free`.
 void __real_free(void *block);

@@ -24,7 +24,8 @@ async function main() {
   const arrive = await playGuests(client);
 
   const present = new Set();
-  client.on("tag.scanned", ({ uid, records = [], error }) => {
+  client.on("tag.scanned", ({ records = [], error, ...tag }) => {
+    const uid = tag.uid.toString("hex").toUpperCase();
     const name = records.find((record) => record.recordType === "text")?.text;
     // Anyone can write a sticker, so its text is quoted before it reaches a terminal.
     if (error) console.log(`Tap again: ${error.message}`);

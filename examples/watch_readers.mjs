@@ -5,7 +5,7 @@ async function main() {
   const client = new Client({ simulate: "ton" });
   client.on("reader.added", ({ reader }) => console.log("plugged in:", reader));
   client.on("reader.removed", ({ reader }) => console.log("unplugged:", reader));
-  client.on("card.inserted", ({ atr }) => console.log("tapped:", atr));
+  client.on("card.inserted", ({ atr }) => console.log("tapped:", atr.toString("hex")));
   client.on("card.removed", ({ reader }) => console.log("lifted from:", reader));
   await client.reader.subscribe();
 

@@ -85,7 +85,10 @@ public final class VirtualCard {
             }
             return answer(bytes, tearing: tearing)
         case .made(let chip, let uid):
-            guard let command = try? APDU(parsing: bytes) else { return StatusWord.wrongLength.bytes }
+            if let scripted = (chip as? ScriptedChip)?.answer(bytes) { return scripted }
+            guard let command = try? APDU(parsing: bytes) else {
+                return (chip is ScriptedChip ? StatusWord.instructionNotSupported : .wrongLength).bytes
+            }
             if command == .getUID { return ResponseAPDU(uid).encoded }
             do {
                 return try chip.process(command, tearing: tearing).encoded

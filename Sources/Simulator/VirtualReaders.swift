@@ -81,6 +81,8 @@ package final class VirtualReaders: ReaderSystem {
     /// How many commands have reached any card.
     package var commandCount: Int { state.read(\.commandCount) }
 
+    package var hasFolder: Bool { folder != nil }
+
     package var names: [String] { state.read { $0.slots.map(\.name) } }
 
     // MARK: The hand

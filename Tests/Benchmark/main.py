@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import everyday
 import holding
 import limits
 import peers
@@ -58,6 +59,7 @@ def report(binary: str, master_list: Path, scratch: Path) -> None:
     if os.environ.get("CARDPIPE_TEST_ISOLATED"):
         rivals.report(binary, scratch)
         holding.report(binary, master_list, scratch)
+    everyday.report(binary, scratch)
     scaling.report(binary)
     limits.report(binary)
 

@@ -15,6 +15,9 @@ import Zlib
 
 /// Public keys in every form, a certificate's subject, and a packed certificate.
 @Sendable func fuzzKeyTexts(_ bytes: [UInt8]) {
+    if let pattern = HexPattern(String(decoding: bytes, as: UTF8.self)) {
+        precondition(HexPattern(pattern.description)?.matches(bytes) == pattern.matches(bytes))
+    }
     let text = String(decoding: bytes, as: UTF8.self)
     let rfc4716 = "---- BEGIN SSH2 PUBLIC KEY ----\n\(Base64.encode(bytes))\n---- END SSH2 PUBLIC KEY ----"
     let blocks = ["PUBLIC KEY", "RSA PUBLIC KEY", "CERTIFICATE"].map { PEM($0, bytes).text }

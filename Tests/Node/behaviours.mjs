@@ -2,8 +2,9 @@
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
+import { isDeepStrictEqual } from "node:util";
 
-import { Client, NotVerifiedError } from "../../protocol/node/index.js";
+import { Client, NotVerifiedError } from "../../protocol/node/index.mjs";
 
 const kind = (call) => call.then(() => "ok", (error) => error.kind || error.name);
 
@@ -62,6 +63,46 @@ const behaviours = {
       seen.push(await kind(chain.run()), later.hasRun);
     }
     return seen;
+  },
+
+  async pin_callback_calls_the_client() {
+    const [seen, data] = [[], Buffer.from("a")];
+    async function onPin(request) {
+      seen.push(request.key, (await client.piv.getInfo()).pinTriesLeft, await kind(client.reader.info()));
+      seen.push(await kind(client.vault.sign({ name: "key", data })));
+      return (await client.vault.decrypt({ name: "open", ...sealed })).data.toString();
+    }
+    const client = new Client({ simulate: "security-key", onPin });
+    await client.vault.createKey({ name: "open" });
+    await client.vault.createKey({ name: "key", pin: "123456" });
+    const sealed = await client.vault.encrypt({ name: "open", data: Buffer.from("123456") });
+    const sign = (key) => kind(client.key.sign({ key, data }));
+    return [await sign("vault:key"), await sign("piv:9a"), ...seen];
+  },
+
+  async async_callbacks() {
+    const [seen, client] = [[], new Client({ simulate: "ton" })];
+    await client.sim.remove();
+    const onTap = async (request) => seen.push(request.application) && (await client.sim.insert({ card: "default" }));
+    const onProgress = async (progress) => seen.push(progress.stage);
+    await client.ton.addKeyIntoKeyChain({ newKey: Buffer.alloc(1000) }, { onTap, onProgress });
+    return seen.slice(0, 2);
+  },
+
+  async bytes_in_events() {
+    const client = new Client({ simulate: "tag" });
+    const { uid } = await client.tag.write({ records: [{ recordType: "mime", mediaType: "a/b", data: Buffer.from("a") }] });
+    const [[scan]] = await Promise.all([once(client, "tag.scanned"), client.reader.subscribe({ read: "ndef" })]);
+    await client.reader.unsubscribe();
+    return [isDeepStrictEqual(scan.uid, uid), isDeepStrictEqual(scan.records, (await client.tag.read()).records)];
+  },
+
+  async identity_and_hold() {
+    const client = new Client({ simulate: "ton" });
+    const [[identity]] = await Promise.all([once(client, "card.identified"), client.reader.subscribe({ read: "identify" })]);
+    const [[{ reason }]] = await Promise.all([once(client, "card.holdEnded"), client.card.hold({ holdMs: 1 })]);
+    await client.reader.unsubscribe();
+    return [isDeepStrictEqual(identity, await client.card.identify()), reason];
   },
 
   async no_home() {

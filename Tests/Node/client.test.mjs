@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 
-import { Client, RequestCancelledError, WorkerExitedError, WrongPinError } from "../../protocol/node/index.js";
+import { Client, RequestCancelledError, WorkerExitedError, WrongPinError } from "../../protocol/node/index.mjs";
 
 function withClient(name, simulate, body) {
   test(name, async () => {

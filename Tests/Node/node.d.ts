@@ -9,6 +9,19 @@ declare var Buffer: {
 };
 declare var process: { env: Record<string, string | undefined>; argv: string[]; exitCode: number; stderr: any };
 declare var __dirname: string;
+declare module "node:async_hooks" {
+  export class AsyncLocalStorage {
+    run<Value>(store: unknown, work: () => Value): Value;
+    getStore(): any;
+  }
+}
+declare module "node:path" {
+  export function dirname(path: string): string;
+  export function join(...parts: string[]): string;
+}
+declare module "node:url" {
+  export function fileURLToPath(url: string): string;
+}
 declare module "node:child_process" {
   export function spawn(command: string, args: string[]): any;
 }

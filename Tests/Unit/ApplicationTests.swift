@@ -44,7 +44,7 @@ private final class Turnstile: CardSession {
         var entriesBefore: Int?
     }
 
-    static let name = "turnstile card"
+    static let name = ApplicationName("turnstile", card: "turnstile card")
     let applet: Applet
     private var serialNumber: [UInt8]?
     private lazy var pinGuard = PINGuard(on: applet.connection, pinName: "turnstile") { [applet] in
@@ -104,13 +104,15 @@ private struct TurnstileSigner: Signer {
         return KeyFacts(status.key, serialNumber: status.serialNumber.hex, needsPIN: true)
     }
 
-    func sign(_ message: [UInt8], rsaHash: Hash) throws -> Signature {
+    func sign(_ signable: Signable, rsaHash: Hash) throws -> Signature {
+        let message = try signable.input(for: .ed25519, rsaHash: rsaHash)
         _ = try card.status()
         try card.verify(pin)
         return Signature(.ed25519, raw: try card.applet.sendExpectingSuccess(Command.sign(message)))
     }
 
-    func agree(with peer: P256PublicKey) throws -> [UInt8] { throw CardError.cannotDecrypt(with: "Ed25519") }
+    func agreementKey() throws -> RawPublicKey { throw CardError.cannotDecrypt(with: "Ed25519") }
+    func agree(with peer: RawPublicKey) throws -> [UInt8] { throw CardError.cannotDecrypt(with: "Ed25519") }
 }
 
 // MARK: Its virtual card in Simulator
@@ -242,7 +244,8 @@ private struct TurnstileApplication: Application {
             return .tap { tap in
                 let source = PINSource(forcing: forced) { tries in
                     try tap.request.cardPIN(
-                        of: Self.name, given: given, PINQuestion(["Enter the PIN."], triesLeft: tries))
+                        of: Self.name, given: given,
+                        PINQuestion(to: .manage, key: nil, ["Enter the PIN."], triesLeft: tries))
                 }
                 let entries = try tap.turnstile.enter(pin: source, forcing: forced)
                 return .finish(on: .quick) { request in

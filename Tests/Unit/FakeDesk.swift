@@ -119,6 +119,7 @@ final class FakeDesk {
             case .release(let thread, _): moves.append("release \(thread.name)")
             case .runTask(let task, let thread): moves.append("task \(task.sequence) on \(thread.name)")
             case .runOnCard(let job, let thread, _): start(job, "on \(thread.name)")
+            case .tellHoldEnded(let thread, let end): moves.append("\(thread.name) \(end)")
             case .runOnHost(let job, _): start(job, "on host")
             }
         }
@@ -138,4 +139,8 @@ final class FakeDesk {
         return words.compactMap { $0 }.joined(separator: " ")
     }
 
+}
+
+extension ApplicationName: ExpressibleByStringLiteral {
+    public init(stringLiteral name: String) { self.init(name, card: name) }
 }

@@ -111,6 +111,69 @@ def coroutine_gives_pin():
     return asyncio.run(main())
 
 
+def pin_callback_calls_the_client():
+    """The PIN of one key lies encrypted under another, and the card's tries are looked up."""
+
+    def on_pin(request):
+        seen.extend([request.key, client.piv.get_info()["pinTriesLeft"], kind(client.reader.info)])
+        seen.append(kind(client.vault.sign, name="key", data=b"a"))
+        return client.vault.decrypt(name="open", **sealed)["data"].decode()
+
+    sealed, seen, client = {}, [], Client(simulate="security-key", on_pin=on_pin)
+    client.vault.create_key(name="open"), client.vault.create_key(name="key", pin="123456")
+    sealed.update(client.vault.encrypt(name="open", data=b"123456"))
+    return [*(kind(client.key.sign, key=key, data=b"a") for key in ("vault:key", "piv:9a")), *seen]
+
+
+def async_pin_callback_calls_the_client():
+    async def on_pin(request):
+        seen.extend(
+            [request.key, (await client.piv.get_info())["pinTriesLeft"], len((await client.vault.list_keys())["keys"])]
+        )
+        return "123456"
+
+    async def main():
+        await client.vault.create_key(name="key", pin="123456")
+        return [list(await client.key.sign(key=key, data=b"a")) for key in ("vault:key", "piv:9a")]
+
+    seen, client = [], AsyncClient(simulate="security-key", on_pin=on_pin)
+    return [*asyncio.run(main()), *seen]
+
+
+def async_callbacks():
+    async def on_tap(request):
+        seen.append(request.application)
+        await client.sim.insert(card="default")
+
+    async def on_progress(progress):
+        await asyncio.sleep(0)
+        seen.append(progress.stage)
+
+    async def main():
+        await client.sim.remove()
+        await client.ton.add_key_into_key_chain(new_key=bytes(1000), on_tap=on_tap, on_progress=on_progress)
+
+    seen, client = [], AsyncClient(simulate="ton")
+    asyncio.run(main())
+    assert kind(Client(simulate="none").card.wait, on_tap=on_tap) == "TypeError"
+    return seen[:2]
+
+
+def bytes_in_events():
+    client = Client(simulate="tag")
+    written = client.tag.write(records=[{"recordType": "mime", "mediaType": "a/b", "data": b"a"}])
+    scan = next(event for event in client.events(read="ndef") if event.kind == "tag.scanned")
+    return [scan.uid == written["uid"], scan.records == client.tag.read()["records"]]
+
+
+def identity_and_hold():
+    client = Client(simulate="ton")
+    events = client.events(read="identify")
+    identity = next(event.identity for event in events if event.kind == "card.identified")
+    client.card.hold(hold_ms=1)
+    return [identity == client.card.identify(), next(events).reason]
+
+
 def forgery():
     client = Client(simulate="ton")
     claim = {"public_key": client.key.get_public_key(key="ton:0")["publicKey"], "data": b"a"}

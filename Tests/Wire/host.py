@@ -23,6 +23,12 @@ NOTIFICATIONS = {notification["name"]: notification for notification in DOCUMENT
 ERROR_CODES = {error["kind"]: error["code"] for error in DOCUMENT["x-errors"]}
 
 
+ERROR_DATA = {
+    error["kind"]: jsonschema.Draft7Validator({**error["data"], "additionalProperties": False})
+    for error in DOCUMENT["x-errors"]
+}
+
+
 @functools.cache
 def validator(name):
     schema = METHODS[name]["result"]["schema"] if name in METHODS else NOTIFICATIONS[name]["params"]
@@ -112,6 +118,7 @@ class Host:
         else:
             kind = message["error"]["data"]["kind"]
             assert message["error"]["code"] == ERROR_CODES[kind]
+            ERROR_DATA[kind].validate(message["error"]["data"])
             is_universal = kind in ("methodNotFound", "cancelled")
             assert is_universal or kind in [error["message"] for error in METHODS[method]["errors"]]
         self.answers[message["id"]] = message

@@ -55,7 +55,7 @@ def names(tree, binary):
     helps = [subprocess.check_output([binary, command, "--help"], text=True) for command in commands]
     yield from (f"shell {word}" for word in commands + re.findall(r"--[a-z][a-z-]+", " ".join([overview, *helps])))
     yield from (f"python {name}" for name in python_names())
-    walk = ["node", "--input-type=module", "-e", NODE_WALK, tree / "protocol/node/index.js"]
+    walk = ["node", "--input-type=module", "-e", NODE_WALK, tree / "protocol/node/index.mjs"]
     yield from (f"node {name}" for name in subprocess.check_output(walk, text=True).split())
     for path in (tree / "protocol/node").glob("*.d.ts"):
         yield from (

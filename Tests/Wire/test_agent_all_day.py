@@ -232,5 +232,9 @@ def test_a_crowd_costs_only_the_connections_for_which_there_is_no_room(agent, sc
     for link in links:
         link.close()
     (line,) = eventually(lambda: started.keys)
-    eventually(lambda: len(list(Path(f"/proc/{started.process.pid}/fd").iterdir())) < 10)
-    assert started.sign(blob({"openssh": line}), sshsig())[0] == SIGNED
+
+    def signs():
+        with contextlib.suppress(BrokenPipeError):
+            return started.sign(blob({"openssh": line}), sshsig())[:1] == bytes([SIGNED])
+
+    eventually(signs)

@@ -152,31 +152,52 @@ def test_the_node_client():
     )
 
 
+BRANCHES = {
+    "branch.py": """from cardpipe import Client, errors
+try:
+    Client().ton.verify_pin(pin="1111")
+except errors.WrongPinError as wrong:
+    tries: int = wrong.data["triesLeft"]
+except errors.WrongStateError as error:
+    print(error.data["MEMBER"].upper())
+""",
+    "branch.mts": """import { Client, isCardpipeError } from "cardpipe";
+new Client().once("exit", (end) => end.status).off("exit", () => {}).ton.getCsn().catch((error: unknown) => {
+  if (isCardpipeError(error) && error.kind === "wrongState") error.data.MEMBER.toUpperCase();
+});
+""",
+    "branch.cts": """import cardpipe = require("cardpipe");
+new cardpipe.Client({ binary: cardpipe.binaryPath }).ton.getCsn().catch((error: unknown) => {
+  if (error instanceof cardpipe.WrongStateError) error.data.MEMBER.toUpperCase();
+});
+""",
+}
+
+
+def type_check(folder, name):
+    if not (folder / "node_modules").exists():
+        (folder / "node_modules").mkdir()
+        (folder / "node_modules/cardpipe").symlink_to(ROOT / "protocol/node")
+    tsc = ["tsc", "--strict", "--noEmit", "--target", "es2022", "--module", "node16", ROOT / "Tests/Node/node.d.ts"]
+    command = [sys.executable, "-m", "mypy", "--strict"] if name.endswith(".py") else tsc
+    environment = os.environ | {"MYPYPATH": str(ROOT / "protocol/python")}
+    return subprocess.run([*command, name], cwd=folder, env=environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("name", BRANCHES)
+def test_the_type_checkers_know_an_errors_data_by_its_kind(tmp_path, name):
+    for member, fits in [("state", True), ("guard", False)]:
+        (tmp_path / name).write_text(BRANCHES[name].replace("MEMBER", member))
+        done = type_check(tmp_path, name)
+        assert (done.returncode == 0, "guard" not in done.stdout) == (fits, fits), done.stdout
+
+
 @pytest.mark.parametrize("is_misspelt", [False, True])
 def test_the_type_checkers_notice_a_misspelt_param(tmp_path, is_misspelt):
     (tmp_path / "snippet.py").write_text(
         SNIPPETS["python"].replace("hd_index", "hdindex" if is_misspelt else "hd_index")
     )
     (tmp_path / "snippet.mts").write_text(SNIPPETS["js"].replace("hdIndex", "hdindex" if is_misspelt else "hdIndex"))
-    (tmp_path / "node_modules").mkdir()
-    (tmp_path / "node_modules/cardpipe").symlink_to(ROOT / "protocol/node")
-    tsc = [
-        "tsc",
-        "--strict",
-        "--noEmit",
-        "--target",
-        "es2022",
-        "--module",
-        "node16",
-        ROOT / "Tests/Node/node.d.ts",
-        "snippet.mts",
-    ]
-    for command in ([sys.executable, "-m", "mypy", "--strict", "snippet.py"], tsc):
-        done = subprocess.run(
-            command,
-            cwd=tmp_path,
-            env={**os.environ, "MYPYPATH": str(ROOT / "protocol/python")},
-            capture_output=True,
-            text=True,
-        )
+    for name in ("snippet.py", "snippet.mts"):
+        done = type_check(tmp_path, name)
         assert (done.returncode != 0, "hdindex" in done.stdout) == (is_misspelt, is_misspelt), done.stdout

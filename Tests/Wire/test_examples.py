@@ -22,6 +22,7 @@ OUTPUTS = {
     "passport_kiosk.py": "did not accept.*100%.*portrait.png.*Welcome, VIRTUAL",
     "login.py": "Verified OK.*WebCrypto verifies: true",
     "attested_login.py": "Refused: .* without a touch.*Touch your security key.*Logged in: True",
+    "in_german.py": "TON-Karte mit der Nummer .3236 auf.*geschrieben: 100 %.*schon aktiviert.*Signieren mit ton:0.*: 9",
     "wallet_file.py": "useless here.*opens: abandon ability",
     "lost_machine.py": r"known here: \[\].*Signed 64 bytes",
     "keychain.mjs": "first secret, then second secret, then 0 keys",

@@ -1,5 +1,6 @@
 """What .ci/release has made. Tests/Release/run also installs it on other systems."""
 
+import itertools
 import json
 import os
 import re
@@ -61,15 +62,61 @@ def test_the_wheel_fits_manylinux_but_for_libcrypto_and_signs(tmp_path):
     check_plugin(tmp_path, tmp_path / "venv/bin")
 
 
+def install_with_npm(folder):
+    npm = ["npm", "--offline", "--no-audit", "--no-update-notifier", "--silent", "--cache", folder / "cache"]
+    (folder / "package.json").write_text("{}")
+    run(*npm, "install", made(".tgz"), cwd=folder)
+
+
 def test_the_npm_tarball_names_its_platform_and_signs(tmp_path):
-    npm = ["npm", "--offline", "--no-audit", "--no-update-notifier", "--silent", "--cache", tmp_path / "cache"]
-    (tmp_path / "package.json").write_text("{}")
-    run(*npm, "install", made(".tgz"), cwd=tmp_path)
+    install_with_npm(tmp_path)
     assert (tmp_path / "node_modules/cardpipe/changelog.md").exists()
     manifest = json.loads((tmp_path / "node_modules/cardpipe/package.json").read_text())
     assert (manifest["cpu"], manifest["libc"]) == ([run("node", "-p", "process.arch").strip()], ["glibc"])
     check_signs(tmp_path, "node", "--input-type=module", "-e", SNIPPETS["js"])
     check_plugin(tmp_path, tmp_path / "node_modules/.bin")
+
+
+PROGRAM = """new Client({ simulate: "ton" }).ton.verifyPinAndSign({ data: Buffer.from("a"), hdIndex: 0, pin: "5555" })
+    .then((signature) => console.log(signature.toString("hex")), (error) => console.log(error.name, error.message));"""
+
+
+def test_the_node_package_is_required_and_survives_bundling(tmp_path):
+    project, shipped = tmp_path / "project", tmp_path / "shipped"
+    project.mkdir(), shipped.mkdir()
+    install_with_npm(project)
+    (project / "main.cjs").write_text('const { Client } = require("cardpipe");\n' + PROGRAM)
+    (project / "main.mjs").write_text(
+        'import { Client, WrongPinError } from "cardpipe";\nWrongPinError.name;' + PROGRAM
+    )
+    check_signs(project, "node", "main.cjs")
+    same = 'import("cardpipe").then(({ WrongPinError }) => console.log(WrongPinError === require("cardpipe").WrongPinError))'
+    assert run("node", "-e", same, cwd=project) == "true\n"
+    bundles = []
+    for source, (form, suffix) in itertools.product(("cjs", "mjs"), {"cjs": "cjs", "esm": "mjs"}.items()):
+        bundle = project / f"dist/from-{source}.{suffix}"
+        flags = ["--bundle", "--minify", "--platform=node", f"--format={form}", f"--outfile={bundle}"]
+        said = run("esbuild", f"main.{source}", *flags, "--log-level=warning", cwd=project, stderr=subprocess.STDOUT)
+        assert said == ""
+        check_signs(project, "node", bundle)
+        bundles.append(shutil.copy(bundle, shipped))
+        said = run(shutil.which("node"), bundles[-1], env={"PATH": str(shipped)})
+        assert said.startswith("WorkerExitedError") and f"{shipped}/bin/cardpipe" in said
+    (shipped / "bin").mkdir()
+    shutil.copy(run("node", "-p", 'require("cardpipe").binaryPath', cwd=project).strip(), shipped / "bin")
+    shutil.rmtree(project)
+    for bundle in bundles:
+        check_signs(shipped, "node", bundle)
+
+
+def test_a_frozen_python_program_has_its_worker(tmp_path):
+    site = tmp_path / "site"
+    run(TOOLS / "pip", "-q", "install", "--no-index", "--target", site, made("-py3-*.whl"))
+    (tmp_path / "app.py").write_text(SNIPPETS["python"])
+    environment = os.environ | {"PYTHONPATH": str(site), "PYINSTALLER_CONFIG_DIR": str(tmp_path)}
+    run(TOOLS / "pyinstaller", "--onefile", "--log-level=ERROR", "app.py", cwd=tmp_path, env=environment)
+    shutil.rmtree(site)
+    check_signs(tmp_path, tmp_path / "dist/app")
 
 
 def test_the_archive_and_the_deb_hold_one_tree_with_a_man_page_and_completions(tmp_path):

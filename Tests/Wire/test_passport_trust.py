@@ -305,3 +305,19 @@ def test_the_released_sample_csca_and_the_present_one_verify_the_sample_passport
 def test_the_german_master_list(host, shared):
     summary = host.call("passport.checkTrust", [str(shared / "emrtd/samples/csca/DE-masterlist-2026-05-28.ml")])
     assert (summary["certificates"], len(summary["countries"]), summary["skipped"]) == (588, 112, [])
+
+
+def test_each_of_many_cscas_of_one_name_gets_its_own_crl(host, tmp_path):
+    cscas = [Party("CSCA") for _ in range(30)]
+    signer = Party("DS", cscas[17])
+    files = signer.issue(Chip(host, **KEYLESS).files(), tmp_path)
+    lists = [csca.crl(*[signer] * (csca is cscas[17])).public_bytes(PEM).decode() for csca in cscas]
+    assert verify(host, files, *(csca.pem for csca in cscas), *lists[::-1]) == REVOKED
+    host.fails("corrupt", "passport.checkTrust", [csca.pem for csca in cscas[1:]] + lists)
+
+
+def test_an_unfinished_download_is_passed_over_by_name(host, tmp_path):
+    (tmp_path / "csca.pem").write_text(Party("CSCA").pem)
+    (tmp_path / "new.pem.part").write_text(Party("CSCA").pem[:300])
+    summary = host.call("passport.checkTrust", [str(tmp_path)])
+    assert summary["certificates"] == 1 and "unfinished" in summary["skipped"][0]["why"]

@@ -204,45 +204,10 @@ def test_other_programs_use_a_key_that_we_have_set_up(presented, run, tmp_path, 
 
     (tmp_path / "message").write_bytes(b"abc")
     (tmp_path / "digest").write_bytes(hashlib.sha256(b"abc").digest())
-    run(
-        *PIV_TOOL,
-        *[
-            "-a",
-            "verify-pin",
-            "-P",
-            "161803",
-            "--sign",
-            "-s",
-            "9a",
-            "-A",
-            "ECCP256",
-            "-H",
-            "SHA256",
-            "-i",
-            "message",
-            "-o",
-            "theirs",
-        ],
-    )
+    theirs = "-a verify-pin -P 161803 --sign -s 9a -A ECCP256 -H SHA256 -i message -o theirs"
+    opensc = "pkcs11-tool --sign -m ECDSA --id 01 --pin 161803 -f openssl -i digest -o opensc"
+    run(*PIV_TOOL, *theirs.split()), run(*opensc.split())
     assert "PIV AUTH key" in run("pkcs15-tool", "--list-keys")
-    run(
-        *[
-            "pkcs11-tool",
-            "--sign",
-            "-m",
-            "ECDSA",
-            "--id",
-            "01",
-            "--pin",
-            "161803",
-            "-f",
-            "openssl",
-            "-i",
-            "digest",
-            "-o",
-            "opensc",
-        ]
-    )
     for name in ("theirs", "opensc"):
         check(entry, b"abc", (tmp_path / name).read_bytes().hex())
     # yubico-piv-tool does not look for a stored management key by itself, and 2.2 knows only 3DES.

@@ -23,9 +23,10 @@ def test_the_example_package_builds_elsewhere_signs_through_pcscd_and_passes_its
     (package / "Sources/Crypto").mkdir()
     (package / "Sources/Crypto/Own.swift").write_text("public let own = 1\n")
     manifest = (package / "Package.swift").read_text()
+    target = '.executableTarget(name: "sign", dependencies: '
     for old, new in {
         'name: "cardpipe", path: "../.."': f'url: "{repository.as_uri()}", from: "1.0.0"',
-        '.executableTarget(name: "sign", dependencies: ': '.target(name: "Crypto"), .executableTarget(name: "sign", dependencies: ["Crypto"] + ',
+        target: f'.target(name: "Crypto"), {target}["Crypto"] + ',
     }.items():
         assert old in manifest
         manifest = manifest.replace(old, new)

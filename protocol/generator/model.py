@@ -130,6 +130,10 @@ def namespaces(document: Json) -> dict[str, list[Method]]:
     return {name: list(group) for name, group in itertools.groupby(methods, lambda method: method.namespace)}
 
 
+def notification_decodings(document: Json) -> Json:
+    return {each["name"]: found for each in document["x-notifications"] if (found := decoding(each["params"]))}
+
+
 def error_class(kind: str) -> str:
     """Three kinds would otherwise hide a built-in class."""
     name = capitalised(kind).removesuffix("Error")

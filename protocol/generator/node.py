@@ -2,7 +2,7 @@
 
 import json
 
-from .model import NOTICE, Json, Method, error_class, is_bytes, kinds, namespaces
+from .model import NOTICE, Json, Method, error_class, is_bytes, kinds, namespaces, notification_decodings
 
 SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
 
@@ -63,12 +63,18 @@ def declarations(document: Json) -> str:
         lines.append("}")
     lines += ["", "export interface Notifications {"]
     for notification in document["x-notifications"]:
-        # Notifications are passed on as they come, so their hex stays text.
-        params = type_of(notification["params"]).replace("Bytes", "string")
+        params = type_of(notification["params"])
         lines += [f"  /** {notification['summary']} */", f'  "{notification["name"]}": {params};']
     lines += ["}", ""]
     for error in document["x-errors"]:
-        lines += [f"/** {error['summary']} */", f"export class {error_class(error['kind'])} extends CardpipeError {{}}"]
+        lines += [
+            f"/** {error['summary']} */",
+            f"export class {error_class(error['kind'])} extends CardpipeError {{",
+            f'  readonly kind: "{error["kind"]}";',
+            f"  readonly data: {type_of(error['data'])};",
+            "}",
+        ]
+    lines += ["", f"export type WorkerError = {' | '.join(error_class(e['kind']) for e in document['x-errors'])};"]
     return "\n".join(lines) + "\n"
 
 
@@ -77,21 +83,24 @@ def files(document: Json) -> dict[str, str]:
         f"// {NOTICE}",
         "",
         "/** @type {Record<string, import('./values.js').Method>} */",
-        "export const methods = {",
+        "exports.methods = {",
     ]
     for group in namespaces(document).values():
         for method in group:
             entry = {"isStep": method.is_step, "bytesParams": method.bytes_params, "unwrapping": method.unwrapping}
             table.append(f'  "{method.wire_name}": {json.dumps(entry)},')
-    errors = [f"// {NOTICE}", 'import { CardpipeError } from "./failures.js";', ""]
+    table += ["};", "", "/** @type {Record<string, unknown>} Where each has hex. */"]
+    table.append(f"exports.notifications = {json.dumps(notification_decodings(document))};")
+    errors = [f"// {NOTICE}", 'const { CardpipeError } = require("./failures.js");', ""]
     for error in document["x-errors"]:
         name = error_class(error["kind"])
         errors += [
-            f"export class {name} extends CardpipeError {{}}",
-            f'CardpipeError.classes.set("{error["kind"]}", {name});',
+            f"exports.{name} = class {name} extends CardpipeError {{}};",
+            f'exports.{name}.prototype.name = "{name}";',
+            f'CardpipeError.classes.set("{error["kind"]}", exports.{name});',
         ]
     return {
-        "node/methods.js": "\n".join([*table, "};", ""]),
+        "node/methods.js": "\n".join([*table, ""]),
         "node/generated.js": "\n".join([*errors, ""]),
         "node/generated.d.ts": declarations(document),
     }

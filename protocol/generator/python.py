@@ -4,7 +4,7 @@ import json
 import keyword
 import re
 
-from .model import NOTICE, Json, Method, capitalised, error_class, is_bytes, kinds, namespaces
+from .model import NOTICE, Json, Method, capitalised, error_class, is_bytes, kinds, namespaces, notification_decodings
 
 SCALARS = {"string": "str", "integer": "int", "boolean": "bool"}
 # Class prefix, `def` or `async def`, and how a call is made.
@@ -137,16 +137,20 @@ def methods(document: Json) -> dict[str, str]:
 
 
 def errors(document: Json) -> str:
-    classes = [
-        f'class {error_class(error["kind"])}(CardpipeError, kind="{error["kind"]}"):\n    """{error["summary"]}"""'
-        for error in document["x-errors"]
-    ]
+    types, classes = Types(), []
+    for error in document["x-errors"]:
+        name, kind = error_class(error["kind"]), error["kind"]
+        data = types.of(error["data"], f"{name}Data")
+        members = f'    kind: Literal["{kind}"]\n    data: {data}'
+        classes.append(f'class {name}(CardpipeError, kind="{kind}"):\n    """{error["summary"]}"""\n\n{members}')
     own = ["CardpipeError", "NotVerifiedError", "WorkerExitedError"]
     names = sorted([*own, *(error_class(error["kind"]) for error in document["x-errors"])])
-    header = f'"""{NOTICE}"""\n\nfrom ._failures import {", ".join(own)}\n\n__all__ = {json.dumps(names)}'
-    return "\n\n\n".join([header, *classes])
+    header = f"from typing import Any, Literal, TypedDict\n\nfrom ._failures import {', '.join(own)}\n"
+    header += f"from ._typing import NotRequired\n\n__all__ = {json.dumps(names)}"
+    return module(header, [*types.classes.values(), *classes])
 
 
 def files(document: Json) -> dict[str, str]:
-    modules = {**methods(document), "errors": errors(document)}
+    decodings = f"DECODINGS: dict[str, object] = {notification_decodings(document)!r}"
+    modules = {**methods(document), "errors": errors(document), "_notifications": module(decodings, [])}
     return {f"python/cardpipe/{name}.py": content + "\n" for name, content in modules.items()}

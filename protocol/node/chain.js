@@ -1,5 +1,6 @@
-import { CardpipeError, NotVerifiedError } from "./failures.js";
-import { addMethods, checked, unwrap, verdictIn } from "./values.js";
+"use strict";
+const { CardpipeError, NotVerifiedError } = require("./failures.js");
+const { addMethods, checked, unwrap, verdictIn } = require("./values.js");
 
 /** @param {string[]} path @param {any} value @returns {any} */
 function withTrueAt([key, ...rest], value = {}) {
@@ -9,7 +10,7 @@ function withTrueAt([key, ...rest], value = {}) {
 }
 
 /** A step of a chain, or a member of its result. */
-export class Step {
+class Step {
   /**
    * @param {Record<string, any>} wire @param {import("./values.js").Unwrapping} unwrapping
    * @param {Chain} chain @param {(string | number)[]} path
@@ -66,7 +67,7 @@ export class Step {
   }
 }
 
-export class Chain {
+class Chain {
   /** @param {(params: object, options: object) => Promise<Record<string, any>>} call */
   constructor(call) {
     this.call = call;
@@ -107,3 +108,5 @@ export class Chain {
     }
   }
 }
+
+module.exports = { Chain };

@@ -1,12 +1,9 @@
-import { spawn } from "node:child_process";
-import { EventEmitter } from "node:events";
-import { existsSync } from "node:fs";
-import { createInterface } from "node:readline";
-
-import binary from "./binary.cjs";
-import { Chain } from "./chain.js";
-import { CardpipeError, WorkerExitedError } from "./failures.js";
-import { addMethods, checked, refuseOptions, toFlags, toWire, verified } from "./values.js";
+"use strict";
+const { findWorker } = require("./binary.js");
+const { Chain } = require("./chain.js");
+const { CardpipeError, WorkerExitedError } = require("./failures.js");
+const { node } = require("./node.js");
+const { addMethods, checked, decoded, refuseOptions, toFlags, toWire, verified } = require("./values.js");
 
 const MESSAGE_LIMIT = 16 << 20;
 
@@ -15,16 +12,18 @@ const MESSAGE_LIMIT = 16 << 20;
  * @typedef {CallOptions & {resolve: (result: any) => void, reject: (error: unknown) => void}} Call
  */
 
-export class Client extends EventEmitter {
+class Client extends node.EventEmitter {
   /** @param {import("./index.js").ClientOptions} options */
   constructor({ simulate, home, cards, reader, trace, binary: path, onTap, onPin, ...unknown } = {}) {
     super();
     refuseOptions(unknown);
     this._onTap = onTap;
     this._onPin = onPin;
-    const command = path || process.env.CARDPIPE_BIN || (existsSync(binary.bundled) ? binary.bundled : "cardpipe");
+    /** Inside onPin, whether its question is still open. */
+    this._question = new node.AsyncLocalStorage();
+    const { command, places } = findWorker(path);
     const flags = toFlags({ simulate, home, cards, reader, "ask-pin": onPin ? "host" : null });
-    this._worker = spawn(command, ["--ignore-sigint", ...flags, ...(trace ? ["--trace"] : [])]);
+    this._worker = node.spawn(command, ["--ignore-sigint", ...flags, ...(trace ? ["--trace"] : [])]);
     if (trace) this._worker.stderr.on("data", (/** @type {Buffer} */ chunk) => process.stderr.write(chunk));
     this.pid = this._worker.pid;
     /** @type {Map<number, Call>} */
@@ -34,7 +33,7 @@ export class Client extends EventEmitter {
     this._isWatching = false;
     /** @type {WorkerExitedError | undefined} */
     this._exit = undefined;
-    this._ended = this._follow(command);
+    this._ended = this._follow(places);
     this._keepAlive();
 
     addMethods(this, (name, method) => async (/** @type {object} */ params, /** @type {CallOptions} */ options) =>
@@ -53,7 +52,9 @@ export class Client extends EventEmitter {
     try {
       if (signal) signal.addEventListener("abort", cancel);
       const result = await new Promise((resolve, reject) => {
-        this._send({ id, method, params });
+        // A call from onPin would wait for ever behind the one that asks.
+        const { isOpen } = this._question.getStore() || { isOpen: false };
+        this._send({ id, method, params, ...(isOpen && { overtakes: true }) });
         this._calls.set(id, { onTap, onProgress, resolve, reject });
         this._keepAlive();
       });
@@ -93,14 +94,14 @@ export class Client extends EventEmitter {
     this._worker.stdin.write(line + "\n");
   }
 
-  /** @param {string} command @returns {Promise<void>} */
-  _follow(command) {
+  /** @param {string} places @returns {Promise<void>} */
+  _follow(places) {
     const worker = this._worker;
     let stderr = "";
     worker.stderr.on("data", (/** @type {unknown} */ chunk) => (stderr = (stderr + chunk).slice(-2048)));
     // A write fails only when the worker is gone, which is reported below.
     worker.stdin.on("error", () => {});
-    createInterface({ input: worker.stdout }).on("line", (/** @type {string} */ line) => this._receive(line));
+    node.createInterface({ input: worker.stdout }).on("line", (/** @type {string} */ line) => this._receive(line));
     return new Promise((resolve) => {
       const end = (/** @type {number | string} */ status, /** @type {string} */ text) => {
         if (this._exit) return;
@@ -109,7 +110,8 @@ export class Client extends EventEmitter {
         resolve();
         this.emit("exit", this._exit);
       };
-      worker.on("error", (/** @type {any} */ error) => end(error.code, `Cannot start ${command}. CARDPIPE_BIN can name the binary.`));
+      const advice = `It cannot be started, and was looked for in ${places}. The option binary or CARDPIPE_BIN can name it.`;
+      worker.on("error", (/** @type {any} */ error) => end(error.code, advice));
       worker.on("close", (/** @type {number} */ code, /** @type {string} */ signal) => end(signal || code, stderr));
     });
   }
@@ -127,9 +129,10 @@ export class Client extends EventEmitter {
     const callId = method ? params.id || params.token : id || this._lastAnnounced;
     const call = this._calls.get(callId);
     if (!method) return call && (error ? call.reject(CardpipeError.fromWire(error)) : call.resolve(result));
-    if (call) this._notify(callId, call, method, params);
+    const facts = decoded(method, params);
+    if (call) this._notify(callId, call, method, facts);
     try {
-      this.emit(method, params);
+      this.emit(method, facts);
     } catch (thrown) {
       // It is uncaught, as from any listener, but must not take the rest of this read's answers with it.
       queueMicrotask(() => {
@@ -146,10 +149,20 @@ export class Client extends EventEmitter {
     try {
       if (method === "card.tapRequested") await call.onTap?.(params);
       if (method === "$/progress") await call.onProgress?.(params.value);
-      if (method === "pin.requested") await this._providePin(id, await this._onPin?.(params));
+      if (method === "pin.requested") await this._providePin(id, await this._askForPin(params));
     } catch (thrown) {
       this._cancel(id);
       call.reject(thrown);
+    }
+  }
+
+  /** @param {any} request */
+  async _askForPin(request) {
+    const question = { isOpen: true };
+    try {
+      return await this._question.run(question, () => this._onPin?.(request));
+    } finally {
+      question.isOpen = false;
     }
   }
 
@@ -169,3 +182,5 @@ export class Client extends EventEmitter {
     for (const handle of [this._worker, stdin, stdout, stderr]) handle[isNeeded ? "ref" : "unref"]();
   }
 }
+
+module.exports = { Client };

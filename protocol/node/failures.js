@@ -1,8 +1,9 @@
-export class CardpipeError extends Error {
+"use strict";
+class CardpipeError extends Error {
   /** @param {string} message @param {number} code @param {Record<string, any>} data */
   constructor(message, code = 0, data = {}) {
     super(message);
-    this.name = this.constructor.name;
+    
     this.code = code;
     this.data = data;
     /** @type {string} */
@@ -18,7 +19,7 @@ export class CardpipeError extends Error {
 /** @type {Map<string, typeof CardpipeError>} */
 CardpipeError.classes = new Map();
 
-export class NotVerifiedError extends CardpipeError {
+class NotVerifiedError extends CardpipeError {
   /** @param {Record<string, any>} result */
   constructor(result) {
     const reasons = (result.verification ? result.verification.reasons : []).map((/** @type {any} */ reason) => reason.message);
@@ -29,7 +30,7 @@ export class NotVerifiedError extends CardpipeError {
   }
 }
 
-export class WorkerExitedError extends CardpipeError {
+class WorkerExitedError extends CardpipeError {
   /** @param {number | string} status @param {string} stderr */
   constructor(status, stderr) {
     const remedy = stderr.includes("error while loading shared libraries")
@@ -41,3 +42,15 @@ export class WorkerExitedError extends CardpipeError {
     this.stderr = stderr;
   }
 }
+
+// Spelled out, since a minifier renames classes.
+CardpipeError.prototype.name = "CardpipeError";
+NotVerifiedError.prototype.name = "NotVerifiedError";
+WorkerExitedError.prototype.name = "WorkerExitedError";
+
+/** @param {unknown} error */
+function isCardpipeError(error) {
+  return error instanceof CardpipeError;
+}
+
+module.exports = { CardpipeError, NotVerifiedError, WorkerExitedError, isCardpipeError };

@@ -26,8 +26,8 @@ export interface Methods {
     }, options?: CallOptions): Promise<{ readers: Array<{ name: string; cardPresent: boolean; atr?: Bytes; simulated?: boolean; mute?: boolean }> }>;
     /** Starts reader and card notifications, with the present state. Needs no pcscd. */
     subscribe(params?: {
-      /** Also send tag.scanned for each tap, with this much. */
-      read?: "uid" | "ndef";
+      /** For each tap, also send tag.scanned with this much, or card.identified. */
+      read?: "uid" | "ndef" | "identify";
     }, options?: CallOptions): Promise<void>;
     /** Stops reader and card notifications. */
     unsubscribe(params?: {
@@ -86,6 +86,8 @@ export interface Methods {
       apdu: Uint8Array;
       /** Return 61xx and 6Cxx instead of following them. */
       raw?: boolean;
+      /** A status such as 9000 or 61XX, or a list of them. Any other is cardError. */
+      expectSw?: string | ReadonlyArray<string>;
       /** A reader's name or a unique part of it. Without it, any reader serves. */
       reader?: string;
       /** How long to wait for a card, each time; 0 never waits. */
@@ -1069,7 +1071,7 @@ export interface Methods {
       /** Its two or three lines, as typed or scanned. */
       mrz: string | ReadonlyArray<string>;
     }, options?: CallOptions): Promise<{ document: { type: string; issuer: string; documentNumber: string; surname: string; givenNames: string; nationality: string; dateOfBirth: string; sex: "F" | "M" | "X"; dateOfExpiry: string; optionalData: string; mrz: string; birthDate?: string; expiryDate?: string } }>;
-    /** Opens the chip, selects its application, and sends APDUs under secure messaging. */
+    /** Opens the chip, selects its application, and sends APDUs under secure messaging. Later steps of a chain go on in that session. */
     transmit(params: {
       /** Its two or three lines, as typed or scanned. */
       mrz?: string | ReadonlyArray<string>;
@@ -1178,7 +1180,7 @@ export interface Methods {
     }, options?: CallOptions): Promise<{ backup: string }>;
     /** Opens a backup. */
     restore(params: {
-      /** The text of the backup. */
+      /** Its text, or a binary age file in hex. */
       backup: string;
       /** Used exactly as given. */
       password: string;
@@ -1506,7 +1508,7 @@ export interface Methods {
     /** Makes a virtual card, off the reader. The worker learns neither its MAC key nor its CSCA. */
     create(params: {
       /** A blank card has no applications. */
-      kind: "ton" | "passport" | "securityKey" | "tag" | "blank";
+      kind: "ton" | "passport" | "securityKey" | "tag" | "scripted" | "blank";
       /** TON: its state. */
       state?: "active" | "new" | "installed" | "blocked";
       /** TON: whether it has a seed. All but an installed one do by default. */
@@ -1551,6 +1553,10 @@ export interface Methods {
       memory?: Uint8Array;
       /** Tag: a Type 4 tag's capability container. */
       cc?: Uint8Array;
+      /** Scripted: its answer to reset. */
+      atr?: Uint8Array;
+      /** Scripted: the first that fits a command answers it. In a command, XX is any byte and a last * any rest. */
+      exchanges?: ReadonlyArray<{ command: string; response: Uint8Array; once?: boolean }>;
     }, options?: CallOptions): Promise<{ card: string; serialNumber?: string; authenticationPassword?: Bytes; commonSecret?: Bytes; initialVector?: Bytes; documentNumber?: string; dateOfBirth?: string; dateOfExpiry?: string; mrz?: string; can?: string; csca?: string; attestationRoot?: string }>;
     /** Puts a card on a reader, in place of the one that is there. */
     insert(params: {
@@ -1618,6 +1624,8 @@ export interface Steps {
       apdu: Uint8Array | Step<Uint8Array>;
       /** Return 61xx and 6Cxx instead of following them. */
       raw?: boolean | Step<boolean>;
+      /** A status such as 9000 or 61XX, or a list of them. Any other is cardError. */
+      expectSw?: string | ReadonlyArray<string> | Step<string | ReadonlyArray<string>>;
     }): Step<{ data: Bytes; sw: Bytes }>;
   };
   readonly key: {
@@ -2309,7 +2317,7 @@ export interface Steps {
       /** Its two or three lines, as typed or scanned. */
       mrz: string | ReadonlyArray<string> | Step<string | ReadonlyArray<string>>;
     }): Step<{ document: { type: string; issuer: string; documentNumber: string; surname: string; givenNames: string; nationality: string; dateOfBirth: string; sex: "F" | "M" | "X"; dateOfExpiry: string; optionalData: string; mrz: string; birthDate?: string; expiryDate?: string } }>;
-    /** Opens the chip, selects its application, and sends APDUs under secure messaging. */
+    /** Opens the chip, selects its application, and sends APDUs under secure messaging. Later steps of a chain go on in that session. */
     transmit(params: {
       /** Its two or three lines, as typed or scanned. */
       mrz?: string | ReadonlyArray<string> | Step<string | ReadonlyArray<string>>;
@@ -2414,7 +2422,7 @@ export interface Steps {
     }): Step<{ backup: string }>;
     /** Opens a backup. */
     restore(params: {
-      /** The text of the backup. */
+      /** Its text, or a binary age file in hex. */
       backup: string | Step<string>;
       /** Used exactly as given. */
       password: string | Step<string>;
@@ -2666,84 +2674,180 @@ export interface Steps {
 
 export interface Notifications {
   /** A request must wait for a card, or for a touch of it. */
-  "card.tapRequested": { id: string | number | null; reason: "noCard" | "removed" | "wrongCard" | "touch"; message: string; reader?: string };
+  "card.tapRequested": { id: string | number | null; reason: "noCard" | "removed" | "wrongCard" | "touch" | "busy"; message: string; reader?: string; application?: string; serialNumber?: string; uid?: Bytes };
   /** A request that was told to wait has its card, or its touch. */
   "card.tapped": { id: string | number | null; reader: string };
   /** Long work has advanced. After a removal it may start again from zero. */
-  "$/progress": { token: string | number | null; value: { done: number; total: number; message: string } };
+  "$/progress": { token: string | number | null; value: { done: number; total: number; message: string; stage: string } };
   /** A reader is there. Sent to subscribers. */
   "reader.added": { reader: string };
   /** A reader is gone, or pcscd is. Sent to subscribers. */
   "reader.removed": { reader: string };
   /** A card is on a reader. Sent to subscribers. */
-  "card.inserted": { reader: string; atr: string };
+  "card.inserted": { reader: string; atr: Bytes };
   /** A card has left. Sent to subscribers. */
   "card.removed": { reader: string };
   /** With --ask-pin host: a request needs a PIN, and waits for pin.provide or a cancel. */
-  "pin.requested": { id: string | number | null; message: string; triesLeft?: number };
+  "pin.requested": { id: string | number | null; message: string; triesLeft?: number; purpose: "sign" | "decrypt" | "manage" | "create" | "confirm"; key?: string; serialNumber?: string };
+  /** A hold has ended without card.release, so other programs may have the card. */
+  "card.holdEnded": { reader: string; reason: "idle" | "removed" };
+  /** A card has come. Sent to those who subscribe with read: "identify". */
+  "card.identified": { reader: string; atr: Bytes; kind: "ton" | "passport" | "securityKey" | "tag" | "unknown"; applications: Array<"ton" | "passport" | "piv" | "openpgp" | "oath" | "tag">; uid?: Bytes; simulated?: boolean; error?: { kind: string; message: string } };
   /** The worker is asking the user for a presence key's PIN, through pinentry. */
   "vault.presenceRequested": { id: string | number | null };
   /** A contactless card has been tapped. Sent to those who subscribe with read. */
-  "tag.scanned": { reader: string; uid: string; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: string; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: string; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: string; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: string }> }>; error?: { kind: string; message: string } };
+  "tag.scanned": { reader: string; uid: Bytes; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Bytes; records?: Array<{ recordType: string; id?: string; url?: string; text?: string; lang?: string; encoding?: "utf-8" | "utf-16"; mediaType?: string; data?: Bytes; wifi?: { ssid: string; password?: string; authentication?: "WPA2" | "WPA" | "WPA/WPA2" | "open" | "shared" | "WPA-Enterprise" | "WPA2-Enterprise" }; malformed?: string; header?: Bytes }> }>; error?: { kind: string; message: string } };
 }
 
 /** The message is not valid JSON. */
-export class ParseError extends CardpipeError {}
+export class ParseError extends CardpipeError {
+  readonly kind: "parseError";
+  readonly data: { kind: "parseError"; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** It is not a request, or is over a limit. */
-export class InvalidRequestError extends CardpipeError {}
+export class InvalidRequestError extends CardpipeError {
+  readonly kind: "invalidRequest";
+  readonly data: { kind: "invalidRequest"; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** No method has this name. */
-export class MethodNotFoundError extends CardpipeError {}
+export class MethodNotFoundError extends CardpipeError {
+  readonly kind: "methodNotFound";
+  readonly data: { kind: "methodNotFound"; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** A param is missing, unknown or wrong. */
-export class InvalidParamsError extends CardpipeError {}
+export class InvalidParamsError extends CardpipeError {
+  readonly kind: "invalidParams";
+  readonly data: { kind: "invalidParams"; bytes?: number; maxBytes?: number; param?: string; triesLeft?: number; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** The worker or a library failed. */
-export class WorkerInternalError extends CardpipeError {}
+export class WorkerInternalError extends CardpipeError {
+  readonly kind: "internal";
+  readonly data: { kind: "internal"; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** The request was cancelled. */
-export class RequestCancelledError extends CardpipeError {}
+export class RequestCancelledError extends CardpipeError {
+  readonly kind: "cancelled";
+  readonly data: { kind: "cancelled"; outcome: "notDone" | "unknown"; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** pcscd is not running or does not answer. */
-export class NoServiceError extends CardpipeError {}
+export class NoServiceError extends CardpipeError {
+  readonly kind: "noService";
+  readonly data: { kind: "noService"; outcome: "notDone" | "unknown"; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** pcscd does not let this user in. */
-export class AccessDeniedError extends CardpipeError {}
+export class AccessDeniedError extends CardpipeError {
+  readonly kind: "accessDenied";
+  readonly data: { kind: "accessDenied"; outcome: "notDone" | "unknown"; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** There is no reader, or none of that name. */
-export class NoReaderError extends CardpipeError {}
+export class NoReaderError extends CardpipeError {
+  readonly kind: "noReader";
+  readonly data: { kind: "noReader"; outcome: "notDone" | "unknown"; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** No card or PIN came in time, or the reader stopped answering. */
-export class CardTimeoutError extends CardpipeError {}
+export class CardTimeoutError extends CardpipeError {
+  readonly kind: "timeout";
+  readonly data: { kind: "timeout"; outcome: "notDone" | "unknown"; reason?: "noCard" | "wrongCard" | "touch" | "pin" | "reader"; application?: string; sw?: string; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** Another program kept the card for too long. */
-export class CardBusyError extends CardpipeError {}
+export class CardBusyError extends CardpipeError {
+  readonly kind: "cardBusy";
+  readonly data: { kind: "cardBusy"; outcome: "notDone" | "unknown"; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** The card left, and the request could not go on. */
-export class CardRemovedError extends CardpipeError {}
+export class CardRemovedError extends CardpipeError {
+  readonly kind: "cardRemoved";
+  readonly data: { kind: "cardRemoved"; outcome: "notDone" | "unknown"; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** Too many requests are pending. */
-export class BusyError extends CardpipeError {}
+export class BusyError extends CardpipeError {
+  readonly kind: "busy";
+  readonly data: { kind: "busy"; outcome: "notDone" | "unknown"; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** The card is still there, but its reader fails or cannot carry the command. */
-export class ReaderError extends CardpipeError {}
+export class ReaderError extends CardpipeError {
+  readonly kind: "readerError";
+  readonly data: { kind: "readerError"; outcome: "notDone" | "unknown"; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** The card refused a command. */
-export class CardError extends CardpipeError {}
+export class CardError extends CardpipeError {
+  readonly kind: "cardError";
+  readonly data: { kind: "cardError"; sw?: string; triesLeft?: number; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** The card is of another kind, or not the one named. */
-export class WrongCardError extends CardpipeError {}
+export class WrongCardError extends CardpipeError {
+  readonly kind: "wrongCard";
+  readonly data: { kind: "wrongCard"; application?: string; sw?: string; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** The card's state does not allow this. */
-export class WrongStateError extends CardpipeError {}
+export class WrongStateError extends CardpipeError {
+  readonly kind: "wrongState";
+  readonly data: { kind: "wrongState"; state: "installed" | "new" | "active" | "deleting" | "blocked" | "noSeed" | "terminated" | "occupied" | "unformatted" | "readOnly" | "mirrored" | "protected" | "unknown"; sw?: string; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** The card's answer makes no sense. */
-export class BadResponseError extends CardpipeError {}
+export class BadResponseError extends CardpipeError {
+  readonly kind: "badResponse";
+  readonly data: { kind: "badResponse"; sw?: string; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** The PIN is wrong. */
-export class WrongPinError extends CardpipeError {}
+export class WrongPinError extends CardpipeError {
+  readonly kind: "wrongPin";
+  readonly data: { kind: "wrongPin"; triesLeft?: number; sw?: string; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** No PIN tries are left. */
-export class PinBlockedError extends CardpipeError {}
+export class PinBlockedError extends CardpipeError {
+  readonly kind: "pinBlocked";
+  readonly data: { kind: "pinBlocked"; triesLeft?: number; sw?: string; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** A password or other secret does not fit. */
-export class WrongSecretError extends CardpipeError {}
+export class WrongSecretError extends CardpipeError {
+  readonly kind: "wrongSecret";
+  readonly data: { kind: "wrongSecret"; param: string; orParam?: string; sw?: string; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** No usable MAC key is stored for the card. */
-export class MissingKeyError extends CardpipeError {}
+export class MissingKeyError extends CardpipeError {
+  readonly kind: "missingKey";
+  readonly data: { kind: "missingKey"; serialNumber: string; sw?: string; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** A guard stopped the request. */
-export class RefusedError extends CardpipeError {}
+export class RefusedError extends CardpipeError {
+  readonly kind: "refused";
+  readonly data: { kind: "refused"; guard: string; triesLeft?: number; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** The user declined. */
-export class DeclinedError extends CardpipeError {}
+export class DeclinedError extends CardpipeError {
+  readonly kind: "declined";
+  readonly data: { kind: "declined"; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** What was asked for does not exist. */
-export class NotFoundError extends CardpipeError {}
+export class NotFoundError extends CardpipeError {
+  readonly kind: "notFound";
+  readonly data: { kind: "notFound"; param?: string; sw?: string; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** It exists already. */
-export class AlreadyExistsError extends CardpipeError {}
+export class AlreadyExistsError extends CardpipeError {
+  readonly kind: "alreadyExists";
+  readonly data: { kind: "alreadyExists"; sw?: string; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** Data on the card or on disk is damaged. */
-export class CorruptError extends CardpipeError {}
+export class CorruptError extends CardpipeError {
+  readonly kind: "corrupt";
+  readonly data: { kind: "corrupt"; param?: string; sw?: string; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** The TPM, the keyring, pinentry or a reader's feature cannot be used. */
-export class UnavailableError extends CardpipeError {}
+export class UnavailableError extends CardpipeError {
+  readonly kind: "unavailable";
+  readonly data: { kind: "unavailable"; param?: string; sw?: string; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** The home cannot be read or written. */
-export class StorageError extends CardpipeError {}
+export class StorageError extends CardpipeError {
+  readonly kind: "storage";
+  readonly data: { kind: "storage"; param?: string; sw?: string; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
 /** A chain step's result was not as expected. */
-export class ExpectationFailedError extends CardpipeError {}
+export class ExpectationFailedError extends CardpipeError {
+  readonly kind: "expectationFailed";
+  readonly data: { kind: "expectationFailed"; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+}
+
+export type WorkerError = ParseError | InvalidRequestError | MethodNotFoundError | InvalidParamsError | WorkerInternalError | RequestCancelledError | NoServiceError | AccessDeniedError | NoReaderError | CardTimeoutError | CardBusyError | CardRemovedError | BusyError | ReaderError | CardError | WrongCardError | WrongStateError | BadResponseError | WrongPinError | PinBlockedError | WrongSecretError | MissingKeyError | RefusedError | DeclinedError | NotFoundError | AlreadyExistsError | CorruptError | UnavailableError | StorageError | ExpectationFailedError;

@@ -1,3 +1,4 @@
+import { WorkerExitedError } from "./failures.js";
 import { Methods, Notifications, Steps } from "./generated.js";
 
 export * from "./failures.js";
@@ -6,9 +7,17 @@ export * from "./generated.js";
 /** A Buffer, or without Node's own types a Uint8Array. */
 export type Bytes = typeof globalThis extends { Buffer: { alloc(size: number): infer B } } ? B : Uint8Array;
 
+/** The worker in this package, for an installer that must copy it, as `bin/cardpipe` beside a bundle. */
+export const binaryPath: string;
+
+/** The worker's notifications, and its end, after which no more come. */
+export interface Events extends Notifications {
+  exit: WorkerExitedError;
+}
+
 export interface ClientOptions {
   /** Use the virtual reader, holding this card. */
-  simulate?: "ton" | "ton-new" | "passport" | "tag" | "security-key" | "none";
+  simulate?: "ton" | "ton-new" | "passport" | "tag" | "security-key" | "scripted" | "none";
   /** Where keys live. */
   home?: string;
   /** With `simulate`: the folder in which virtual cards outlast the worker. */
@@ -57,11 +66,9 @@ export class Client {
   /** Calls any method by its name on the wire, and returns its result as it comes. */
   call(method: string, params?: object, options?: CallOptions): Promise<Record<string, any>>;
   chain(): Chain;
-  on<Name extends keyof Notifications>(name: Name, listener: (params: Notifications[Name]) => void): this;
-  /** The worker has ended, so no more events will come. */
-  on(name: "exit", listener: (error: import("./failures.js").WorkerExitedError) => void): this;
-  once<Name extends keyof Notifications>(name: Name, listener: (params: Notifications[Name]) => void): this;
-  off<Name extends keyof Notifications>(name: Name, listener: (params: Notifications[Name]) => void): this;
+  on<Name extends keyof Events>(name: Name, listener: (params: Events[Name]) => void): this;
+  once<Name extends keyof Events>(name: Name, listener: (params: Events[Name]) => void): this;
+  off<Name extends keyof Events>(name: Name, listener: (params: Events[Name]) => void): this;
   /** Lets the worker finish what needs no person, and resolves when it has ended. */
   close(): Promise<void>;
 }

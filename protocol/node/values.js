@@ -1,6 +1,7 @@
+"use strict";
 // The way between JavaScript's values and the wire's.
-import { NotVerifiedError } from "./failures.js";
-import { methods } from "./methods.js";
+const { NotVerifiedError } = require("./failures.js");
+const { methods, notifications } = require("./methods.js");
 
 /**
  * The member of a result to take, where that has hex, whether it is in the card API's envelope, and the path of its
@@ -13,7 +14,7 @@ import { methods } from "./methods.js";
  * The replacer for JSON.stringify. It looks at the holder, because a Buffer has turned itself into JSON by now.
  * @this {any} @param {string} key @param {unknown} value
  */
-export function toWire(key, value) {
+function toWire(key, value) {
   const original = this[key];
   if (original instanceof Uint8Array) return Buffer.from(original).toString("hex");
   if (isStringifiedBuffer(original)) return Buffer.from(original).toString("hex");
@@ -35,7 +36,7 @@ function isStringifiedBuffer(value) {
 }
 
 /** @param {Record<string, any>} params @param {Method} method */
-export function checked(params = {}, { bytesParams }) {
+function checked(params = {}, { bytesParams }) {
   if (typeof params !== "object") throw new TypeError("Params are given by name, in one object.");
   refuseText("", params, bytesParams);
   return params;
@@ -55,7 +56,7 @@ function refuseText(name, value, decoding) {
 }
 
 /** @param {Record<string, unknown>} options Those that are null or undefined are left out. */
-export function toFlags(options) {
+function toFlags(options) {
   return Object.entries(options).flatMap(([name, value]) => {
     if (value === null || value === undefined) return [];
     if (typeof value !== "string") throw new TypeError(`The option ${name} takes a string.`);
@@ -67,12 +68,12 @@ export function toFlags(options) {
  * A misspelt option must not go unnoticed: `simulated` would reach real cards.
  * @param {object} unknown
  */
-export function refuseOptions(unknown) {
+function refuseOptions(unknown) {
   for (const name of Object.keys(unknown)) throw new TypeError(`There is no option ${JSON.stringify(name)}.`);
 }
 
 /** @param {Record<string, any>} result @param {Unwrapping} unwrapping @returns {any} */
-export function unwrap(result, unwrapping) {
+function unwrap(result, unwrapping) {
   if (!unwrapping) return undefined;
   const [member, decoding, isEnveloped] = unwrapping;
   if (member) return decode(result[member], decoding);
@@ -83,7 +84,7 @@ export function unwrap(result, unwrapping) {
  * What a result, or an expectation of one, has as its verdict.
  * @param {any} value @param {Unwrapping} unwrapping
  */
-export function verdictIn(value, unwrapping) {
+function verdictIn(value, unwrapping) {
   const path = unwrapping && unwrapping[3];
   return path ? path.reduce((member, key) => (member ? member[key] : undefined), value) : undefined;
 }
@@ -92,9 +93,14 @@ export function verdictIn(value, unwrapping) {
  * As `unwrap`, but a false verdict is an error, so that no `if` takes the result for a yes.
  * @param {Record<string, any>} result @param {Unwrapping} unwrapping
  */
-export function verified(result, unwrapping) {
+function verified(result, unwrapping) {
   if (verdictIn(result, unwrapping) === false) throw new NotVerifiedError(unwrap(result, unwrapping));
   return unwrap(result, unwrapping);
+}
+
+/** @param {string} name @param {unknown} params Of that notification. */
+function decoded(name, params) {
+  return decode(params, notifications[name]);
 }
 
 /** @param {any} value @param {any} decoding @returns {any} */
@@ -109,10 +115,12 @@ function decode(value, decoding) {
  * Gives `target` a member for each namespace, holding the functions that `define` makes.
  * @param {any} target @param {(name: string, method: Method) => Function | undefined} define
  */
-export function addMethods(target, define) {
+function addMethods(target, define) {
   for (const [wireName, method] of Object.entries(methods)) {
     const [namespace, name] = wireName.split(".");
     const defined = define(wireName, method);
     if (defined) target[namespace] = { ...target[namespace], [name]: defined };
   }
 }
+
+module.exports = { addMethods, checked, decoded, refuseOptions, toFlags, toWire, unwrap, verdictIn, verified };

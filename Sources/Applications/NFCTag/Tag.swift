@@ -101,7 +101,7 @@ extension Guard {
 
 extension CardError {
     static let noPassword = CardError(.unavailable, "Only an NTAG21x or an Ultralight EV1 has such a password.")
-    static let readOnly = CardError(.wrongState, "The tag is read-only. Nothing was written.")
+    static let readOnly = CardError(.wrongState(.readOnly), "The tag is read-only. Nothing was written.")
 
     static func permanentWrite(to block: Int) -> CardError {
         Guard.permanentWrite.refusal(

@@ -3,7 +3,7 @@ import SmartCard
 
 /// One request's dealings with one tag, which it knows again by its UID.
 package final class TagSession: CardSession {
-    package static let name = "tag with NDEF"
+    package static let name = ApplicationName("tag", card: "tag with NDEF")
 
     /// Nil until the tag has been met.
     package private(set) var uid: [UInt8]?
@@ -58,6 +58,8 @@ package final class TagSession: CardSession {
     }
 
     /// A UID that begins with 08 and has four bytes is drawn anew at each tap (ISO 14443-3), as a phone's is.
+    package var cardLabel: CardLabel { CardLabel(uid: canRecogniseCard ? uid : nil) }
+
     package var canRecogniseCard: Bool { uid.map { $0.count != 4 || $0[0] != 0x08 } ?? false }
 
     package func recogniseCard() throws {

@@ -108,7 +108,7 @@ final class Type4Tag: Tag {
     }
 
     private static let unformatted = CardError(
-        .wrongState, "This DESFire has no NDEF application, and making one is not supported.")
+        .wrongState(.unformatted), "This DESFire has no NDEF application, and making one is not supported.")
 
     private func writableFile() throws -> File {
         guard let file else { throw Self.unformatted }
@@ -164,7 +164,7 @@ final class Type4Tag: Tag {
 
     private func read(_ range: Range<Int>, in file: File) throws -> [UInt8] {
         guard file.isReadable else {
-            throw CardError(.wrongState, "The tag shows its message only to its owner's keys.")
+            throw CardError(.wrongState(.protected), "The tag shows its message only to its owner's keys.")
         }
         return try read(range, inPiecesOf: file.maxLe)
     }

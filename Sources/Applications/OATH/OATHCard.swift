@@ -5,7 +5,7 @@ import SmartCard
 
 /// One request's dealings with the one-time passwords on a key.
 package final class OATHCard: CardSession {
-    package static let name = "card with OATH"
+    package static let name = ApplicationName("oath", card: "card with OATH")
 
     /// The answer to SELECT.
     private struct SelectResponse {
@@ -36,7 +36,7 @@ package final class OATHCard: CardSession {
         applet.connection.confirmCard()
         guard let cardsChallenge = selectResponse.challenge, !isUnlocked else { return }
         guard let password else {
-            throw CardError(.wrongSecret, "The key's accounts have a password. Pass it as password.")
+            throw CardError(.wrongSecret(param: "password"), "The key's accounts have a password. Pass it as password.")
         }
         let hash = selectResponse.hash
         let key = try KeyDerivation.pbkdf2(
@@ -46,7 +46,7 @@ package final class OATHCard: CardSession {
         applet.connection.insertion.logins.note("OATH password", endedBy: nil)
         let answer = try applet.send(command)
         guard answer.status != .incorrectData, answer.status != 0x6984 else {
-            throw CardError(.wrongSecret, "The password is wrong.")
+            throw CardError(.wrongSecret(param: "password"), "The password is wrong.")
         }
         let proof = try command.parsing { try TLV(parsing: answer.data(of: command)).expecting(0x75).value }
         guard constantTimeEqual(proof, try hash.hmac(challenge, key: key)) else {

@@ -5,11 +5,11 @@ import SmartCard
 
 /// One request's dealings with an OpenPGP card, of version 2 or 3.
 package final class OpenPGPCard: CardSession {
-    package static let name = "card with OpenPGP"
+    package static let name = ApplicationName("openpgp", card: "card with OpenPGP")
     /// The status in the termination state (OpenPGP card 3.4, 7.2.16).
     private static let terminated: StatusWord = 0x6285
     private static let terminatedError = CardError(
-        .wrongState,
+        .wrongState(.terminated),
         "The card's OpenPGP application is terminated. gpg --card-edit can reset it, which erases its keys.")
 
     /// What the card has said since anyone else last spoke to it.
@@ -29,6 +29,7 @@ package final class OpenPGPCard: CardSession {
     }
     /// What the card is recognised by: its AID and its fingerprints, since some makers give all their cards one serial number.
     private var identity: [UInt8]?
+    package private(set) var cardLabel = CardLabel()
 
     package init(on connection: CardConnection) {
         applet = Applet(Self.name, aids: [Hex.literal("D27600012401")], on: connection)
@@ -45,6 +46,7 @@ package final class OpenPGPCard: CardSession {
         let data = try applicationData()
         try WrongCard.check(serialNumber: data.serialNumber, is: wanted)
         identity = identity ?? Self.identity(data)
+        cardLabel = CardLabel(serialNumber: data.serialNumber)
         pinGuard.cardID = data.aid.hex
         applet.connection.confirmCard()
         return data

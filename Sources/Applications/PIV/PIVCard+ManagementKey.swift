@@ -41,7 +41,7 @@ extension PIVCard {
         // A PIVKey counts wrong keys, and blocks for good. No card with Yubico's extensions is known to count them.
         guard try metadata?.isFactorySet != nil || model() != nil else {
             throw CardError(
-                .wrongSecret,
+                .wrongSecret(param: "managementKey"),
                 "This card may count wrong management keys, so the factory's was not tried. Pass its key as managementKey."
             )
         }
@@ -99,10 +99,12 @@ extension PIVCard {
 
 extension CardError {
     static let unknownManagementKey = CardError(
-        .wrongSecret, "The card's management key is not the factory's. Pass it as managementKey.")
+        .wrongSecret(param: "managementKey"),
+        "The card's management key is not the factory's. Pass it as managementKey.")
 
     static func wrongManagementKey(_ metadata: Metadata?) -> CardError {
         let touch = metadata?.touchPolicy ?? .never == .never ? "" : ", or the key was not touched in time"
-        return CardError(.wrongSecret, "The management key is wrong\(touch). No PIN try was spent on it.")
+        return CardError(
+            .wrongSecret(param: "managementKey"), "The management key is wrong\(touch). No PIN try was spent on it.")
     }
 }

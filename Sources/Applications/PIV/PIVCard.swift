@@ -5,7 +5,7 @@ import SmartCard
 
 /// One request's dealings with a PIV card (NIST SP 800-73-4), with Yubico's extensions where it has them.
 package final class PIVCard: CardSession {
-    package static let name = "PIV card"
+    package static let name = ApplicationName("piv", card: "PIV card")
     /// Every Nitrokey 3 gives these.
     private static let nitrokeyVersion: [UInt8] = [6, 6, 6]
     private static let madeUpSerialNumber: [UInt8] = [0x00, 0x52, 0xF7, 0x43]
@@ -164,6 +164,8 @@ package final class PIVCard: CardSession {
     }
 
     // MARK: CardSession
+
+    package var cardLabel: CardLabel { CardLabel(serialNumber: ownSerialNumber) }
 
     package var canRecogniseCard: Bool { ownSerialNumber != nil || ownKey != nil }
 

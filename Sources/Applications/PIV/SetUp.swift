@@ -140,7 +140,7 @@ package struct SetUp {
         guard let content = try card.object(PIVCard.protectedData) else { return [] }
         guard let parts = try? TLV(parsing: content).expecting(0x88).children else {
             throw CardError(
-                .wrongState,
+                .wrongState(.occupied),
                 "The key's Printed Information holds other data, which storing a management key would erase. Nothing was changed."
             )
         }

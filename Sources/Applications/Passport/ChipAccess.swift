@@ -117,7 +117,7 @@ final class ChipAccess {
             return try openWithPACE(suite, namesGroup: infos.paceCount > 1)
         } catch {
             // The same password cannot be right for BAC when it was wrong for PACE.
-            guard let failure = error as? CardError, failure.kind != .wrongSecret, access?.suite == nil,
+            guard let failure = error as? CardError, !failure.isWrongSecret, access?.suite == nil,
                 case .mrzInformation = password
             else { throw error }
             do { return try openWithBAC() } catch {
@@ -150,7 +150,7 @@ final class ChipAccess {
         while true {
             let adaptations = sender.adaptations
             do { return try pace.run(password: password, namesGroup: namesGroup) } catch let failure as CardError {
-                guard sender.adaptations > adaptations, failure.kind != .wrongSecret else { throw failure }
+                guard sender.adaptations > adaptations, !failure.isWrongSecret else { throw failure }
             }
         }
     }
@@ -161,7 +161,8 @@ final class ChipAccess {
             guard try Passport.isPresent(on: connection) else {
                 throw WrongCard.foreign(expected: Passport.name, status: .instructionNotSupported)
             }
-            throw CardError(.wrongSecret, "This chip offers no PACE, so it takes no CAN. Give its MRZ instead.")
+            throw CardError(
+                .wrongSecret(param: "can"), "This chip offers no PACE, so it takes no CAN. Give its MRZ instead.")
         }
         do {
             let channel = SecureChannel(

@@ -84,7 +84,7 @@ public struct Inspection {
         // Only the portrait is long enough to be worth telling about.
         let isLong = file == .dataGroup(2)
         files[file] = try chip.read(file) {
-            if isLong { connection.report(done: $0, total: $1, "Reading the portrait") }
+            if isLong { connection.report(done: $0, total: $1, Stage("readingPortrait", "Reading the portrait")) }
         }
         return files[file]
     }

@@ -2,10 +2,13 @@ import SmartCard
 
 /// The chip of a passport or ID card (ICAO Doc 9303). After a removal, a read goes on from its last byte.
 public final class Passport: CardSession {
-    package static let name = "passport or ID card"
+    package static let name = ApplicationName("passport", card: "passport or ID card")
 
     private let connection: CardConnection
     private var chip: ChipAccess?
+    /// Whether `transmit` has left the chip in a state that only its caller knows, and whether that has since been lost.
+    private var isRelaying = false
+    private var hasLostRelaying = false
 
     /// It sends nothing yet.
     public init(on connection: CardConnection) { self.connection = connection }
@@ -23,9 +26,16 @@ public final class Passport: CardSession {
 
     package var canRecogniseCard: Bool { chip?.access != nil }
 
-    package func forgetSelection() { chip?.close() }
+    package func forgetSelection() {
+        chip?.close()
+        isRelaying = false
+    }
 
-    package func recogniseCard() throws { if canRecogniseCard { try chip?.reopen() } }
+    package func recogniseCard() throws {
+        if isRelaying { hasLostRelaying = true }
+        isRelaying = false
+        if canRecogniseCard { try chip?.reopen() }
+    }
 
     /// Reads the SOD, DG1, the groups that hold the chip's keys, and `groups`; nil means all that can be decoded.
     /// `challenge` is for Active Authentication, in place of a random one.
@@ -37,6 +47,9 @@ public final class Passport: CardSession {
         }
         guard challenge?.count ?? 8 == 8 else { throw CardError(.badParam("challenge"), "A challenge has 8 bytes.") }
         return try perform {
+            // The caller's own commands may have selected anything.
+            if isRelaying { forgetSelection() }
+            hasLostRelaying = false
             var inspection = try Inspection(open(with: password))
             try inspection.read(groups: groups, withCOM: withCOM, challenge: challenge)
             return inspection
@@ -44,12 +57,17 @@ public final class Passport: CardSession {
     }
 
     /// Opens the chip, and sends commands of your own under secure messaging. None is ever repeated.
+    ///
+    /// A call that follows another goes on in its session, with the file that it has selected.
     public func transmit(_ commands: [APDU], password: Password) throws -> [ResponseAPDU] {
         try perform {
-            let chip = try open(with: password)
-            let channel = try chip.open()
-            // The commands may select anything, so whatever comes next starts afresh.
-            defer { chip.close() }
+            guard !hasLostRelaying else {
+                hasLostRelaying = false
+                throw FinalInterruption(
+                    .removal, reason: "The earlier commands' secure session has ended. Start again.")
+            }
+            let channel = try open(with: password).open()
+            isRelaying = true
             return try commands.map { try channel.relay($0.encoded) }
         }
     }

@@ -20,14 +20,21 @@ extension CardError {
             + "repeat ton.changeKeyInKeyChain with the new key, or delete this one.", code: "8F02")
 
     static func wrongState(_ state: AppletState, code: String) -> CardError {
-        CardError(.wrongState, state.objection, code: code)
+        CardError(.wrongState(State(rawValue: state.rawValue) ?? .unknown), state.objection, code: code)
     }
 
     package static func noMACKey(for serial: SerialNumber) -> CardError {
         CardError(
             .missingKey,
             "No MAC key is stored for card \(serial). Call ton.createKeyForHmac with its password and common secret.",
-            code: "60000")
+            code: "60000"
+        ).adding("serialNumber", serial.description)
+    }
+
+    func adding(_ name: String, _ value: String) -> CardError {
+        var error = self
+        error.details.append((name, value))
+        return error
     }
 
     static func badAnswer(to instruction: String, code: String? = nil) -> CardError {

@@ -18,7 +18,7 @@ public final class TonCard: CardSession {
         var hashOfErasedData: [UInt8]?
     }
 
-    package static let name = "TON card"
+    package static let name = ApplicationName("ton", card: "TON card")
 
     /// The card that is meant. Any other is a `WrongCard`. Operations that erase insist on it.
     public var expectedSerialNumber: SerialNumber?
@@ -85,6 +85,8 @@ public final class TonCard: CardSession {
     }
 
     // MARK: Surviving a removal
+
+    package var cardLabel: CardLabel { CardLabel(serialNumber: serialNumber?.description) }
 
     package var canRecogniseCard: Bool { serialNumber != nil || chipID != nil }
 
@@ -204,18 +206,18 @@ public final class TonCard: CardSession {
     /// Runs `step` on each piece of some long work, and tells the user how far it has come.
     @discardableResult
     func each<Piece, Value>(
-        of pieces: [Piece], _ activity: String, _ step: (_ index: Int, Piece) throws -> Value
+        of pieces: [Piece], _ stage: Stage, _ step: (_ index: Int, Piece) throws -> Value
     ) rethrows -> [Value] {
         try pieces.enumerated().map { index, piece in
             let value = try step(index, piece)
-            if pieces.count >= 4 { connection.report(done: index + 1, total: pieces.count, activity) }
+            if pieces.count >= 4 { connection.report(done: index + 1, total: pieces.count, stage) }
             return value
         }
     }
 
     /// Reads `length` bytes in the largest pieces that the card gives.
-    func read(_ length: Int, _ activity: String, _ piece: (Range<Int>) -> Command<[UInt8]>) throws -> [UInt8] {
+    func read(_ length: Int, _ stage: Stage, _ piece: (Range<Int>) -> Command<[UInt8]>) throws -> [UInt8] {
         let ranges = stride(from: 0, to: length, by: Sizes.piece).map { $0..<min($0 + Sizes.piece, length) }
-        return Array(try each(of: ranges, activity) { try send(piece($1)) }.joined())
+        return Array(try each(of: ranges, stage) { try send(piece($1)) }.joined())
     }
 }

@@ -3,15 +3,17 @@ import Store
 
 /// One key of the vault.
 package struct VaultSigner: Signer {
+    package enum Purpose { case sign, decrypt }
+
     private let keys: DeviceKeys
     private let key: StoredKey
     private let requester: any Requester
-    private let pin: (_ purpose: String) throws -> String?
+    private let pin: (Purpose) throws -> String?
 
     /// `pin` gives nil for a key that has none.
     package init(
         _ keys: DeviceKeys, key: StoredKey, for requester: any Requester,
-        pin: @escaping (_ purpose: String) throws -> String?
+        pin: @escaping (Purpose) throws -> String?
     ) {
         self.keys = keys
         self.key = key
@@ -23,13 +25,13 @@ package struct VaultSigner: Signer {
 
     package func sign(_ signable: Signable, rsaHash: Hash = .sha256) throws -> Signature {
         let digest = try signable.digest(by: .sha256)
-        return try Signature(.p256, der: keys.sign(digest: digest, with: key, pin: pin("sign"), for: requester))
+        return try Signature(.p256, der: keys.sign(digest: digest, with: key, pin: pin(.sign), for: requester))
     }
 
     package func agreementKey() throws -> RawPublicKey { try key.facts.publicKey }
 
     package func agree(with peer: RawPublicKey) throws -> [UInt8] {
-        try keys.agree(key, with: P256PublicKey(point: peer.value), pin: pin("decrypt"), for: requester)
+        try keys.agree(key, with: P256PublicKey(point: peer.value), pin: pin(.decrypt), for: requester)
     }
 }
 

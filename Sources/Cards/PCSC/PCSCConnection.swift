@@ -20,8 +20,11 @@ final class PCSCConnection: CardHandle {
         var handle: SCARDHANDLE = 0
         var activeProtocol: DWORD = 0
         let mode = DWORD(isDirect ? SCARD_SHARE_DIRECT : SCARD_SHARE_SHARED)
-        try library.checkAnswer(
-            library.connect(context.handle, reader, mode, isDirect ? 0 : Self.anyProtocol, &handle, &activeProtocol))
+        let code = library.connect(
+            context.handle, reader, mode, isDirect ? 0 : Self.anyProtocol, &handle, &activeProtocol)
+        // A pcscd that denies only the card goes on answering.
+        guard code != SCARD_W_SECURITY_VIOLATION || (try? context.readerNames()) == nil else { throw .accessDenied }
+        try library.checkAnswer(code)
         self.context = context
         self.handle = handle
         protocolHeader.dwProtocol = activeProtocol

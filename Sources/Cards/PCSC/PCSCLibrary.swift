@@ -23,8 +23,10 @@ extension PCSCLibrary {
             return
         case SCARD_E_NO_SERVICE, SCARD_E_SERVICE_STOPPED, SCARD_F_COMM_ERROR, SCARD_E_INVALID_HANDLE:
             throw .noService
+        // libpcsclite also gives this for a pcscd that has died with a message unread (ECONNRESET in winscard_msg.c). The
+        // two calls that pcscd can really deny look closer.
         case SCARD_W_SECURITY_VIOLATION:
-            throw .accessDenied
+            throw .noService
         case SCARD_E_SHARING_VIOLATION:
             throw .cardBusy
         default:

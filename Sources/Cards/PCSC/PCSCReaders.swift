@@ -83,12 +83,7 @@ package final class PCSCReaders: ReaderSystem {
             }
             do throws(ReaderError) {
                 let context = try Context()
-                // pcscd denies a client only as it connects. Later, libpcsclite gives that code for a pcscd that has
-                // died with a message unread (ECONNRESET in winscard_msg.c).
-                do throws(ReaderError) { while true { try context.waitForChange(from: look(through: context)) } } catch
-                {
-                    throw error == .accessDenied ? ReaderError.noService : error
-                }
+                while true { try context.waitForChange(from: look(through: context)) }
             } catch {
                 readerList.withLock { $0.forget() }
                 state.withLock { finishLook(.failure(error), in: &$0) }

@@ -166,8 +166,12 @@ package final class Desk: Sendable {
 
     private func begin(_ move: Schedule.Move) {
         switch move {
+        case .tellHoldEnded(let thread, let end):
+            sink.notify(Notifications.holdEnded((thread.name, end)))
         case .runOnHost(let job, let thread):
-            thread.run { [runner = job.runner(asking: pins), queue = thread.queue] in self.run(runner, on: queue) }
+            guard case .host(let queue) = job.place else { preconditionFailure("only host work has a host thread") }
+            thread.run { [runner = job.runner(asking: pins), own = thread.queue] in self.run(runner, of: queue, on: own)
+            }
         case .open(let thread, let card):
             thread.run { self.open(card, on: $0) }
         case .runOnCard(let job, let thread, let card):
@@ -202,9 +206,9 @@ package final class Desk: Sendable {
         }
     }
 
-    private func run(_ runner: Runner, on queue: HostQueue) {
+    private func run(_ runner: Runner, of queue: HostQueue, on thread: HostQueue) {
         let end = runner.run(on: queue)
-        update { $0.didRun(on: queue, end, now: $1) }
+        update { $0.didRun(on: thread, end, now: $1) }
         // A host that has stopped reading pauses this thread before it makes more output.
         sink.waitForRoom()
     }

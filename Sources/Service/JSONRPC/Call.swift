@@ -15,8 +15,13 @@ package final class Call: Sendable {
     /// How many calls came before it, and the size of its request.
     let arrival: Int
     let size: Int
+    /// Whether the host needs its answer to give a PIN, so that it must not queue behind the request that asks for that.
+    package let overtakes: Bool
 
-    init(reply: Reply, sink: any MessageSink, in pending: PendingCalls, arrival: Int, size: Int) {
+    init(
+        reply: Reply, sink: any MessageSink, in pending: PendingCalls, arrival: Int, size: Int, overtakes: Bool = false
+    ) {
+        self.overtakes = overtakes
         self.reply = reply
         self.sink = sink
         self.pending = pending

@@ -12,6 +12,8 @@ struct Request {
     let id: JSON?
     let method: String
     let params: JSON?
+    /// See `Call.overtakes`.
+    let overtakes: Bool
 
     /// `size` is that of the message's text.
     init(_ message: JSON, size: Int) throws(Invalid) {
@@ -36,6 +38,7 @@ struct Request {
             throw invalid(#"A request needs a "method", as a string."#, id: id)
         }
         self.method = method
+        overtakes = object["overtakes"] == true
         switch object["params"] {
         case nil, .null: params = nil
         case let structured? where structured.object != nil || structured.array != nil: params = structured

@@ -74,7 +74,7 @@ package final class Server {
             case .immediate(let answer):
                 reply.send(.success(try answer(arguments)), to: sink)
             case .deferred(let begin):
-                let call = try control.pending.add(reply: reply, size: size, sink: sink)
+                let call = try control.pending.add(reply: reply, size: size, overtakes: request.overtakes, sink: sink)
                 do { try begin(arguments, call) } catch { call.settle(.failure(RPCError(mapping: error))) }
             }
         } catch {

@@ -27,13 +27,16 @@ package protocol Application: Sendable {
     /// Entries for the OpenRPC document.
     static var notifications: [JSON] { get }
 
+    /// The schemas of what it adds to the `data` of its errors.
+    static var errorMembers: JSONObject { get }
+
     /// Recognises its card, by harmless commands. Nil if it has no card.
     static var probe: (@Sendable (CardConnection) throws -> Bool)? { get }
 
     /// Whether a card that has only memory, and so answers no probe, is of its kind.
     static var ownsStorageTags: Bool { get }
-    /// The param of `reader.subscribe` that has it read each card that comes. Nil if it has none.
-    static var scanning: Param<(any CardScanner)?>? { get }
+    /// The ways in which `reader.subscribe` can have it read each card that comes.
+    static var scanners: [(name: String, value: any CardScanner)] { get }
 
     /// What `doctor` calls a card of its kind, on which these applications answer.
     static func describeCard(with applications: [String]) -> String
@@ -67,8 +70,9 @@ extension Application {
     package static var virtualKind: VirtualKind? { nil }
     package static var notifications: [JSON] { [] }
     package static var probe: (@Sendable (CardConnection) throws -> Bool)? { nil }
+    package static var errorMembers: JSONObject { [:] }
     package static var ownsStorageTags: Bool { false }
-    package static var scanning: Param<(any CardScanner)?>? { nil }
+    package static var scanners: [(name: String, value: any CardScanner)] { [] }
     package static func describeCard(with applications: [String]) -> String { "\(name) card" }
     package static func adviceForCard(calling call: (String) -> JSON?) -> [String] { [] }
     package static func prepareProcess() {}

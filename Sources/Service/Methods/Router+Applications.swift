@@ -16,7 +16,7 @@ extension Router {
         let cards = CardMethods(readers: readers, applications: applications.map { type(of: $0) })
         let tables = applications.map(Table.init)
         let keys = KeyMethods(readers: readers, applications: applications)
-        add("reader.") { ReaderMethods.methods(readers, scanning: applications.compactMap { type(of: $0).scanning }) }
+        add("reader.") { ReaderMethods.methods(readers, applications: applications.map { type(of: $0) }) }
         add("card.") { cards.methods }
         add("chain.") { [Chain.method(at: desk, operations: cards.steps + keys.steps + tables.flatMap(\.operations))] }
         add("pin.") { [desk.pins.method] }

@@ -25,7 +25,7 @@ package struct Configuration: Sendable {
 
     package init() {}
 
-    package var samples: [SampleCard] { applications.flatMap { $0.samples } }
+    package var samples: [SampleCard] { applications.flatMap { $0.samples } + [.scripted] }
 
     /// Uses a virtual reader that holds the sample card of this name, if there is one.
     package mutating func simulate(_ sample: String) throws {

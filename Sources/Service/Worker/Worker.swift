@@ -48,9 +48,12 @@ extension Configuration {
             "title": "cardpipe", "version": .string(Worker.version), "license": ["name": "MIT"],
             "description": "Smart cards over JSON-RPC 2.0 on stdio. The sim.* methods exist only with --simulate.",
         ]
+        let errorMembers = applications.reduce(JSONObject([])) { $0.merging($1.errorMembers) }
         return OpenRPC.document(
             info: info, methods: declarations,
-            notifications: Notifications.descriptions + applications.flatMap { $0.notifications })
+            notifications: Notifications.descriptions + [CardIdentity.notification(for: applications).description]
+                + applications.flatMap { $0.notifications }
+        ) { ErrorData.schema(of: $0, ofApplications: errorMembers) }
     }
 
     /// The sample card of this name or, with `options`, a new one like it. Nil if there is no such sample.

@@ -8,6 +8,8 @@ package struct CardFolder: Sendable {
     let path: Path
     let store: RecordStore<CardImage>
     let chips: [any PersistentChip.Type]
+    /// So that the folder is listed only once.
+    private let lastNumber = Monitor<Int?>(nil)
 
     /// `chips` are those that it can bring back.
     package init(at path: Path, chips: [any PersistentChip.Type]) {
@@ -32,15 +34,18 @@ package struct CardFolder: Sendable {
 
     /// Stores the card under the first free name, and returns that.
     package func add(_ card: VirtualCard) throws -> String {
-        var number = try store.names().count + 1
-        while try !add(card, as: "card-\(number)") { number += 1 }
-        return "card-\(number)"
+        try lastNumber.withLock { last in
+            var number = try last ?? store.names().count
+            repeat { number += 1 } while try !add(card, as: "card-\(number)")
+            last = number
+            return "card-\(number)"
+        }
     }
 
     /// Returns false if the name is taken, be it by a file that cannot be read.
     private func add(_ card: VirtualCard, as name: String) throws -> Bool {
         guard let image = card.image else { throw StoreError.inaccessible("This kind of card cannot be stored.") }
-        guard try !store.names().contains(name) else { return false }
+        guard !fileExists(path / "\(name).json") else { return false }
         var isFree = false
         try store.update(name) { stored in
             isFree = stored == nil

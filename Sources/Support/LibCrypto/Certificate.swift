@@ -72,6 +72,8 @@ package final class Certificate {
     /// Its magnitude, as `openssl x509 -serial` shows it.
     package var serialNumber: [UInt8] { bytes(of: X509_get0_serialNumber(pointer)) ?? [] }
 
+    package var keyID: [UInt8]? { bytes(of: X509_get0_subject_key_id(pointer)) }
+
     package var extensions: [Extension] {
         (0..<X509_get_ext_count(pointer)).map { index in
             let item = X509_get_ext(pointer, index)

@@ -1,3 +1,4 @@
+import Bytes
 import COpenSSL
 
 /// An X.509 certificate revocation list.
@@ -17,6 +18,20 @@ package final class RevocationList {
 
     package func isOlder(than other: RevocationList) -> Bool {
         ASN1_TIME_compare(X509_CRL_get0_lastUpdate(pointer), X509_CRL_get0_lastUpdate(other.pointer)) < 0
+    }
+
+    /// Of the key that has signed it, if it says.
+    package var authorityKeyID: [UInt8]? {
+        let index = X509_CRL_get_ext_by_NID(pointer, NID_authority_key_identifier, -1)
+        guard index >= 0, let value = bytes(of: X509_EXTENSION_get_data(X509_CRL_get_ext(pointer, index))) else {
+            return nil
+        }
+        return try? TLV(parsing: value).child(0x80).value
+    }
+
+    /// The magnitudes of all that it lists.
+    package var serialNumbers: [[UInt8]] {
+        elements(of: X509_CRL_get_REVOKED(pointer)).compactMap { bytes(of: X509_REVOKED_get0_serialNumber($0)) }
     }
 
     package func names(_ issuer: Certificate) -> Bool {

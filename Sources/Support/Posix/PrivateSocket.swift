@@ -56,6 +56,14 @@ package struct PrivateSocket: Sendable {
         return socket
     }
 
+    /// Whether a process has a stream socket there. That process notices nothing, as the probe is of the wrong type.
+    package static func isBound(at path: Path) -> Bool {
+        let probe = Descriptor(socket(AF_UNIX, Int32(SOCK_DGRAM.rawValue | SOCK_CLOEXEC.rawValue), 0))
+        defer { probe.close() }
+        do { try call(Glibc.connect, probe, path) } catch { return !error.isRefusedConnection && !error.isMissingFile }
+        return true
+    }
+
     /// Waits for the next connection from this user, or from root.
     package func accept() throws(SystemError) -> (connection: Descriptor, processID: Int32) {
         while true {

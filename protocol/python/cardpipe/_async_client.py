@@ -4,11 +4,11 @@ import inspect
 from collections.abc import AsyncGenerator
 from typing import Any
 
+from ._callbacks import Message, asking_for_pin, event_in, next_step
 from ._chain import ChainBuilder
 from ._connection import Connection
 from ._failures import WorkerExitedError
 from ._methods import AsyncNamespaces
-from ._transport import Message, answer_in, event_in
 from ._typing import Self
 from ._values import Event, OnProgress, OnTap, PinRequest, Read, Unwrapping, verified
 from .errors import NotFoundError
@@ -25,8 +25,12 @@ class _Inbox(asyncio.Queue[Message | WorkerExitedError]):
             self._owner.call_soon_threadsafe(self.put_nowait, message)
 
 
+async def _awaited(returned: object) -> object:
+    return await returned if inspect.isawaitable(returned) else returned
+
+
 class AsyncClient(Connection, AsyncNamespaces):
-    """A worker, for asyncio. Cancelling a task cancels its call. Callbacks are plain functions, run in that task."""
+    """A worker, for asyncio. Cancelling a task cancels its call. Callbacks run in that task, and may be async."""
 
     async def call(
         self, method: str, params: object = None, *, on_tap: OnTap | None = None, on_progress: OnProgress | None = None
@@ -35,16 +39,19 @@ class AsyncClient(Connection, AsyncNamespaces):
         inbox = _Inbox()
         id = self._transport.start(method, params, inbox.deliver)
         try:
-            while not isinstance(answer := answer_in(await inbox.get(), on_tap or self._on_tap, on_progress), dict):
-                if answer:
-                    await self._provide_pin(id, answer)
-            return answer
+            while not isinstance(step := next_step(await inbox.get(), on_tap or self._on_tap, on_progress), dict):
+                if isinstance(step, PinRequest):
+                    await self._provide_pin(id, step)
+                elif step:
+                    await _awaited(step())
+            return step
         finally:
             self._transport.abandon(id)
 
     async def _provide_pin(self, id: int, request: PinRequest) -> None:
-        given = self._on_pin(request) if self._on_pin else None
-        if pin := (await given if inspect.isawaitable(given) else given):
+        with asking_for_pin(self._transport):
+            pin = self._on_pin and await _awaited(self._on_pin(request))
+        if pin:
             with contextlib.suppress(NotFoundError):
                 await self.call("pin.provide", {"id": id, "pin": pin})
         else:

@@ -1,16 +1,24 @@
 import contextlib
+import inspect
 import queue
 from collections.abc import Generator
 from typing import Any
 
+from ._callbacks import Message, asking_for_pin, event_in, next_step
 from ._chain import ChainBuilder
 from ._connection import Connection
 from ._failures import WorkerExitedError
 from ._methods import Namespaces
-from ._transport import Message, answer_in, event_in
 from ._typing import Self
 from ._values import Event, OnProgress, OnTap, PinRequest, Read, Unwrapping, verified
 from .errors import NotFoundError
+
+
+def _not_awaitable(returned: object) -> object:
+    if inspect.iscoroutine(returned):
+        returned.close()
+        raise TypeError("Client cannot await a callback. Give it a plain function, or use AsyncClient.")
+    return returned
 
 
 class Client(Connection, Namespaces):
@@ -27,15 +35,19 @@ class Client(Connection, Namespaces):
         inbox: queue.SimpleQueue[Message | WorkerExitedError] = queue.SimpleQueue()
         id = self._transport.start(method, params, inbox.put)
         try:
-            while not isinstance(answer := answer_in(inbox.get(), on_tap or self._on_tap, on_progress), dict):
-                if answer:
-                    self._provide_pin(id, answer)
-            return answer
+            while not isinstance(step := next_step(inbox.get(), on_tap or self._on_tap, on_progress), dict):
+                if isinstance(step, PinRequest):
+                    self._provide_pin(id, step)
+                elif step:
+                    _not_awaitable(step())
+            return step
         finally:
             self._transport.abandon(id)
 
     def _provide_pin(self, id: int, request: PinRequest) -> None:
-        if pin := self._on_pin and self._on_pin(request):
+        with asking_for_pin(self._transport):
+            pin = self._on_pin and _not_awaitable(self._on_pin(request))
+        if pin:
             # A call that has stopped waiting says so itself.
             with contextlib.suppress(NotFoundError):
                 self.call("pin.provide", {"id": id, "pin": pin})
@@ -48,7 +60,7 @@ class Client(Connection, Namespaces):
     def events(self, *, read: Read | None = None) -> Generator[Event, None, None]:
         """Readers and cards as they come and go, starting with those that are there.
 
-        With `read`, each tap of a tag adds `tag.scanned`, until `reader.unsubscribe`.
+        With `read`, each tap of a tag adds `tag.scanned`, or of any card `card.identified`, until `reader.unsubscribe`.
         """
         inbox: queue.SimpleQueue[Message | WorkerExitedError] = queue.SimpleQueue()
         stop = self._transport.watch(inbox.put)

@@ -11,7 +11,8 @@ class CardpipeError(Exception):
     def __init__(self, message: str, code: int = 0, data: dict[str, Any] | None = None) -> None:
         super().__init__(message)
         self.code = code
-        self.data = data or {}
+        # Each subclass gives it a type.
+        self.data: Any = data or {}
         self.kind: str = self.data.get("kind", "")
 
     def __init_subclass__(cls, kind: str | None = None) -> None:

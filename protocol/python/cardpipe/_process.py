@@ -13,16 +13,23 @@ from typing import ClassVar
 from ._failures import CardpipeError
 
 
+def _environment() -> dict[str, str] | None:
+    """A frozen program points the loader at its own libraries, which the system's TPM provider and pinentry do not fit."""
+    if not getattr(sys, "frozen", False):
+        return None
+    return {**os.environ, "LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH_ORIG", "")}
+
+
 class WorkerProcess:
     _running: ClassVar["weakref.WeakSet[WorkerProcess]"] = weakref.WeakSet()
 
     def __init__(self, command: list[str], shows_stderr: bool) -> None:
         pipe = subprocess.PIPE
         try:
-            self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe)
+            self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=_environment())
         except OSError as error:
             raise CardpipeError(
-                f"Cannot start {command[0]}: {error.strerror}. CARDPIPE_BIN can name the binary."
+                f"Cannot start the worker at {command[0]}: {error.strerror}. binary= or CARDPIPE_BIN can name another."
             ) from error
         self.pid = self._process.pid
         self.is_inherited = False

@@ -5,13 +5,12 @@ import itertools
 import json
 import threading
 from collections.abc import Callable
-from typing import Any
 
-from ._failures import CardpipeError, WorkerExitedError
+from ._callbacks import Message, is_asking_for_pin
+from ._failures import WorkerExitedError
 from ._process import WorkerProcess
-from ._values import Event, OnProgress, OnTap, PinRequest, Progress, Read, TapRequest, to_wire
+from ._values import Read, to_wire
 
-Message = dict[str, Any]
 # Gets a call's notifications and then its answer, or the worker's end. It runs on the reading thread.
 Inbox = Callable[[Message | WorkerExitedError], object]
 
@@ -40,7 +39,8 @@ class Transport:
     def start(self, method: str, params: object, inbox: Inbox) -> int:
         self._check_owner()
         id = next(self._ids)
-        line = encode(id=id, method=method, params=params)
+        # A call from on_pin would wait for ever behind the one that asks.
+        line = encode(id=id, method=method, params=params, **({"overtakes": True} if is_asking_for_pin(self) else {}))
         if len(line) > MESSAGE_LIMIT:
             raise ValueError("The request is over the limit of 16 MiB.")
         # A message with too many levels or values is refused without its id. A ping just before it tells whose it was.
@@ -77,6 +77,8 @@ class Transport:
 
     def widen(self, read: Read | None) -> Read | None:
         """A worker has one subscription, so a new watcher must not read less than the others."""
+        if read and self._read and (read == "identify") != (self._read == "identify"):
+            raise ValueError(f'This client reads "{self._read}" already, which excludes "{read}". Make a second one.')
         return self._read if self._read == "ndef" else read or self._read
 
     def _check_owner(self) -> None:
@@ -111,12 +113,12 @@ class Transport:
     def _is_news(self, event: Message) -> bool:
         """Each subscription begins with the present state, which earlier watchers must not take for a tap."""
         name, reader = event["method"], event["params"].get("reader")
-        if name in ("reader.added", "card.inserted", "tag.scanned"):
+        if name in ("reader.added", "card.inserted", "card.identified", "tag.scanned"):
             return self._readers.setdefault(reader, {}).setdefault(name, event) is event
         if name == "reader.removed":
             self._readers.pop(reader, None)
         elif name == "card.removed":
-            for stale in ("card.inserted", "tag.scanned"):
+            for stale in ("card.inserted", "card.identified", "tag.scanned"):
                 self._readers.get(reader, {}).pop(stale, None)
         return True
 
@@ -127,27 +129,3 @@ class Transport:
             self._calls = {}
         for inbox in inboxes:
             inbox(WorkerExitedError(status, stderr))
-
-
-def answer_in(
-    message: Message | WorkerExitedError, on_tap: OnTap | None, on_progress: OnProgress | None
-) -> Message | PinRequest | None:
-    """Returns a call's result or its question, raises its error, or hands a notification to its callback."""
-    if isinstance(message, WorkerExitedError):
-        raise message
-    if "error" in message:
-        raise CardpipeError.from_wire(message["error"])
-    params = message.get("params", {})
-    if message.get("method") == "pin.requested":
-        return PinRequest(params["message"], params.get("triesLeft"))
-    if on_tap and message.get("method") == "card.tapRequested":
-        on_tap(TapRequest(params["reason"], params["message"], params.get("reader")))
-    if on_progress and message.get("method") == "$/progress":
-        on_progress(Progress(*(params["value"][name] for name in ("done", "total", "message"))))
-    return message.get("result")
-
-
-def event_in(message: Message | WorkerExitedError) -> Event:
-    if isinstance(message, WorkerExitedError):
-        raise message
-    return Event._parse(message["method"], message["params"])

@@ -6,23 +6,28 @@ from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar, cast
 
 from ._failures import NotVerifiedError
+from ._notifications import DECODINGS
 from ._typing import Self
-from .results import Record
+from .results import CardIdentifyResult, Record
 
 Value = TypeVar("Value", covariant=True)
 # The member of a result to take, where that has hex, whether it is in an envelope, and the path of its verdict.
 # None drops the result.
 Unwrapping = list[Any] | None
-Read = Literal["uid", "ndef"]
+Read = Literal["uid", "ndef", "identify"]
 
 
 @dataclass(frozen=True)
 class TapRequest:
-    """A call waits for a card. `reason` is noCard, removed or wrongCard."""
+    """A call waits for a card. `reason` is noCard, removed, wrongCard, touch or busy."""
 
     reason: str
     message: str
     reader: str | None
+    # As card.identify names it.
+    application: str | None = None
+    serial_number: str | None = None
+    uid: bytes | None = None
 
     def __str__(self) -> str:
         return self.message
@@ -30,10 +35,13 @@ class TapRequest:
 
 @dataclass(frozen=True)
 class PinRequest:
-    """A call needs a PIN that it was not given."""
+    """A call needs a PIN that it was not given. `purpose` is sign, decrypt, manage, create or confirm."""
 
     message: str
     tries_left: int | None
+    purpose: str = ""
+    key: str | None = None
+    serial_number: str | None = None
 
     def __str__(self) -> str:
         return self.message
@@ -44,29 +52,38 @@ class Progress:
     done: int
     total: int
     message: str
+    stage: str = ""
 
 
 @dataclass(frozen=True)
 class Event:
-    """`kind` is reader.added, reader.removed, card.inserted, card.removed or tag.scanned."""
+    """`kind` is the name of a notification about a reader or a card, such as card.inserted or tag.scanned."""
 
     kind: str
     reader: str
     atr: bytes | None
     uid: bytes | None = None
     records: list[Record] | None = None
-    # Why a tag's records could not be read.
+    # Why a tag's records, or a card's kind, could not be read; and the kind of that error.
     error: str | None = None
+    error_kind: str | None = None
+    # Of card.identified.
+    identity: CardIdentifyResult | None = None
+    # Of card.holdEnded: idle or removed.
+    reason: str | None = None
 
     @classmethod
     def _parse(cls, kind: str, params: dict[str, Any]) -> "Event":
-        known = _decode(params, {"atr": True, "uid": True, "records": [{"data": True, "records": [{"data": True}]}]})
-        error = params.get("error", {}).get("message")
-        return cls(kind, known["reader"], known.get("atr"), known.get("uid"), known.get("records"), error)
+        known = decoded(kind, params)
+        error = known.pop("error", {})
+        facts = {name: known.get(name) for name in ("reader", "atr", "uid", "records", "reason")}
+        identity = known if kind == "card.identified" else None
+        return cls(kind, **facts, error=error.get("message"), error_kind=error.get("kind"), identity=identity)
 
 
+# For AsyncClient, each may be a coroutine function.
 OnTap = Callable[[TapRequest], object]
-# It returns the PIN, or None to cancel the call. For AsyncClient it may be a coroutine function.
+# It returns the PIN, or None to cancel the call.
 OnPin = Callable[[PinRequest], str | Awaitable[str | None] | None]
 OnProgress = Callable[[Progress], object]
 
@@ -193,6 +210,10 @@ def unwrap(result: dict[str, Any], unwrapping: Unwrapping) -> Any:
     if member:
         return _decode(result[member], decoding)
     return _decode({key: value for key, value in result.items() if key != "status" or not is_enveloped}, decoding)
+
+
+def decoded(notification: str, params: dict[str, Any]) -> Any:
+    return _decode(params, DECODINGS.get(notification, {}))
 
 
 def _decode(value: Any, decoding: Any) -> Any:

@@ -470,5 +470,11 @@ class SimCreateResult(TypedDict):
     attestationRoot: NotRequired[str]
 
 
+class Exchange(TypedDict):
+    command: str
+    response: bytes
+    once: NotRequired[bool]
+
+
 class SimStatsResult(TypedDict):
     apdus: int

@@ -44,7 +44,9 @@ final class ClassicDevice: BlockDevice {
     }
 
     func explainRefusal(to action: String, block: Int) -> CardError {
-        CardError(.wrongSecret, "No key at hand may \(action) block \(block). Pass that of its sector in keys.")
+        CardError(
+            .wrongSecret(param: "keys"), "No key at hand may \(action) block \(block). Pass that of its sector in keys."
+        )
     }
 
     /// Runs `command` under one key after another, until the tag takes it.

@@ -33,7 +33,7 @@ final class ClassicTag: Tag {
             // Throws if the directory is only hidden.
             _ = try trailer(of: 0)
             throw CardError(
-                .wrongState,
+                .wrongState(.unformatted),
                 "This MIFARE Classic is not formatted for NDEF. That changes its keys, and is left to other programs.")
         }
         // Phones do not read past another application's sector, so a message must end before one.

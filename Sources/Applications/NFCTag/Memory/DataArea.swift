@@ -85,7 +85,7 @@ struct DataArea {
     /// Writes the job's message, or goes on with it. `check` throws for a block that cannot be written.
     func write(_ job: MessageWrite, before endBlock: Int = .max, checking check: (Int) throws -> Void) throws {
         guard room(before: endBlock) >= 2, let firstBlock else {
-            throw CardError(.wrongState, "The tag's data area has no room for a message.")
+            throw CardError(.wrongState(.unformatted), "The tag's data area has no room for a message.")
         }
         try check(firstBlock)
         try job.admit(capacity: capacity(before: endBlock), over: message)

@@ -60,7 +60,8 @@ final class Type2Device: BlockDevice {
     func authenticate(_ password: [UInt8]) throws {
         guard !notes.rejectedPasswords.contains(password) else {
             throw CardError(
-                .wrongSecret, "The tag has rejected this password, so it is not sent again until the tag is lifted.")
+                .wrongSecret(param: "password"),
+                "The tag has rejected this password, so it is not sent again until the tag is lifted.")
         }
         func send() throws -> Bool {
             try link.answer(to: [0x1B] + password, named: "PWD_AUTH", length: 2) != nil
@@ -72,7 +73,7 @@ final class Type2Device: BlockDevice {
             : try withoutResuming(because: "A password whose answer was lost is never sent again unasked.", send)
         guard isAccepted else {
             notes.rejectedPasswords.insert(password)
-            throw CardError(.wrongSecret, "The tag rejected the password.")
+            throw CardError(.wrongSecret(param: "password"), "The tag rejected the password.")
         }
         session.provedPasswords.insert(password)
         authentication = (password, link.activation)
@@ -124,5 +125,5 @@ final class Type2Device: BlockDevice {
 }
 
 extension CardError {
-    static let needsPassword = CardError(.wrongSecret, "The tag is protected. Pass its password.")
+    static let needsPassword = CardError(.wrongSecret(param: "password"), "The tag is protected. Pass its password.")
 }

@@ -33,7 +33,7 @@ extension Type2Tag {
         let chip = try identifiedChip(for: "Making a tag read-only")
         try unlock()
         guard let message = try dataArea()?.message() else {
-            throw CardError(.wrongState, "The tag is not formatted for NDEF, and would stay so for good.")
+            throw CardError(.wrongState(.unformatted), "The tag is not formatted for NDEF, and would stay so for good.")
         }
         // A damaged message would stay too.
         _ = try Record.decode(message: message)
@@ -68,7 +68,8 @@ extension Type2Tag {
             device.isAuthenticated || configuration.firstProtectedPage >= chip.pageCount
         else { throw CardError.needsPassword }
         guard !configuration.isFrozen else {
-            throw CardError(.wrongState, "The tag's configuration is locked for good, so its protection cannot change.")
+            throw CardError(
+                .wrongState(.readOnly), "The tag's configuration is locked for good, so its protection cannot change.")
         }
         guard !job.expectsPassword || configuration.firstProtectedPage < chip.pageCount else {
             throw CardError(

@@ -165,7 +165,7 @@ final class Type2Tag: Tag {
         if let lock = try lock(on: page, configuration) { return lock }
         guard configuration?.mirroredPages.contains(page) == true else { return nil }
         return CardError(
-            .wrongState,
+            .wrongState(.mirrored),
             "The tag mirrors its UID or its counter over page \(page), so it would not show what is written there. "
                 + "Nothing was written. The mirror is set in its first configuration page.")
     }
@@ -207,7 +207,7 @@ final class Type2Tag: Tag {
     private func format(for job: MessageWrite) throws {
         guard let chip = try chipIfBlank() else {
             throw CardError(
-                .wrongState,
+                .wrongState(.unformatted),
                 "The tag is not formatted for NDEF. Formatting is permanent, so it is done only to a chip that is blank, "
                     + "on a reader that can identify it (ACS's ACR122U, ACR1252U and ACR1552U).")
         }

@@ -56,6 +56,8 @@ public enum Password: Equatable, Sendable, CustomStringConvertible {
 
     var rejected: CardError {
         let what = reference == 2 ? "card access number" : "document number and dates"
-        return CardError(.wrongSecret, "The chip did not accept the \(what). Check the document and try again.")
+        return CardError(
+            .wrongSecret(param: reference == 2 ? "can" : "mrz"),
+            "The chip did not accept the \(what). Check the document and try again.")
     }
 }

@@ -27,17 +27,31 @@ struct StateTrust {
     let authorities: [Certificate]
     private(set) var lists: [List] = []
     private(set) var unverifiedLists: [UnverifiedList] = []
+    /// A state may have hundreds of CSCAs of one name, so a CRL's own is looked for by its key id, and then from where
+    /// the last one was found.
+    private let placesByKeyID: [[UInt8]?: [Int]]
+    private var lastIssuerPlace = 0
+    /// The serial numbers on any of `lists`.
+    private var listed: Set<[UInt8]> = []
 
     init(country: String?, authorities: [Certificate]) {
         self.country = country
         self.authorities = authorities
+        placesByKeyID = Dictionary(grouping: authorities.indices) { authorities[$0].keyID }
     }
 
     mutating func add(_ crl: RevocationList, from path: String) throws(CardError) {
-        let named = authorities.filter(crl.names)
-        if let issuer = named.first(where: { crl.signature(by: $0) == .good }) {
-            return lists.append(List(crl: crl, issuer: issuer))
+        func isIssuer(_ place: Int) -> Bool {
+            crl.names(authorities[place]) && crl.signature(by: authorities[place]) == .good
         }
+        let likely = crl.authorityKeyID.flatMap { placesByKeyID[$0] } ?? []
+        let inTurn = authorities.indices.lazy.map { [self] in ($0 + lastIssuerPlace) % authorities.count }
+        if let place = likely.first(where: isIssuer) ?? inTurn.first(where: isIssuer) {
+            lastIssuerPlace = place
+            listed.formUnion(crl.serialNumbers)
+            return lists.append(List(crl: crl, issuer: authorities[place]))
+        }
+        let named = authorities.filter(crl.names)
         guard named.isEmpty else {
             let cause =
                 named.contains { crl.signature(by: $0) == .refused }
@@ -54,11 +68,12 @@ struct StateTrust {
     /// certificates cannot be relied on for that: master lists lack them for more than a quarter of all states.
     func revocation(of signer: Certificate, issuedBy issuers: [Certificate]) -> Revocation {
         let own = lists(inLineageOf: issuers)
+        let ownLists = Set(own.map { ObjectIdentifier($0.crl) })
+        let newest = own.map(\.crl).filter { !$0.isOverdue }.max { $0.isOlder(than: $1) }
         let covering = lists.filter { list in
             // A CSCA that has issued a list of its own since has not been renamed, and short serial numbers collide.
-            let mayCollide =
-                signer.serialNumber.count <= 4 && own.contains { !$0.crl.isOverdue && !$0.crl.isOlder(than: list.crl) }
-            return own.contains { $0.crl === list.crl } || !(hasSeparateAuthorities || mayCollide)
+            let mayCollide = signer.serialNumber.count <= 4 && newest?.isOlder(than: list.crl) == false
+            return ownLists.contains(ObjectIdentifier(list.crl)) || !(hasSeparateAuthorities || mayCollide)
         }
         return Revocation(
             isChecked: covering.contains { !$0.crl.isDelta }, isRevoked: covering.contains { $0.crl.lists(signer) },
@@ -67,7 +82,7 @@ struct StateTrust {
 
     /// Whether a CRL lists this CSCA certificate or, for a link certificate, all that vouch for the key which signed it.
     func isRevoked(authority: Certificate) -> Bool {
-        guard lists.contains(where: { list in authorities.contains(where: list.crl.lists) }) else { return false }
+        guard authorities.contains(where: { listed.contains($0.serialNumber) }) else { return false }
         // Follows links upwards, and looks for a way that no CRL has cut.
         var open = [authority]
         var seen: Set = [ObjectIdentifier(authority)]
@@ -88,7 +103,13 @@ struct StateTrust {
 
     var hasOverdueAuthority: Bool {
         guard hasSeparateAuthorities else { return Self.areOverdue(lists) }
-        return lists.contains { Self.areOverdue(lists(inLineageOf: [$0.issuer])) }
+        var seen: Set<ObjectIdentifier> = []
+        return lists.contains { list in
+            guard !seen.contains(ObjectIdentifier(list.issuer)) else { return false }
+            let related = lists(inLineageOf: [list.issuer])
+            seen.formUnion(related.map { ObjectIdentifier($0.issuer) })
+            return Self.areOverdue(related)
+        }
     }
 
     /// Mainland China, Hong Kong and Macao share a code, and each numbers its own signers.
@@ -105,9 +126,10 @@ struct StateTrust {
     /// The authorities that names, keys and link certificates join to these, in either direction and however many.
     private func lineage(of start: [Certificate]) -> [Certificate] {
         var found = start
-        var others = authorities.filter { authority in !start.contains { $0 === authority } }
+        let given = Set(start.map(ObjectIdentifier.init))
+        var others = authorities.filter { !given.contains(ObjectIdentifier($0)) }
         var next = 0
-        while next < found.count {
+        while next < found.count, !others.isEmpty {
             let known = found[next]
             // Macao has put the parts of its name in two orders.
             let name = Set(known.subject.split(separator: ","))

@@ -39,11 +39,20 @@ extension StatusWord {
     /// What it means for a user, and what to do about it.
     var meaning: (kind: CardError.Kind, message: String) {
         switch self {
-        case 0x5F00: (.wrongSecret, "The card refused the activation password or IV, and spent one of 20 tries.")
-        case 0x5F01: (.wrongSecret, "The card refused its twentieth activation, and is now blocked for good.")
+        case 0x5F00:
+            (
+                .wrongSecret(param: "authenticationPassword"),
+                "The card refused the activation password or IV, and spent one of 20 tries."
+            )
+        case 0x5F01:
+            (
+                .wrongSecret(param: "authenticationPassword"),
+                "The card refused its twentieth activation, and is now blocked for good."
+            )
         case .instructionNotSupported:
-            (.wrongState, "The card does not allow this in its state; see ton.getTonAppletState.")
-        case .noSeed: (.wrongState, "The card has no seed, which hides its wallet. ton.generateSeed makes one.")
+            (.wrongState(.unknown), "The card does not allow this in its state; see ton.getTonAppletState.")
+        case .noSeed:
+            (.wrongState(.noSeed), "The card has no seed, which hides its wallet. ton.generateSeed makes one.")
         case 0x6F04: (.declined, "The card would not sign. Each signature needs the PIN: use ton.verifyPinAndSign.")
         case .wrongPIN, .wrongCoinManagerPIN: (.wrongPIN, "The PIN is wrong.")
         case .tooManyWrongPINs:
@@ -67,7 +76,8 @@ extension StatusWord {
         case 0x9B02: (.declined, "The card has a seed already, or could not change its PIN; see ton.getRootKeyStatus.")
         case 0x9B03, 0x9F03:
             (.declined, "The card failed to make a seed and reset itself. Its PIN is now the factory's.")
-        case .noSerialNumber: (.wrongState, "The card has no serial number: the factory has not personalised it.")
+        case .noSerialNumber:
+            (.wrongState(.installed), "The card has no serial number: the factory has not personalised it.")
         default: (.declined, "The card refused the command. Lift it, tap it again and retry.")
         }
     }

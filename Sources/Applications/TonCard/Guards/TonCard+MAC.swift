@@ -38,7 +38,10 @@ extension TonCard {
         let serial = try identify()
         let mismatch = "The password and the common secret are not this card's. Check both against its activation data."
         if let known = try keys.store.record(for: serial).key, known.isKnownToFit {
-            guard try known.id == key.id else { throw CardError(.wrongSecret, mismatch) }
+            guard try known.id == key.id else {
+                throw CardError(.wrongSecret(param: "authenticationPassword"), mismatch).adding(
+                    "orParam", "commonSecret")
+            }
             return
         }
         let state = try readState()
@@ -49,7 +52,10 @@ extension TonCard {
         do {
             _ = try send(Wallet.keyCount, with: usableKey)
         } catch  where error.cardStatus == .wrongMAC {
-            throw CardError(.wrongSecret, "\(mismatch) The card has counted a wrong MAC, and 20 in a row block it.")
+            throw CardError(
+                .wrongSecret(param: "authenticationPassword"),
+                "\(mismatch) The card has counted a wrong MAC, and 20 in a row block it."
+            ).adding("orParam", "commonSecret")
         }
     }
 
@@ -75,7 +81,10 @@ extension TonCard {
             let verdict = exchange.answer.status.macVerdict
             // What the card did must reach the host even if the disk has just failed. A count that stays is safe.
             if verdict == .rejected { try book(verdict) } else { try? book(verdict) }
-            return try command.reply(from: exchange)
+            do { return try command.reply(from: exchange) } catch let error as CardError where error.kind == .missingKey
+            {
+                throw error.adding("serialNumber", usableKey.serial.description)
+            }
         }
     }
 
@@ -91,7 +100,8 @@ extension TonCard {
             throw CardError(
                 .missingKey,
                 "The MAC key for card \(serial) is suspended, because the card rejected it. "
-                    + "Check the password and the common secret, and call ton.createKeyForHmac again.", code: "60000")
+                    + "Check the password and the common secret, and call ton.createKeyForHmac again.", code: "60000"
+            ).adding("serialNumber", serial.description)
         case .zeroed:
             try Guard.zeroKey.refuse(unlessIn: forcedGuards, because: Self.zeroKeyReason)
         case .untested, .activated, .accepted:

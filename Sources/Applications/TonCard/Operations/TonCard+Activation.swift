@@ -76,8 +76,7 @@ extension TonCard {
             }
             if try hasActivated() { return try detectTornActivation() }
             try requireState(.new, code: "50001")
-            try match(Wallet.commonSecretHash, password.hashOfEncrypted(commonSecret), "common secret", code: "40010")
-            try match(Wallet.passwordHash, password.hashOfEncrypted(password.bytes), "password", code: "40011")
+            try match(password, commonSecret: commonSecret)
 
             let key = try MACKey(password: password.bytes, commonSecret: commonSecret)
             try keys.put(key, trust: .activated, for: identify(), forcing: forcedGuards)
@@ -94,7 +93,7 @@ extension TonCard {
             try openWallet()
             if try hasActivated() { return }
             try requireState(.new, code: "50001")
-            try match(Wallet.passwordHash, password.hashOfEncrypted(password.bytes), "password", code: "40011")
+            guard try fits(password) else { throw Self.unfitPassword(named: "password", code: "40011") }
             try sendPassword(password)
         }
     }
@@ -107,13 +106,29 @@ extension TonCard {
         }
     }
 
-    private func match(_ command: Command<[UInt8]>, _ hash: [UInt8], _ part: String, code: String) throws {
-        guard constantTimeEqual(try send(command), hash) else {
-            throw CardError(
-                .wrongSecret,
-                "The activation data does not fit this card's encrypted \(part). No try was spent. "
-                    + "Check that each value belongs to this serial number.", code: code)
+    /// Both hashes depend on the password and the IV, so the common secret is to blame only if the password's hash fits.
+    /// The code is that of the first hash to differ, as in the card's original API.
+    private func match(_ password: ActivationPassword, commonSecret: [UInt8]) throws {
+        let secretFits = try constantTimeEqual(send(Wallet.commonSecretHash), password.hashOfEncrypted(commonSecret))
+        guard try fits(password) else {
+            throw Self.unfitPassword(named: "authenticationPassword", code: secretFits ? "40011" : "40010")
         }
+        guard !secretFits else { return }
+        throw CardError(
+            .wrongSecret(param: "commonSecret"),
+            "The common secret is not this card's, though the other two values are. No try was spent.", code: "40010")
+    }
+
+    private func fits(_ password: ActivationPassword) throws -> Bool {
+        try constantTimeEqual(send(Wallet.passwordHash), password.hashOfEncrypted(password.bytes))
+    }
+
+    private static func unfitPassword(named param: String, code: String) -> CardError {
+        CardError(
+            .wrongSecret(param: param),
+            "The password or the initial vector is not this card's, and the card cannot tell which. No try was spent. "
+                + "Check that both belong to this serial number.", code: code
+        ).adding("orParam", "initialVector")
     }
 
     /// Gives a seed to a card that has none, since it shows nothing until then.

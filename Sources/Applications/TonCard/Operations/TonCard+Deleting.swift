@@ -96,11 +96,11 @@ extension TonCard {
     private func closeGap() throws {
         knownState = nil
         let isLong = try repeatUntilDone(Wallet.moveKeyBytes, atMost: Sizes.keyStore.upperBound / 128 + 1) {
-            connection.report(done: 0, total: 2, "Deleting the key")
+            connection.report(done: 0, total: 2, .deletingKey)
         }
-        if isLong { connection.report(done: 1, total: 2, "Deleting the key") }
+        if isLong { connection.report(done: 1, total: 2, .deletingKey) }
         _ = try repeatUntilDone(Wallet.moveKeyRecords, atMost: Sizes.keyCount.upperBound / 12 + 1) {}
-        if isLong { connection.report(done: 2, total: 2, "Deleting the key") }
+        if isLong { connection.report(done: 2, total: 2, .deletingKey) }
         knownState = .active
     }
 
@@ -113,4 +113,8 @@ extension TonCard {
         }
         throw CardError.badAnswer(to: command.name)
     }
+}
+
+extension Stage {
+    fileprivate static let deletingKey = Stage("deletingKey", "Deleting the key")
 }

@@ -53,7 +53,9 @@ extension TonCard {
     /// Each key's id and length.
     public func keyEntries() throws -> [KeyEntry] {
         try perform {
-            try each(of: Array(0..<keyCount()), "Listing the keys") { try send(Wallet.keyEntry(at: $1)) }
+            try each(of: Array(0..<keyCount()), Stage("listingKeys", "Listing the keys")) {
+                try send(Wallet.keyEntry(at: $1))
+            }
         }
     }
 
@@ -61,7 +63,9 @@ extension TonCard {
     public func key(_ id: [UInt8]) throws -> [UInt8] {
         try perform {
             let place = try place(ofKey: id)
-            let key = try read(place.length, "Reading the key") { Wallet.keyPiece(of: place.index, $0) }
+            let key = try read(place.length, Stage("readingKey", "Reading the key")) {
+                Wallet.keyPiece(of: place.index, $0)
+            }
             guard constantTimeEqual(try macKey().mac(key), id) else { throw CardError.damagedKey }
             return key
         }
@@ -127,7 +131,7 @@ extension TonCard {
 
     /// Always from the first byte: the card does not tell how many it has received.
     private func upload(_ upload: Wallet.Upload, _ key: [UInt8], id: [UInt8]) throws {
-        try each(of: key.pieces(of: Sizes.keyWritePiece), "Writing the key") { index, piece in
+        try each(of: key.pieces(of: Sizes.keyWritePiece), Stage("writingKey", "Writing the key")) { index, piece in
             try send(Wallet.piece(of: upload, piece, isFirst: index == 0))
         }
         _ = try committing { try send(Wallet.commit(upload, id: id)) }

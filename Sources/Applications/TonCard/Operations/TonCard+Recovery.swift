@@ -36,7 +36,8 @@ extension TonCard {
             try openWallet()
             let hash = try Hash.sha256.digest(data)
             if progress.mayHaveCommitted, try hasRecoveryData(), try recoveryDataHash() == hash { return }
-            try each(of: data.pieces(of: Sizes.piece), "Writing the recovery data") { index, piece in
+            try each(of: data.pieces(of: Sizes.piece), Stage("writingRecoveryData", "Writing the recovery data")) {
+                index, piece in
                 try send(Wallet.recoveryPiece(piece, isFirst: index == 0))
             }
             try committing { try send(Wallet.sealRecoveryData(hash: hash)) }
@@ -46,7 +47,8 @@ extension TonCard {
     /// Reads the recovery data, and checks it against its hash.
     public func recoveryData() throws -> [UInt8] {
         try perform {
-            let data = try read(recoveryDataLength(), "Reading the recovery data", Wallet.recoveryPiece)
+            let data = try read(
+                recoveryDataLength(), Stage("readingRecoveryData", "Reading the recovery data"), Wallet.recoveryPiece)
             guard try Hash.sha256.digest(data) == recoveryDataHash() else {
                 throw CardError(.corrupt, "The recovery data does not match its hash. Lift the card and read it again.")
             }

@@ -4,7 +4,7 @@ import Bytes
 /// bytes that read in one application can wipe another.
 package final class Applet {
     package let connection: CardConnection
-    private let name: String
+    private let name: ApplicationName
     private let aids: [[UInt8]]
     private let returnsFCI: Bool
     private var selection: ResponseAPDU?
@@ -14,7 +14,7 @@ package final class Applet {
     /// `name` is shown in the error for a card that lacks this applet. The `aids` are tried in order.
     ///
     /// Some cards, the TON card too, answer 9000 to any AID. So if the applet `returnsFCI`, a bare 9000 does not count.
-    package init(_ name: String, aids: [[UInt8]], returnsFCI: Bool = false, on connection: CardConnection) {
+    package init(_ name: ApplicationName, aids: [[UInt8]], returnsFCI: Bool = false, on connection: CardConnection) {
         self.returnsFCI = returnsFCI
         self.name = name
         self.aids = aids

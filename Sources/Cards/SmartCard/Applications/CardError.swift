@@ -5,15 +5,15 @@ public struct CardError: Error, CustomStringConvertible {
         /// The card refused a command.
         case declined
         /// The card's state does not allow this.
-        case wrongState
+        case wrongState(State)
         /// The card's response makes no sense.
         case badResponse
         /// The card rejected the PIN, now or earlier.
         case wrongPIN
         /// No PIN tries are left.
         case pinBlocked
-        /// A password or another secret does not fit.
-        case wrongSecret
+        /// The password or other secret of this name is missing, or does not fit.
+        case wrongSecret(param: String)
         /// The host lacks a key that this card's commands need.
         case missingKey
         /// What was asked for does not exist.
@@ -36,6 +36,36 @@ public struct CardError: Error, CustomStringConvertible {
         case tooLong(param: String, bytes: Int, maxBytes: Int)
     }
 
+    /// A state that stands in the way.
+    public enum State: String, CaseIterable, Sendable {
+        /// The factory has not personalised the card.
+        case installed
+        /// It awaits activation.
+        case new
+        /// It is activated already.
+        case active
+        /// A delete is unfinished.
+        case deleting
+        /// It is dead for good.
+        case blocked
+        /// It has no seed.
+        case noSeed
+        /// The application must be reset before any use.
+        case terminated
+        /// Other data lies where this would go.
+        case occupied
+        /// It has no place for a message.
+        case unformatted
+        /// It cannot be changed.
+        case readOnly
+        /// It shows other bytes in place of some that it holds.
+        case mirrored
+        /// It shows its content only to its owner's keys.
+        case protected
+        /// The card has not said.
+        case unknown
+    }
+
     /// What went wrong.
     public package(set) var kind: Kind
     /// What happened and what to do. It holds nothing that the card stores.
@@ -52,6 +82,8 @@ public struct CardError: Error, CustomStringConvertible {
         self.message = message
         self.status = status
     }
+
+    package var isWrongSecret: Bool { if case .wrongSecret = kind { true } else { false } }
 
     /// The message.
     public var description: String { message }

@@ -42,6 +42,7 @@ public final class CardConnection {
     package var insertion: Insertion { link.insertion }
     /// False if the reader says that it takes only short APDUs, or has failed over an extended one.
     package var carriesExtendedAPDUs: Bool { link.carriesExtendedAPDUs }
+    package var cardLabel: CardLabel { sessions.reduce(CardLabel()) { $0.filled(from: $1.cardLabel) } }
     package var hasLostCard: Bool { run.failure as? Interruption == .removal }
 
     // MARK: Sessions
@@ -87,8 +88,8 @@ public final class CardConnection {
         run.isConfirmed = true
     }
 
-    package func report(done: Int, total: Int, _ activity: String) {
-        delegate?.didProgress(done: done, total: total, activity)
+    package func report(done: Int, total: Int, _ stage: Stage) {
+        delegate?.didProgress(done: done, total: total, stage)
     }
 
     package func keepPowered(for duration: Duration?) { delegate?.keepPowered(for: duration) }

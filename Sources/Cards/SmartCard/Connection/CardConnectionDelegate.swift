@@ -8,6 +8,20 @@ public enum TapReason: String, CaseIterable, Sendable {
     case wrongCard
     /// A security key waits for a finger.
     case touch
+    /// Another program has a card that may be the one.
+    case busy
+}
+
+/// A kind of long work.
+package struct Stage: Sendable {
+    /// It never changes, so that a host can put its own words to it.
+    package let word: String
+    package let message: String
+
+    package init(_ word: String, _ message: String) {
+        self.word = word
+        self.message = message
+    }
 }
 
 /// Whoever runs card work: it can cancel that, and hears what a user should be told.
@@ -21,7 +35,7 @@ package protocol CardConnectionDelegate: AnyObject {
     /// The card is the one that the work was waiting for.
     func didConfirmCard()
 
-    func didProgress(done: Int, total: Int, _ activity: String)
+    func didProgress(done: Int, total: Int, _ stage: Stage)
 
     /// Asks that the card keep its power, and so its volatile state, for a while after the work. Nil ends that.
     func keepPowered(for duration: Duration?)

@@ -54,7 +54,7 @@ private final class CancellingDelegate: CardConnectionDelegate {
     func willSend(_ command: CardCommand, mayCancel: Bool) throws { if mayCancel { try checkCancellation() } }
     func didSend(_ command: CardCommand, status: StatusWord?) {}
     func didConfirmCard() {}
-    func didProgress(done: Int, total: Int, _ activity: String) {}
+    func didProgress(done: Int, total: Int, _ stage: Stage) {}
     /// The card is kept until the work ends.
     func keepPowered(for duration: Duration?) {}
 }

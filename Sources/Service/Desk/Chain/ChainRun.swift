@@ -46,6 +46,9 @@ final class ChainRun {
         do {
             var work = Work(try prepareAhead(from: 0, nil), needs: steps.map(\.needs), annotate: annotate)
             work.maySkipCard = lastCertainCardStep < 0
+            for step in steps where step.needs.mayBeCard {
+                work.label = work.label.filled(from: CardLabel(namedIn: step.arguments))
+            }
             return work
         } catch {
             throw annotate(RPCError(mapping: error))
@@ -140,7 +143,7 @@ final class ChainRun {
 
     private var progressScale: (Notifications.Progress) -> Notifications.Progress {
         { [done = next * 100, total = steps.count * 100] in
-            .init(done: done + $0.done * 100 / max($0.total, 1), total: total, message: $0.message)
+            .init(done: done + $0.done * 100 / max($0.total, 1), total: total, stage: $0.stage)
         }
     }
 

@@ -1,12 +1,14 @@
+import Bytes
 import JSON
 import JSONRPC
+import SmartCard
 
 /// A method that runs in phases, alone or as a step of a chain.
 package struct Operation {
     /// What its phases need.
     package enum Needs: Sendable {
-        /// A card. `application` is what that must have, if anything, as `WrongCard.foreign` names it.
-        case card(application: String?)
+        /// A card. `application` is what that must have, if anything.
+        case card(application: ApplicationName?)
         /// A card for the host's own commands, which cannot tell it from any other.
         case rawCard
         /// Only a thread of this queue, whose earlier requests it must come after.
@@ -50,7 +52,8 @@ package struct Operation {
             .deferred { [needs, annotate, check] arguments, call in
                 do {
                     let phase = try check(arguments)
-                    let work = Work(phase, needs: [needs.given(arguments)], annotate: annotate)
+                    var work = Work(phase, needs: [needs.given(arguments)], annotate: annotate)
+                    work.label = CardLabel(namedIn: arguments)
                     try desk.submit(work, WaitOptions(arguments), for: call)
                 } catch {
                     throw annotate(RPCError(mapping: error))
@@ -64,7 +67,10 @@ struct Work {
     let phase: Phase
     let needsCard: Bool
     /// What the card must have, if anything.
-    let application: String?
+    let application: ApplicationName?
+    /// For prompts: the first application that a step wants, and the card that one names.
+    let wantedApplication: ApplicationName?
+    var label = CardLabel()
     /// Whether it sends raw commands to a card that no application has chosen.
     let isRaw: Bool
     /// The queues whose earlier requests must be done before it gets its card.
@@ -78,7 +84,7 @@ struct Work {
 
     /// `needs` has those of each step.
     init(_ phase: Phase, needs: [Operation.Needs], annotate: @escaping Operation.Annotation) {
-        var applications: [String?] = []
+        var applications: [ApplicationName?] = []
         var queues = Self.quickQueue
         var hasRawStep = false
         for need in needs {
@@ -95,10 +101,20 @@ struct Work {
         self.annotate = annotate
         needsCard = !applications.isEmpty
         application = applications.first ?? nil
+        wantedApplication = applications.lazy.compactMap { $0 }.first
         isRaw = hasRawStep && application == nil
         follows = queues
     }
 
     /// Shared, so that a queued request pays for no array of its own.
     private static let quickQueue = [HostQueue.quick]
+}
+
+extension CardLabel {
+    /// Every method names its card by one of these two params.
+    init(namedIn arguments: Arguments) {
+        self.init(
+            serialNumber: arguments.values["serialNumber"]?.string?.filter { !" -".contains($0) },
+            uid: arguments.values["uid"]?.string.flatMap(Hex.decode))
+    }
 }

@@ -23,6 +23,9 @@ package struct HostQueue: Hashable, Sendable {
     /// Where a person is waited for, on behalf of a request for a card.
     package static let questions = HostQueue("questions")
 
+    /// Runs the work of every queue, for the requests that overtake.
+    static let overtaking = HostQueue("overtaking")
+
     private let name: String
 
     package init(_ name: String) { self.name = name }

@@ -9,6 +9,7 @@ package final class RequestContext: Requester {
     struct NeedsPerson: Pause {}
 
     let call: Call
+    let application: ApplicationName?
     let status: Monitor<RequestStatus>
     var hasCard = false
     var workWithoutCard: (() throws -> Void)?
@@ -19,8 +20,9 @@ package final class RequestContext: Requester {
     /// By the question's text, until the step ends, so that a phase that runs again does not ask again.
     private var answers: [[String]: String] = [:]
 
-    init(call: Call, status: Monitor<RequestStatus>, prompt: PINPrompt) {
+    init(call: Call, application: ApplicationName?, status: Monitor<RequestStatus>, prompt: PINPrompt) {
         self.call = call
+        self.application = application
         self.status = status
         self.prompt = prompt
     }
@@ -32,7 +34,7 @@ package final class RequestContext: Requester {
     package func commit() throws { try status.withLock { try $0.commit() } }
 
     /// Throws `invalidParams` if the worker may not ask this, so that the request should have carried the PIN.
-    package func checkMayAsk(_ question: PINQuestion) throws { try prompt.checkMayAsk(question) }
+    package func checkMayAsk(_ question: PINQuestion) throws { try prompt.checkMayAsk(question, for: call) }
 
     /// The request's own object of this type, which `make` makes on first use. A chain's steps share it.
     package func state<State: AnyObject>(_ make: () -> State) -> State {
@@ -57,6 +59,8 @@ package final class RequestContext: Requester {
         if answers[question.lines] == nil {
             try checkMayAsk(question)
             try withoutCard { [unowned self] in
+                var question = question
+                question.serialNumber = status.read(\.label.serialNumber) ?? question.serialNumber
                 answers[question.lines] = try prompt.ask(question, for: call, checkCancellation: checkCancellation)
             }
         }

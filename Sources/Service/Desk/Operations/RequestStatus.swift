@@ -20,6 +20,8 @@ struct RequestStatus {
 
     var cancellation: RPCError?
     var touchPrompt: TouchPrompt?
+    /// The card that it has met, and must have back.
+    var label = CardLabel()
     private var mayHaveChangedCard = false
     private(set) var inFlight: InFlight?
     private var mayHaveChangedHome = false

@@ -39,8 +39,11 @@ final class Runner: Sendable {
     /// Locked for the whole of a turn, and never by the desk.
     private let progress: Monitor<Progress>
 
-    init(_ phase: Phase, call: Call, prompt: PINPrompt) {
-        progress = Monitor(Progress(phase: phase, request: RequestContext(call: call, status: status, prompt: prompt)))
+    init(_ phase: Phase, call: Call, application: ApplicationName?, prompt: PINPrompt) {
+        progress = Monitor(
+            Progress(
+                phase: phase,
+                request: RequestContext(call: call, application: application, status: status, prompt: prompt)))
     }
 
     /// Runs phases for as long as they belong to this queue, so that no later request comes between them.

@@ -45,7 +45,10 @@ package final class Tap {
         transaction = next
         holdChanges = []
         request.hasCard = true
-        defer { request.hasCard = false }
+        defer {
+            request.hasCard = false
+            request.status.withLock { [label = connection.cardLabel] in $0.label = label }
+        }
         return try connection.attempt(on: next.link) { try work(self) }
     }
 }
@@ -58,7 +61,10 @@ extension Tap: CardConnectionDelegate {
         let call = request.call
         let isCertain = command.touch == .certain
         let prompt = Notifications.tapRequested(
-            .init(id: call.id, reason: .touch, reader: reader, isCertain: isCertain))
+            .init(
+                id: call.id, reason: .touch, reader: reader, application: request.application,
+                label: connection.cardLabel,
+                isCertain: isCertain))
         let due = request.status.withLock { status in
             status.touchPrompt = .due(.now + (isCertain ? .zero : Self.touchPromptDelay), prompt)
             return status.promptForTouch(call, at: .now)
@@ -78,10 +84,10 @@ extension Tap: CardConnectionDelegate {
 
     package func didConfirmCard() { transaction.confirm() }
 
-    package func didProgress(done: Int, total: Int, _ activity: String) {
+    package func didProgress(done: Int, total: Int, _ stage: Stage) {
         // Waiting for the host to read would keep a hand still.
         guard !request.call.isHostBehind else { return }
-        let progress = scaleProgress(.init(done: done, total: total, message: activity))
+        let progress = scaleProgress(.init(done: done, total: total, stage: stage))
         request.call.notify(Notifications.progress((request.call.id, progress)))
     }
 

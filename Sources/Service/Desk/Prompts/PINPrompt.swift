@@ -40,10 +40,13 @@ package final class PINPrompt: Sendable {
     /// From now on a question ends its request, as nobody is there to answer.
     func stopPrompting() { state.withLock { $0.isUnattended = true } }
 
-    func checkMayAsk(_ question: PINQuestion) throws(RPCError) {
-        guard mode == nil, !question.isForUserOnly else { return }
+    func checkMayAsk(_ question: PINQuestion, for call: Call) throws(RPCError) {
+        guard call.overtakes || (mode == nil && !question.isForUserOnly) else { return }
+        let remedy =
+            call.overtakes ? "Pass it: another question is open." : "Pass it, or start the worker with --ask-pin."
         throw .invalidParam(
-            "pin", "The param \"pin\" is missing, and this needs one. Pass it, or start the worker with --ask-pin.")
+            "pin", "The param \"pin\" is missing, and this needs one. \(remedy)",
+            ["triesLeft": question.triesLeft.map { JSON($0) }])
     }
 
     /// Blocks until the user has answered. `checkCancellation` is called meanwhile, and may throw.
@@ -55,14 +58,16 @@ package final class PINPrompt: Sendable {
         try takeTurn(for: call, keepWaiting)
         defer { state.withLock { $0 = State(isUnattended: $0.isUnattended) } }
 
+        var asked = question
         let read: ([String]) throws -> String
         if mode == .host {
-            read = { try self.askHost($0, triesLeft: question.triesLeft, for: call, keepWaiting) }
+            read = { try self.askHost($0, asked, for: call, keepWaiting) }
         } else {
             if let announcement = question.announcement { call.notify(announcement(call.id)) }
             read = try Pinentry(on: Pinentry.workersTerminal, checkCancellation: keepWaiting).askForPIN
         }
         let pin = try read(question.lines + [question.triesLeft.map { "Tries left: \($0)." }].compactMap { $0 })
+        asked.purpose = .confirm
         // As bytes, since strings that a card tells apart can be equal to Swift.
         if let confirmation = question.confirmation, try !read([confirmation]).utf8.elementsEqual(pin.utf8) {
             throw RPCError(.wrongPin, "The two PINs differ, so nothing was done.")
@@ -83,7 +88,8 @@ package final class PINPrompt: Sendable {
         }
     }
 
-    private func askHost(_ lines: [String], triesLeft: Int?, for call: Call, _ keepWaiting: () throws -> Void) throws
+    private func askHost(_ lines: [String], _ question: PINQuestion, for call: Call, _ keepWaiting: () throws -> Void)
+        throws
         -> String
     {
         guard call.id != .null else {
@@ -94,7 +100,7 @@ package final class PINPrompt: Sendable {
             state.provided = nil
         }
         let message = lines.map(\.printable).joined(separator: "\n")
-        call.notify(Notifications.pinRequested(.init(id: call.id, message: message, triesLeft: triesLeft)))
+        call.notify(Notifications.pinRequested(.init(id: call.id, message: message, question: question)))
         while true {
             state.wait(until: .now + Self.pollInterval) { $0.provided != nil || $0.isUnattended }
             if let pin = state.read(\.provided) { return pin }

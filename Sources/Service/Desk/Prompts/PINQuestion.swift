@@ -3,6 +3,13 @@ import JSONRPC
 
 /// What a user is asked when a request needs a PIN that it was not given.
 package struct PINQuestion: Sendable {
+    package enum Purpose: String, CaseIterable, Sendable {
+        case sign, decrypt, manage, create, confirm
+    }
+
+    package var purpose: Purpose
+    package let key: String?
+    package var serialNumber: String?
     /// Shown as plain text. The first line must be the worker's own, so that a host's cannot hide what the PIN is for.
     package let lines: [String]
     package var triesLeft: Int?
@@ -13,7 +20,9 @@ package struct PINQuestion: Sendable {
     /// Sent with the request's id before pinentry opens, since the host cannot see that happen.
     package var announcement: NotificationType<JSON>?
 
-    package init(_ lines: [String], triesLeft: Int? = nil) {
+    package init(to purpose: Purpose, key: String?, _ lines: [String], triesLeft: Int? = nil) {
+        self.purpose = purpose
+        self.key = key
         self.lines = lines
         self.triesLeft = triesLeft
     }

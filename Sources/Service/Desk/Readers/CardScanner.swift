@@ -4,6 +4,8 @@ import SmartCard
 
 /// What a subscriber wants read from each card that comes.
 package protocol CardScanner: Sendable {
+    var readsContactCards: Bool { get }
+
     /// Reads the card. It hands `news` a way to make its notification as soon as it has anything to tell. The latest of
     /// those is sent when the scan ends, with the error if it failed.
     func scan(_ tap: Tap, news: (@escaping @Sendable (RPCError?) -> Notification) -> Void) throws
@@ -27,7 +29,8 @@ final class Scans: Sendable {
         self.sink = sink
     }
 
-    func scanCard(on reader: String) {
+    func scan(_ card: Reader.Card, on reader: String) {
+        guard card.atr.isContactless || scanner.readsContactCards else { return }
         let news = Monitor<(@Sendable (RPCError?) -> Notification)?>(nil)
         func scan(_ tap: Tap) throws {
             let insertion = tap.connection.insertion

@@ -105,7 +105,10 @@ final class CardWaits: Sendable {
         do { _ = try snapshot.resolve(wait.reader) } catch { return .failure(error) }
         guard wait.deadline > .now else {
             let problem = wait.event == .absent ? "The card did not leave in time." : "No card came in time."
-            return .failure(RPCError(.timeout, "\(problem) Raise timeoutMs to wait longer."))
+            return .failure(
+                RPCError(
+                    .timeout, "\(problem) Raise timeoutMs to wait longer.",
+                    wait.event == .absent ? [:] : ["reason": "noCard"]))
         }
         alarm.ring(noLaterThan: wait.deadline, reviewAll)
         return nil

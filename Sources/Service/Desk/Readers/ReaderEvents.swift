@@ -54,7 +54,7 @@ final class ReaderEvents: Sendable {
             if !old.contains(where: { $0.name == reader.name }) { sink.notify(Notifications.readerAdded(reader.name)) }
             guard let card = reader.card else { continue }
             sink.notify(Notifications.cardInserted((reader.name, card.atr)))
-            if card.atr.isContactless { scans?.scanCard(on: reader.name) }
+            scans?.scan(card, on: reader.name)
         }
     }
 }

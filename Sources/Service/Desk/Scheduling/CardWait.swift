@@ -1,3 +1,4 @@
+import JSON
 import JSONRPC
 import Posix
 import SmartCard
@@ -7,7 +8,7 @@ struct CardWait {
     /// Insertions that were tried and are not this job's card.
     var rejected: Set<Int> = []
     /// The application that a card was last passed over for lacking.
-    var missingApplication: String?
+    var missingApplication: ApplicationName?
     /// Why a card was passed over. If no other card is there, the job fails with this and does not wait.
     var lastResort: RPCError?
     /// Whether that card may be part of its reader, so that an empty reader is still worth waiting at.
@@ -26,6 +27,7 @@ struct CardWait {
     private var timeLeft: Duration
     private var clockStoppedAt: Instant
     private var isPrompting = false
+    private var hasToldOfBusyCard = false
     private var promptedCards: Set<Int> = []
 
     init(timeout: Duration, now: Instant) {
@@ -43,10 +45,12 @@ struct CardWait {
     }
 
     /// Nil if the user has been told already, or the job does not wait at all.
-    mutating func reasonToPrompt(wrongCard insertion: Int?) -> TapReason? {
+    mutating func reasonToPrompt(wrongCard insertion: Int?, isBusy: Bool) -> TapReason? {
         let isNewWrongCard = insertion.map { promptedCards.insert($0).inserted } ?? false
-        guard timeout > .zero, isNewWrongCard || !isPrompting else { return nil }
+        guard timeout > .zero, isNewWrongCard || !isPrompting || isBusy != hasToldOfBusyCard else { return nil }
         isPrompting = true
+        hasToldOfBusyCard = isBusy
+        if isBusy { return .busy }
         if isNewWrongCard { return .wrongCard }
         return interruptedAt == nil ? .noCard : .removed
     }
@@ -73,28 +77,33 @@ struct CardWait {
     }
 
     /// The error for a wait that has run out.
-    func expiry(in availability: Availability, wanting application: String?, isUnnamedRaw: Bool) -> RPCError {
+    func expiry(in availability: Availability, wanting application: ApplicationName?, isUnnamedRaw: Bool) -> RPCError {
         if interruptedAt != nil { return Interruption.removal.rpcError }
+        let noCard: JSONObject = ["reason": "noCard"]
         if let lastResort {
-            return RPCError(.timeout, "No card came in time, and one that was there failed. \(lastResort.message)")
+            return RPCError(
+                .timeout, "No card came in time, and one that was there failed. \(lastResort.message)", noCard)
         }
         switch availability {
         case .busy:
             return ReaderError.cardBusy.rpcError
         case .wrongCard(let otherCard, _):
-            let wanted = missingApplication ?? application ?? "card of the right kind"
+            let wanted = missingApplication ?? application
+            let noun = wanted?.description ?? "card of the right kind"
             return RPCError(
-                .timeout, "The card on \(otherCard.reader.quoted) is not a \(wanted), and no other came in time.")
+                .timeout, "The card on \(otherCard.reader.quoted) is not a \(noun), and no other came in time.",
+                ["reason": "wrongCard", "application": wanted.map { .string($0.id) }])
         case .noCard(let muteReader?):
             return RPCError(
                 .timeout,
                 "No card came in time. A card on \(muteReader.quoted) does not answer: "
-                    + "it may be upside down, or that may be an empty SAM slot.")
+                    + "it may be upside down, or that may be an empty SAM slot.", noCard)
         case .noCard where isUnnamedRaw:
             return RPCError(
-                .timeout, "No card came in time. Tap it sooner or, for a key that is plugged in, name its reader.")
+                .timeout, "No card came in time. Tap it sooner or, for a key that is plugged in, name its reader.",
+                noCard)
         case .noCard, .served:
-            return RPCError(.timeout, "No card came in time. Tap the card sooner, or raise timeoutMs.")
+            return RPCError(.timeout, "No card came in time. Tap the card sooner, or raise timeoutMs.", noCard)
         }
     }
 }

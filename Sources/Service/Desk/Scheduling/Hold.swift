@@ -12,6 +12,11 @@ struct Hold {
         case power(Duration?)
     }
 
+    /// How a hold ends unasked.
+    enum End: String, CaseIterable {
+        case idle, removed
+    }
+
     private var holdIdleTime: Duration?
     private var heldUntil: Instant?
     private var poweredUntil: Instant?

@@ -10,7 +10,9 @@ final class Job {
     let sequence: Int
     /// Nil if any reader may serve.
     let reader: String?
-    let application: String?
+    let application: ApplicationName?
+    private let wantedApplication: ApplicationName?
+    private let namedCard: CardLabel
     let isBackground: Bool
     let isRaw: Bool
     let call: Call
@@ -41,7 +43,9 @@ final class Job {
         self.call = call
         self.place = place
         application = work.application
-        isBackground = work.isBackground
+        wantedApplication = work.wantedApplication
+        namedCard = work.label
+        isBackground = work.isBackground || call.overtakes
         isRaw = work.isRaw
         annotate = work.annotate
         hostQueues = work.follows
@@ -57,7 +61,7 @@ final class Job {
         case .started(let runner):
             return runner
         case .unstarted(let phase):
-            let runner = Runner(phase, call: call, prompt: prompt)
+            let runner = Runner(phase, call: call, application: wantedApplication, prompt: prompt)
             code = .started(runner)
             return runner
         }
@@ -68,10 +72,13 @@ final class Job {
     // MARK: Prompts
 
     /// Asks for a tap, once for each wait and once more for each wrong card.
-    func prompt(wrongCard: Availability.OtherCard? = nil) {
-        guard let reason = wait.reasonToPrompt(wrongCard: wrongCard?.insertion) else { return }
-        let reader = reason == .wrongCard ? wrongCard?.reader : reader
-        call.notify(Notifications.tapRequested(.init(id: call.id, reason: reason, reader: reader)))
+    func prompt(wrongCard: Availability.OtherCard? = nil, isBusy: Bool = false) {
+        guard let reason = wait.reasonToPrompt(wrongCard: wrongCard?.insertion, isBusy: isBusy) else { return }
+        let request = Notifications.TapRequest(
+            id: call.id, reason: reason, reader: reason == .wrongCard ? wrongCard?.reader : reader,
+            application: wait.missingApplication ?? wantedApplication,
+            label: (status?.read(\.label) ?? CardLabel()).filled(from: namedCard))
+        call.notify(Notifications.tapRequested(request))
     }
 
     func confirmCard(on reader: String) {
@@ -95,7 +102,8 @@ final class Job {
         let (inFlight, defersCancel) = status.read { ($0.inFlight, $0.defersCancel) }
         if let inFlight, inFlight.deadline <= now {
             let seconds = inFlight.timeout.components.seconds
-            let stuck = RPCError(.timeout, "The reader did not answer in \(seconds) s. Plug it in again.")
+            let stuck = RPCError(
+                .timeout, "The reader did not answer in \(seconds) s. Plug it in again.", ["reason": "reader"])
             status.withLock { $0.cancellation = stuck }
             settle(.failure(stuck))
             return nil
@@ -113,6 +121,14 @@ final class Job {
     func settle(_ outcome: Outcome) {
         guard !isSettled else { return }
         isSettled = true
-        call.settle(outcome.mapError { error in annotate(status?.read { $0.addingOutcome(to: error) } ?? error) })
+        call.settle(outcome.mapError(explained))
+    }
+
+    private func explained(_ error: RPCError) -> RPCError {
+        var error = status?.read { $0.addingOutcome(to: error) } ?? error
+        if error.kind == .wrongCard, error.data["application"] == nil {
+            error.data["application"] = wantedApplication.map { .string($0.id) }
+        }
+        return annotate(error)
     }
 }

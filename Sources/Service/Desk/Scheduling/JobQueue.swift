@@ -1,12 +1,13 @@
 import JSONRPC
 import Posix
+import SmartCard
 
 /// The jobs that want the same application on the same reader, in order. They wait, and are served, alike.
 ///
 /// A job keeps its place from its arrival to its answer, also while a host thread prepares or finishes it.
 final class JobQueue {
     let reader: String?
-    let application: String?
+    let application: ApplicationName?
     let isBackground: Bool
     let isRaw: Bool
     /// Insertions whose card lacks the application.
@@ -60,7 +61,8 @@ final class JobQueue {
             }
             earliestDeadline = min(deadline, earliestDeadline ?? deadline)
             switch availability {
-            case .noCard, .busy(hasEmptyReader: true): job.prompt()
+            case .noCard: job.prompt()
+            case .busy(hasEmptyReader: true): job.prompt(isBusy: true)
             case .wrongCard(let otherCard, let hasEmptyReader):
                 // A security key that is plugged in is no wrong card to someone who has not tapped anything yet.
                 let isBystander = hasEmptyReader && otherCard.insertion <= job.wait.insertionsAtArrival

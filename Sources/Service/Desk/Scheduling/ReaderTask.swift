@@ -32,7 +32,7 @@ final class ReaderTask {
     }
 
     func isBehind(_ job: Job) -> Bool {
-        job.sequence < sequence && (job.reader == nil || reader == nil || job.reader == reader)
+        !call.overtakes && job.sequence < sequence && (job.reader == nil || reader == nil || job.reader == reader)
     }
 
     func settle(_ outcome: Outcome) {

@@ -26,10 +26,13 @@ final class ReaderThread {
     private(set) var obstacle: ReaderPort.Obstacle?
     private var retryAt: Instant?
     /// Its reader tasks, of which the first may be under way, and since when each has waited.
-    var tasks: [(task: ReaderTask, since: Instant)] = []
+    var tasks: ArraySlice<(task: ReaderTask, since: Instant)> = []
+    /// None of them runs out of time before this.
+    private var earliestTaskDeadline: Instant?
 
     /// What requests have asked to be kept of the card.
     var hold = Hold()
+    var untoldHoldEnd: Hold.End?
     /// What the port really has, and of which card.
     var portLevel = Hold.Level.none
     var portCard: Reader.Card?
@@ -58,7 +61,7 @@ final class ReaderThread {
         guard card != self.card else { return }
         if portCard != nil, portCard == self.card { thread.run { $0.forgetCard() } }
         self.card = card
-        hold = Hold()
+        changeHold(.removed) { $0 = Hold() }
         obstacle = nil
     }
 
@@ -66,7 +69,7 @@ final class ReaderThread {
     func meet(_ obstacle: ReaderPort.Obstacle, now: Instant) {
         self.obstacle = obstacle
         retryAt = obstacle == .mute ? nil : now + Self.retryInterval
-        hold = Hold()
+        changeHold(.removed) { $0 = Hold() }
     }
 
     func giveMuteCardAnotherTry() { if obstacle == .mute { obstacle = nil } }
@@ -79,7 +82,7 @@ final class ReaderThread {
         }
         switch activity {
         case .idle:
-            hold.lapse(at: now)
+            changeHold(.idle) { $0.lapse(at: now) }
             return earliest(hold.nextLapse, retryAt)
         case .calling(let since):
             return busySince(now) == nil ? since + Self.callTimeout : expireTasks(now)
@@ -95,8 +98,21 @@ final class ReaderThread {
         return nil
     }
 
+    func add(_ task: ReaderTask, at now: Instant) {
+        tasks.append((task, now))
+        earliestTaskDeadline = earliest(earliestTaskDeadline, now + task.timeout)
+    }
+
+    private func changeHold(_ cause: Hold.End, _ change: (inout Hold) -> Void) {
+        let wasHeld = hold.level == .transaction
+        change(&hold)
+        if wasHeld, hold.level != .transaction { untoldHoldEnd = cause }
+    }
+
     private func expireTasks(_ now: Instant) -> Instant? {
+        guard let first = earliestTaskDeadline, first <= now else { return earliestTaskDeadline }
         var next: Instant?
+        defer { earliestTaskDeadline = next }
         for (task, since) in tasks where !task.call.isSettled {
             let deadline = since + task.timeout
             if deadline > now {

@@ -36,7 +36,9 @@ extension Schedule {
             }
             if queue(of: job) == nil { queues.append(JobQueue(for: job)) }
             queue(of: job)?.jobs.append(job)
-            for thread in hostThreads where work.follows.contains(thread.queue) { thread.holdBack(job) }
+            for thread in hostThreads where !call.overtakes && work.follows.contains(thread.queue) {
+                thread.holdBack(job)
+            }
         }
         send(job, to: place, now)
         return job.sequence
@@ -44,7 +46,8 @@ extension Schedule {
 
     mutating func admit(_ purpose: ReaderTask.Purpose, reader: String?, timeout: Duration, call: Call) -> Int {
         arrivals += 1
-        tasks.append(ReaderTask(sequence: arrivals, reader: reader, purpose: purpose, timeout: timeout, call: call))
+        let task = ReaderTask(sequence: arrivals, reader: reader, purpose: purpose, timeout: timeout, call: call)
+        tasks.insert(task, at: call.overtakes ? tasks.startIndex : tasks.endIndex)
         return arrivals
     }
 
@@ -162,6 +165,7 @@ extension Schedule {
             if job.wait.isForItsOwnCard, queue != .quick, job.hostQueues.contains(queue) {
                 self.queue(of: job)?.jobs.remove(job)
             }
+            let queue = job.call.overtakes ? .overtaking : queue
             if !hostThreads.contains(where: { $0.queue == queue }) { hostThreads.append(HostThread(queue: queue)) }
             hostThreads.first { $0.queue == queue }?.jobs.append(job)
         }

@@ -13,6 +13,7 @@ struct Schedule {
         case runOnCard(Job, ReaderThread, Reader.Card)
         case release(ReaderThread, to: Hold.Level)
         case runTask(ReaderTask, ReaderThread)
+        case tellHoldEnded(ReaderThread, Hold.End)
     }
 
     /// The first job of a queue, if it has a card or can get one now. Later jobs for the same reader wait behind it.
@@ -73,9 +74,13 @@ struct Schedule {
             thread.activity = .calling(since: now)
             moves.append(.release(thread, to: thread.wantedLevel))
         }
-        readerThreads.removeAll { !$0.isAttached && $0.isIdle }
         // Reader threads that have just been given work have new deadlines.
-        return (moves, moves.isEmpty ? next : earliest(next, tickReaders(now)))
+        if !moves.isEmpty { next = earliest(next, tickReaders(now)) }
+        for thread in readerThreads {
+            if let end = thread.untoldHoldEnd.take() { moves.append(.tellHoldEnded(thread, end)) }
+        }
+        readerThreads.removeAll { !$0.isAttached && $0.isIdle }
+        return (moves, next)
     }
 
     private func tickReaders(_ now: Instant) -> Instant? { readerThreads.reduce(nil) { earliest($0, $1.tick(now)) } }
@@ -133,7 +138,9 @@ struct Schedule {
     /// Requests for the same reader, or for any reader, run one at a time and in order. Only a job that has no card to
     /// use lets later ones by. One that is on a host thread keeps the reader thread that it would use.
     private static func start(_ contender: Contender, after earlier: ArraySlice<Contender>, _ now: Instant) -> Move? {
-        let mayPass = contender.job.isBackground && earlier.contains { $0.job.place == .host(.questions) }
+        let mayPass =
+            contender.job.call.overtakes
+            || (contender.job.isBackground && earlier.contains { $0.job.place == .host(.questions) })
         guard let thread = contender.usable.first(where: { $0.job == nil }), thread.isIdle, let card = thread.card,
             mayPass || !earlier.contains(where: { $0.job.reader == contender.job.reader || $0.usable.first === thread })
         else { return nil }
@@ -162,13 +169,13 @@ struct Schedule {
             case .reader where watched.isEmpty:
                 task.settle(.failure(RPCError(.noReader, "The reader has been unplugged.")))
             case .reader:
-                watched[0].tasks.append((task, now))
+                watched[0].add(task, at: now)
             case .release(let resets):
                 let targets = readersToRelease(among: watched, resets: resets)
                 task.readersLeft = targets.count
                 for thread in targets {
                     thread.hold = Hold()
-                    thread.tasks.append((task, now))
+                    thread.add(task, at: now)
                 }
                 if targets.isEmpty { task.settle(.success([:])) }
             }
@@ -189,7 +196,7 @@ struct Schedule {
     }
 
     private static func startTask(on thread: ReaderThread, _ now: Instant) -> Move? {
-        thread.tasks.removeAll { $0.task.call.isSettled }
+        while thread.tasks.first?.task.call.isSettled == true { thread.tasks.removeFirst() }
         guard let task = thread.tasks.first?.task else { return nil }
         thread.activity = .calling(since: now)
         task.hasBegun = true

@@ -97,11 +97,11 @@ extension CardError.Kind {
     fileprivate var onTheWire: (kind: ErrorKind, members: JSONObject) {
         switch self {
         case .declined: (.cardError, [:])
-        case .wrongState: (.wrongState, [:])
+        case .wrongState(let state): (.wrongState, ["state": .string(state.rawValue)])
         case .badResponse: (.badResponse, [:])
         case .wrongPIN: (.wrongPin, [:])
         case .pinBlocked: (.pinBlocked, [:])
-        case .wrongSecret: (.wrongSecret, [:])
+        case .wrongSecret(let name): (.wrongSecret, ["param": .string(name)])
         case .missingKey: (.missingKey, [:])
         case .notFound: (.notFound, [:])
         case .alreadyExists: (.alreadyExists, [:])
@@ -141,7 +141,8 @@ extension WrongCard: WireError {
     package var rpcError: RPCError {
         switch self {
         case .foreign(let expected, let status):
-            RPCError(.wrongCard, "This is not a \(expected).", ["sw": "\(status)"])
+            RPCError(
+                .wrongCard, "This is not a \(expected).", ["sw": "\(status)", "application": .string(expected.id)])
         case .storageTag:
             RPCError(.wrongCard, "This is a storage tag, such as a sticker. It has only memory, and no applications.")
         case .another:

@@ -34,7 +34,9 @@ extension Pinentry.Failure: WireError {
         case .declined:
             RPCError(.declined, "The user declined to enter the PIN.")
         case .timeout:
-            RPCError(.timeout, "Nobody entered the PIN in \(Pinentry.timeout) s. Call again when the user is there.")
+            RPCError(
+                .timeout, "Nobody entered the PIN in \(Pinentry.timeout) s. Call again when the user is there.",
+                ["reason": "pin"])
         case .notUTF8:
             RPCError(.wrongPin, "The PIN that was entered is not UTF-8. No try was spent.")
         case .cannotStart(let cause):

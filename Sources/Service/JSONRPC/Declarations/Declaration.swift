@@ -25,7 +25,8 @@ package struct Declaration: Sendable {
     }
 
     package func arguments(from given: JSON?) throws(RPCError) -> Arguments {
-        guard let given, given.array?.isEmpty != true else { return Arguments(values: JSONObject([])) }
+        // vscode-jsonrpc sends [null] for no params.
+        guard let given, given != [], given != [.null] else { return Arguments(values: JSONObject([])) }
         let named = try given.array.map(name) ?? given.object ?? [:]
         return try Arguments(named, for: params, of: name)
     }

@@ -13,6 +13,10 @@ package struct NotificationType<Value>: Sendable {
     private let shape: Shape<Value>
 
     package init(_ name: String, _ summary: String, _ fields: Field<Value>...) {
+        self.init(name, summary, fields: fields)
+    }
+
+    package init(_ name: String, _ summary: String, fields: [Field<Value>]) {
         self.name = name
         self.summary = summary
         shape = .object(fields)

@@ -5,7 +5,9 @@ package enum OpenRPC {
     /// OpenRPC has no place for a server's notifications or for error kinds, so they go into `x-` members.
     ///
     /// The kinds are those that a method declares, and those that any message can get.
-    package static func document(info: JSON, methods: [Declaration], notifications: [JSON]) -> JSON {
+    package static func document(
+        info: JSON, methods: [Declaration], notifications: [JSON], errorData: (ErrorKind) -> JSON
+    ) -> JSON {
         let errors = distinct(ErrorKind.ofJSONRPC + methods.flatMap(\.errors).sorted { $0.code < $1.code })
         return [
             "openrpc": "1.3.2",
@@ -13,7 +15,12 @@ package enum OpenRPC {
             "methods": .array(methods.map(describe)),
             "x-notifications": .array(notifications),
             "x-errors": .array(
-                errors.map { ["kind": .string($0.name), "code": JSON($0.code), "summary": .string($0.summary)] }),
+                errors.map {
+                    [
+                        "kind": .string($0.name), "code": JSON($0.code), "summary": .string($0.summary),
+                        "data": errorData($0),
+                    ]
+                }),
         ]
     }
 

@@ -49,6 +49,9 @@ package struct ValueType<Value>: Sendable {
     /// Marks values that a client should neither echo nor log.
     package var secret: Self { Self(expectation, schema: schema.merging(["writeOnly": true]), decode: decode) }
 
+    /// Marks text that may also be the hex of a binary file.
+    package var orBytes: Self { Self(expectation, schema: schema.merging(["x-orBytes": true]), decode: decode) }
+
     package func list(count: ClosedRange<Int>) -> ValueType<[Value]> {
         let schema: JSONObject = [
             "type": "array", "items": .object(schema), "minItems": JSON(count.lowerBound),

@@ -1,3 +1,4 @@
+import Bytes
 import Desk
 import JSON
 import JSONRPC
@@ -33,35 +34,12 @@ struct CardMethods {
     }
 
     private var identify: Operation {
-        typealias Identity = (reader: String, card: Reader.Card, kind: String, applications: [String], uid: [UInt8]?)
-        let candidates = applications.filter { $0.probe != nil }
-        let kinds = candidates.map { $0.sharedKind ?? $0.name } + ["unknown"]
-        let result = Shape<Identity>.object(
-            Field("reader", .readerName, nil, \.reader),
-            Field("atr", .atr, nil, \.card.atr),
-            Field("kind", .oneOf(kinds.reduce(into: []) { if !$0.contains($1) { $0.append($1) } }), nil, \.kind),
-            Field("applications", Shape.oneOf(candidates.map { $0.name }).list, "Those that answer.", \.applications),
-            .optional("uid", .hex(example: "04A224B2C35E80"), "A contactless card's UID, which may be random.", \.uid),
-            .simulated { $0.card })
+        let result = Shape<CardIdentity>.object(CardIdentity.fields(for: applications) { $0 })
         let declaration = Declaration(
             "card.identify", "Tells what kind of card this is, with harmless commands only.", returns: result,
             errors: [.badResponse])
         return Operation(declaration, needs: .card(application: nil)) { _ in
-            .tap { tap in
-                let connection = tap.connection
-                connection.forgetSelections()
-                let uid = try connection.readUID()
-                var found: [any Application.Type] = []
-                for candidate in candidates
-                where try !connection.atr.isStorageTag && candidate.probe?(connection) == true {
-                    found.append(candidate)
-                    // One that has its card to itself spares the other probes.
-                    if candidate.sharedKind == nil { break }
-                }
-                let owner = connection.atr.isStorageTag ? candidates.first { $0.ownsStorageTags } : found.first
-                let kind = owner.map { $0.sharedKind ?? $0.name } ?? "unknown"
-                return .done(result.encode((tap.reader, tap.card, kind, found.map { $0.name }, uid)))
-            }
+            .tap { .done(result.encode(try CardIdentity(on: $0, probing: applications))) }
         }
     }
 
@@ -70,16 +48,26 @@ struct CardMethods {
             "apdu", ValueType.hex(bytes: 4...65_544).secret, "The command, sent as given.",
             example: "00A404000C313132323333343435353636")
         let raw = Param("raw", .boolean, "Return 61xx and 6Cxx instead of following them.").defaulting(to: false)
+        let expected = Param(
+            "expectSw", .statusPatterns, "A status such as 9000 or 61XX, or a list of them. Any other is cardError."
+        ).optional.namedOnly
         let declaration = Declaration(
             "card.transmit", "Sends one APDU and returns any status. It selects nothing and passes by every guard.",
-            params: infos(apdu, raw), returns: Shape.response, errors: [.badResponse])
+            params: infos(apdu, raw, expected), returns: Shape.response, errors: [.cardError, .badResponse])
         return Operation(declaration, needs: .rawCard) { arguments in
             let command = try apdu.value(in: arguments)
             let isRaw = try raw.value(in: arguments)
+            let expected = try expected.value(in: arguments)
             return .tap { tap in
                 tap.connection.confirmCard()
                 tap.connection.forgetSelections()
-                return .done(Shape.response.encode(try tap.connection.relay(command, isRaw: isRaw)))
+                let response = try tap.connection.relay(command, isRaw: isRaw)
+                guard expected?.contains(where: { $0.matches(response.status.bytes) }) ?? true else {
+                    let status = response.status
+                    throw CardError(
+                        .declined, "The card answered \(status), which expectSw does not allow.", status: status)
+                }
+                return .done(Shape.response.encode(response))
             }
         }
     }
@@ -112,5 +100,20 @@ struct CardMethods {
             .deferred { arguments, call in
                 try readers.desk.release(WaitOptions(arguments), resets: resets.value(in: arguments), for: call)
             })
+    }
+}
+
+extension ValueType<[HexPattern]> {
+    fileprivate static var statusPatterns: Self {
+        let list = ValueType<String>.text(bytes: 4...8).list(count: 1...256)
+        let schema = list.schema.merging(["type": ["string", "array"]])
+        return Self("four hex digits with X for any, or a list of up to 256 such", schema: schema) {
+            json throws(InvalidValue) in
+            let patterns = try list.decode(json.array == nil ? [json] : json).map(HexPattern.init)
+            guard patterns.allSatisfy({ $0?.byteCount == 2 && $0?.isOpenEnded == false }) else {
+                throw InvalidValue("it has other characters, or more or fewer")
+            }
+            return patterns.compactMap { $0 }
+        }
     }
 }

@@ -4,7 +4,13 @@ import SmartCard
 
 /// `reader.*`.
 enum ReaderMethods {
-    static func methods(_ readers: Readers, scanning: [Param<(any CardScanner)?>]) -> [Method] {
+    static func methods(_ readers: Readers, applications: [any Application.Type]) -> [Method] {
+        let read = Param<any CardScanner>(
+            "read",
+            .choice(
+                applications.flatMap { $0.scanners } + [("identify", CardIdentity.Scanner(applications: applications))]),
+            "For each tap, also send tag.scanned with this much, or card.identified."
+        ).optional
         let entry = Shape<Reader>.object(
             Field("name", .readerName, nil, \.name),
             Field("cardPresent", .boolean(example: true)) { $0.card != nil },
@@ -24,10 +30,9 @@ enum ReaderMethods {
             Method(
                 Declaration(
                     "reader.subscribe", "Starts reader and card notifications, with the present state. Needs no pcscd.",
-                    params: scanning.map(\.info), returns: .nothing),
+                    params: infos(read), returns: .nothing),
                 .deferred { arguments, call in
-                    let scanner = try scanning.compactMap { try $0.value(in: arguments) }.first
-                    readers.subscribe(call, scanner: scanner)
+                    readers.subscribe(call, scanner: try read.value(in: arguments))
                 }),
             Method("reader.unsubscribe", "Stops reader and card notifications.", returns: .nothing) {
                 readers.unsubscribe()

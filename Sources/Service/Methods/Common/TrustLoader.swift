@@ -19,6 +19,9 @@ final class TrustLoader: Sendable {
         "zip", "gz", "tgz", "tar", "7z", "bz2", "xz", "zst", "rar",
     ]
 
+    /// Browsers and download tools write under such a name, and rename the file once it is whole.
+    private static let unfinishedExtensions: Set = ["part", "partial", "crdownload", "download", "tmp"]
+
     /// One request's way through its sources.
     private struct Load {
         var store = TrustStore()
@@ -61,6 +64,9 @@ final class TrustLoader: Sendable {
         let parts = name.lowercased().split(separator: ".")
         let isMeant = parts.count > 1 && Self.extensions.contains(String(parts[parts.count - 1]))
         guard !name.hasPrefix(".") else { return load.skip(path, "It is hidden. Name it in trust to use it.") }
+        guard parts.count < 2 || !Self.unfinishedExtensions.contains(String(parts[parts.count - 1])) else {
+            return load.skip(path, "Its name is that of an unfinished download.")
+        }
         guard (try? listFolder(path)) == nil else {
             return load.skip(path, "It is a folder. Name it in trust to use it.")
         }

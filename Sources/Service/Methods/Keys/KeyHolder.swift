@@ -56,9 +56,11 @@ package struct KeyUse {
 
     /// Asks for the PIN, unless the request has it. With the card in hand, that unwinds the tap phase.
     func cardPIN(of application: String, triesLeft: Int? = nil, _ request: RequestContext) throws -> String {
-        let verb = if case .decrypt = purpose { "decrypt" } else { "sign" }
-        let lines = ["Enter the card's PIN to \(verb) with the key \(keyName)."] + [prompt].compactMap { $0 }
-        return try request.cardPIN(of: application, given: pin, PINQuestion(lines, triesLeft: triesLeft))
+        let verb: PINQuestion.Purpose = if case .decrypt = purpose { .decrypt } else { .sign }
+        let lines = ["Enter the card's PIN to \(verb.rawValue) with the key \(keyName)."] + [prompt].compactMap { $0 }
+        var question = PINQuestion(to: verb, key: keyName, lines, triesLeft: triesLeft)
+        question.serialNumber = serialNumber
+        return try request.cardPIN(of: application, given: pin, question)
     }
 
     /// For a card that is asked first, whether the key needs a PIN and how many tries it has.

@@ -45,8 +45,9 @@ struct PassportMethods {
                 let trust = CSCAStore(try trust.load(sources, for: request))
                 return .tap { tap in
                     let reader = tap.reader
-                    let inspection = try tap.passport
-                        .read(password: password, groups: groups, withCOM: includesFiles, challenge: challenge)
+                    let inspection = try tap.usePassport(arguments) {
+                        try $0.read(password: password, groups: groups, withCOM: includesFiles, challenge: challenge)
+                    }
                     return .finish(on: Self.queue) { _ in
                         let document = try inspection.conclusion(trust: trust)
                         let signature = challenge == nil ? nil : inspection.signature
@@ -121,16 +122,27 @@ struct PassportMethods {
         let responses = Shape.response.titled("Response").list.withExample([["data": "615B5F1F", "sw": "9000"]])
         let result = Shape<[ResponseAPDU]>.object(Field("responses", responses) { $0 })
         let declaration = Declaration(
-            "passport.transmit", "Opens the chip, selects its application, and sends APDUs under secure messaging.",
+            "passport.transmit",
+            "Opens the chip, selects its application, and sends APDUs under secure messaging. Later steps of a chain go on in that session.",
             params: Params.access + infos(Params.apdus), returns: result, errors: Self.chipErrors)
         return Operation(declaration, needs: .card(application: Passport.name)) { arguments in
             let password = try Params.password(in: arguments)
             let apdus = try Params.apdus.value(in: arguments)
-            return .tap { .done(result.encode(try $0.passport.transmit(apdus, password: password))) }
+            return .tap { tap in
+                .done(result.encode(try tap.usePassport(arguments) { try $0.transmit(apdus, password: password) }))
+            }
         }
     }
 }
 
 extension Tap {
-    fileprivate var passport: Passport { connection.session { Passport(on: connection) } }
+    /// A rejected password is blamed on the params that it came in.
+    fileprivate func usePassport<Value>(_ arguments: Arguments, _ work: (Passport) throws -> Value) throws -> Value {
+        do { return try work(connection.session { Passport(on: connection) }) } catch var error as CardError {
+            if error.isWrongSecret, arguments.values["documentNumber"] != nil {
+                error.kind = .wrongSecret(param: "documentNumber")
+            }
+            throw error
+        }
+    }
 }

@@ -107,7 +107,7 @@ struct PIVMethods {
             let touchPolicy = try Params.touchPolicy.value(in: arguments)
             let order = KeyOrder(
                 slot: slot, algorithm: algorithm, pinPolicy: pinPolicy, touchPolicy: touchPolicy, forcing: forced)
-            let authority = try Self.authority(in: arguments, forced: forced, to: "make a key in slot \(slot)")
+            let authority = try Self.authority(in: arguments, forced: forced, to: "make a key", in: slot)
             return { NamedKey(name: "piv:\(slot)", facts: try $0.generate(order, with: authority($1))) }
         }
     }
@@ -147,7 +147,7 @@ struct PIVMethods {
             let slot = try slot.value(in: arguments)
             let certificate = try Params.certificate.value(in: arguments)
             let forced = try force.value(in: arguments)
-            let authority = try Self.authority(in: arguments, forced: forced, to: "store a certificate in slot \(slot)")
+            let authority = try Self.authority(in: arguments, forced: forced, to: "store a certificate", in: slot)
             return { try $0.put(certificate: certificate, in: slot, with: authority($1), forcing: forced) }
         }
     }
@@ -203,23 +203,23 @@ struct PIVMethods {
         }
     }
 
-    private static func authority(in arguments: Arguments, forced: Set<Guard>, to purpose: String) throws -> (
-        RequestContext
-    )
-        -> Authority
+    private static func authority(in arguments: Arguments, forced: Set<Guard>, to purpose: String, in slot: Slot) throws
+        -> (RequestContext) -> Authority
     {
         let key = try Params.managementKey.value(in: arguments)
         let pin = try Params.pin.value(in: arguments)
         return { request in
             let source = PINSource(forcing: forced) { tries in
                 do {
-                    let question = PINQuestion(["Enter the card's PIN to \(purpose)."], triesLeft: tries)
+                    let question = PINQuestion(
+                        to: .manage, key: "piv:\(slot)", ["Enter the card's PIN to \(purpose) in slot \(slot)."],
+                        triesLeft: tries)
                     return try request.cardPIN(of: PIVApplication.name, given: pin, question)
                 } catch let error as RPCError where error.kind == .invalidParams {
                     throw RPCError.invalidParam(
                         "pin",
-                        "The card's management key is not the factory's. Pass managementKey, or pin if the card keeps that key behind its PIN."
-                    )
+                        "The card's management key is not the factory's. Pass managementKey, or pin if the card keeps that key behind its PIN.",
+                        error.data)
                 }
             }
             return Authority(managementKey: key, pin: source)

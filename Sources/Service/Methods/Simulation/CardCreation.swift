@@ -1,5 +1,7 @@
+import Desk
 import JSON
 import JSONRPC
+import Posix
 import Simulator
 
 /// `sim.create`, whose params and result depend on the kind of card.
@@ -21,7 +23,7 @@ struct CardCreation {
             example: Self.result(name: "card-2", issued: kinds[0].example))
         declaration = Declaration(
             "sim.create", "Makes a virtual card, off the reader. The worker learns neither its MAC key nor its CSCA.",
-            params: infos(kindParam) + kinds.flatMap(\.params), returns: result, errors: [.storage, .corrupt])
+            params: infos(kindParam) + kinds.flatMap(\.params), returns: result, errors: [.storage, .corrupt, .busy])
     }
 
     static func result(name: String, issued: JSONObject) -> JSON {
@@ -34,12 +36,22 @@ struct CardCreation {
             Arguments(arguments.values, for: infos(kindParam) + kind.params, of: "A \(kind.name) card"))
     }
 
-    func method(addingTo readers: VirtualReaders) -> Method {
-        Method(
+    /// `unstored` counts the cards that are still on their way to the disk.
+    func method(addingTo readers: VirtualReaders, at desk: Desk, unstored: Monitor<Int>) -> Method {
+        func create(_ arguments: Arguments) throws -> JSON {
+            let (card, issued) = try make(arguments)
+            return Self.result(name: try readers.add(card), issued: issued)
+        }
+        guard readers.hasFolder else { return Method(declaration, .immediate(create)) }
+        return Method(
             declaration,
-            .immediate { arguments in
-                let (card, issued) = try make(arguments)
-                return Self.result(name: try readers.add(card), issued: issued)
+            .deferred { arguments, call in
+                unstored.withLock { $0 += 1 }
+                let work = try desk.runOnHost({ try create(arguments) }) { outcome in
+                    unstored.withLock { $0 -= 1 }
+                    call.settle(outcome)
+                }
+                call.onCancel(work.cancel)
             })
     }
 }

@@ -1,5 +1,6 @@
 import Desk
 import JSONRPC
+import Posix
 import Simulator
 import SmartCard
 
@@ -32,7 +33,8 @@ package struct Simulation: Sendable {
 
     /// `sim.*`.
     package func methods(for applications: [any Application.Type], seenBy observers: Readers) -> [Method] {
-        [CardCreation(for: applications).method(addingTo: readers)]
-            + SimulatorMethods(readers: readers, resolve: observers.resolve).methods
+        let unstored = Monitor(0)
+        return [CardCreation(for: applications).method(addingTo: readers, at: observers.desk, unstored: unstored)]
+            + SimulatorMethods(readers: readers, unstored: unstored, resolve: observers.resolve).methods
     }
 }

@@ -1,10 +1,13 @@
 import Desk
 import JSONRPC
+import Posix
 import Simulator
 
 /// `sim.*`: the hand that taps and lifts virtual cards, and plugs their readers in.
 struct SimulatorMethods {
     let readers: VirtualReaders
+    /// How many cards `sim.create` is still storing.
+    let unstored: Monitor<Int>
     /// Turns a part of a reader's name, or none, into what a request for a card would take it for.
     let resolve: (String?) throws(RPCError) -> String?
 
@@ -20,7 +23,11 @@ struct SimulatorMethods {
                 "sim.insert", "Puts a card on a reader, in place of the one that is there.", params: card, reader,
                 returns: .nothing, errors: [.notFound, .noReader, .corrupt, .storage]
             ) { card, reader in
-                guard try readers.insert(card, on: resolve(reader)) else {
+                let reader = try resolve(reader)
+                if try readers.insert(card, on: reader) { return }
+                // A host need not wait for sim.create's answer, and the requests after this one count on the card.
+                unstored.wait { $0 == 0 }
+                guard try readers.insert(card, on: reader) else {
                     throw RPCError(.notFound, "There is no virtual card \(card.quoted). sim.create makes one.")
                 }
             },

@@ -31,10 +31,10 @@ package struct VirtualKind {
 
     var name: String { chip.kind }
 
-    /// Those of the applications, and the card that has none.
+    /// Those of the applications, a host's own, and the card that has none.
     static func all(of applications: [any Application.Type]) -> [VirtualKind] {
         let blank = VirtualKind(BlankChip.self, params: [], issued: []) { _ in (try VirtualCard(BlankChip()), ()) }
-        return applications.compactMap { $0.virtualKind } + [blank]
+        return applications.compactMap { $0.virtualKind } + [scripted, blank]
     }
 }
 

@@ -13,7 +13,9 @@ struct TagApplication: Application {
     static let probe: (@Sendable (CardConnection) throws -> Bool)? = { try TagSession.isPresent(on: $0) }
 
     static let ownsStorageTags = true
-    static var scanning: Param<(any CardScanner)?>? { TagScanner.param }
+    static var scanners: [(name: String, value: any CardScanner)] {
+        TagScanner.Depth.allCases.map { ($0.rawValue, TagScanner(depth: $0)) }
+    }
     static func describeCard(with applications: [String]) -> String { "NFC tag" }
     static var notifications: [JSON] { [TagScanner.scanned.description] }
 

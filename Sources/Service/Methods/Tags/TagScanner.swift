@@ -16,11 +16,6 @@ struct TagScanner: CardScanner {
         var error: RPCError?
     }
 
-    static let param = Param(
-        "read", ValueType<Depth>.anyCase.map { TagScanner(depth: $0) as any CardScanner },
-        "Also send tag.scanned for each tap, with this much."
-    ).optional
-
     static let scanned = NotificationType<Scan>(
         "tag.scanned", "A contactless card has been tapped. Sent to those who subscribe with read.",
         Field("reader", .readerName, nil, \.reader),
@@ -28,12 +23,11 @@ struct TagScanner: CardScanner {
         .optional("records", Shape.record.list, #"With read: "ndef", if it is formatted for NDEF."#, \.records),
         .optional(
             "error",
-            .object(
-                Field("kind", .text(example: "corrupt"), nil, \RPCError.kind.name),
-                Field("message", .text(example: ""), nil, \.message)),
+            .scanFailure,
             "Why its records could not be read.", inExample: false, \.error))
 
     let depth: Depth
+    var readsContactCards: Bool { false }
 
     func scan(_ tap: Tap, news: (@escaping @Sendable (RPCError?) -> Notification) -> Void) throws {
         var scan = Scan(reader: tap.reader, uid: try tap.tagSession.identify())

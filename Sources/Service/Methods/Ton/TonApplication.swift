@@ -1,4 +1,5 @@
 import Desk
+import JSON
 import JSONRPC
 import Keyring
 import Posix
@@ -10,6 +11,7 @@ import TonCard
 /// The TON Labs NFC security card.
 struct TonApplication: Application {
     static let name = "ton"
+    static var errorMembers: JSONObject { RPCError.tonMembers }
     static let probe: (@Sendable (CardConnection) throws -> Bool)? = { try TonCard.isPresent(on: $0) }
 
     static var samples: [SampleCard] {

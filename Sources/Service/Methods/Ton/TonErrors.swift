@@ -3,6 +3,11 @@ import JSON
 import JSONRPC
 
 extension RPCError {
+    static var tonMembers: JSONObject {
+        let names = ["status", "message", "code", "errorTypeId", "errorType", "cardInstruction", "apdu"]
+        return JSONObject(names.map { ($0, ErrorData.text("From a TON card: as in its original API.")) })
+    }
+
     /// Adds the members of the card API's own errors, wherever that API has a code for the case.
     @Sendable static func inTonEnvelope(_ error: RPCError) -> RPCError {
         guard let code = error.data["code"]?.string ?? error.tonCode else { return error }

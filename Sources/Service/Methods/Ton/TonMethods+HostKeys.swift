@@ -12,6 +12,15 @@ extension TonMethods {
         let serialsOrNone = Shape<[SerialNumber]>(schema: ["type": ["array", "string"]], example: serials.example) {
             $0.isEmpty ? "HMAC-SHA256 keys are not found." : serials.encode($0)
         }
+        let damaged = Shape<(serialNumber: SerialNumber, message: String)>.object(
+            Field("serialNumber", .serialNumber) { $0.serialNumber },
+            Field("message", .text(example: "")) { $0.message })
+        let listing = Shape<MACKeyFiles.Listing>.envelope(
+            Field("message", serialsOrNone) { $0.serialNumbers },
+            Field("value", serials, "Their serial numbers.") { $0.serialNumbers },
+            .optional("damaged", damaged.list, "Those whose file cannot be read, and why.", inExample: false) {
+                $0.damaged.isEmpty ? nil : $0.damaged
+            })
         return [
             host(
                 "checkIfNfcSupported", "Tells whether any reader is connected.", returns: .flag("Whether one is."),
@@ -43,8 +52,8 @@ extension TonMethods {
             ) { _ in keys.files.currentSerialNumber },
             host(
                 "getAllSerialNumbers", "Lists the cards whose MAC keys are stored.",
-                returns: .spelled(serialsOrNone, value: serials, "Their serial numbers.")
-            ) { _ in try keys.files.serialNumbers() },
+                returns: listing
+            ) { _ in try keys.files.listing() },
         ]
     }
 }

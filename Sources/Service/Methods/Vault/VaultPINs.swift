@@ -14,7 +14,7 @@ struct VaultPINs {
 
     /// The PIN of a presence key that is about to be made.
     static func choose(forKeyNamed name: String, _ request: RequestContext) throws -> String {
-        var question = PINQuestion(["Choose a PIN for the new key \(name)."])
+        var question = PINQuestion(to: .create, key: "vault:\(name)", ["Choose a PIN for the new key \(name)."])
         question.confirmation = "Repeat the PIN for the new key \(name)."
         return try request.askForPIN(ofPresence(question))
     }
@@ -25,7 +25,8 @@ struct VaultPINs {
     }
 
     /// Nil for a key that has none. `purpose` tells the user what their PIN is for.
-    private func pin(of key: StoredKey, in keys: DeviceKeys, to purpose: String, _ request: RequestContext) throws
+    private func pin(of key: StoredKey, in keys: DeviceKeys, to purpose: VaultSigner.Purpose, _ request: RequestContext)
+        throws
         -> String?
     {
         switch (key.protection, given) {
@@ -37,9 +38,11 @@ struct VaultPINs {
             throw RPCError.invalidParam("pin", "The key \(key.name.quoted) takes its PIN from the user alone.")
         case (.pin, nil), (.presence, nil):
             var question = PINQuestion(
+                to: purpose == .sign ? .sign : .decrypt, key: "vault:\(key.name)",
                 ["Enter the PIN to \(purpose) with the key \(key.name)."] + [prompt].compactMap { $0 })
             if key.protection == .presence { question = Self.ofPresence(question) }
-            try request.checkMayAsk(question)
+            // Only a TPM counts tries, and only a keyring may make the user wait.
+            if key.backend != .tpm { try request.checkMayAsk(question) }
             try keys.checkAvailable(key, for: request)
             question.triesLeft = keys.triesLeft(for: key)
             return try request.askForPIN(question)

@@ -44,7 +44,8 @@ enum VaultParams {
     static let password = Param(
         "password", ValueType.text(bytes: 1...1024).secret, "Used exactly as given.", example: "correct horse")
     static let backup = Param(
-        "backup", .text(bytes: 0...Limits.messageBytes), "The text of the backup.", example: .string(sampleBackup))
+        "backup", ValueType.text(bytes: 0...Limits.messageBytes).orBytes, "Its text, or a binary age file in hex.",
+        example: .string(sampleBackup))
     static let backupFormat = Param<BackupFormat>("format", .anyCase, "VivoPay's is weak: use it only for that wallet.")
         .defaulting(to: "age")
 

@@ -37,7 +37,14 @@ struct CallArguments {
         // The worker explains an unknown name better.
         let schema = declaration.params.first { $0.name == name }?.schema ?? [:]
         let types = schema["type"].map { $0.array ?? [$0] } ?? ["string"]
-        guard params[name] == nil || types == ["array"] else { throw UsageError("\(name.quoted) is given twice.") }
+        guard params[name] == nil || types.contains("array") else { throw UsageError("\(name.quoted) is given twice.") }
+        if schema["x-orBytes"] == true, isRaw || value.starts(with: "@".utf8) {
+            let path = Path(bytes: value.dropFirst(isRaw ? 0 : 1))
+            let bytes = try read(path, label: path.description.quoted)
+            let isBinary = bytes.starts(with: "age-".utf8)
+            params[name] = .string(try isBinary ? bytes.hex : Self.text(inFile: bytes, label: path.description.quoted))
+            return
+        }
         if isRaw {
             guard schema["contentEncoding"] != nil else {
                 throw UsageError("\(name.quoted) does not take bytes: write name=@file.")
@@ -56,13 +63,28 @@ struct CallArguments {
         if schema["contentEncoding"] != nil, value.starts(with: "@".utf8), Hex.decode(text) == nil {
             throw UsageError("The file for \(name.quoted) is not hex. For its bytes as they are, write \(name)@=FILE.")
         }
-        if types.contains("string") {
-            params[name] = .string(text)
-        } else if types == ["array"], text.first(where: { !$0.isWhitespace }) != "[" {
-            params[name] = .array((params[name]?.array ?? []) + [.string(text)])
-        } else {
-            params[name] = try Self.json(text, for: name.quoted)
+        let isPIN = schema["writeOnly"] == true && ["pin", "puk"].contains(name.lowercased().suffix(3))
+        if isPIN, value.starts(with: "@".utf8), text.first?.isWhitespace == true || text.last?.isWhitespace == true {
+            throw UsageError(
+                "The file for \(name.quoted) begins or ends with white space, which may or may not be part of it. "
+                    + #"No try was spent. Take it out, or give it in JSON, as @FILE with {"\#(name)": "..."}."#)
         }
+        params[name] = try Self.value(of: text, types: types, schema: schema, after: params[name], for: name.quoted)
+    }
+
+    /// A list is JSON, or grows by an item each time that its name is given.
+    private static func value(
+        of text: String, types: [JSON], schema: JSONObject, after earlier: JSON?, for name: String
+    )
+        throws(UsageError) -> JSON
+    {
+        guard types.contains("array") else {
+            return try types.contains("string") ? .string(text) : json(text, for: name)
+        }
+        let isJSON = text.first { !$0.isWhitespace } == "[" || schema["items"]?["type"] == "object"
+        let given = try isJSON ? json(text, for: name) : .string(text)
+        guard earlier != nil || !types.contains("string") else { return given }
+        return .array([earlier, given].flatMap { $0?.array ?? [$0].compactMap { $0 } })
     }
 
     /// The value itself, or for `@FILE` that file's text, less a byte order mark and the last line end.
@@ -77,8 +99,18 @@ struct CallArguments {
         }
         let path = Path(bytes: value.dropFirst())
         let label = secret.map { "the file for \($0.quoted)" } ?? path.description.quoted
-        guard var text = String(validating: try read(path, label: label), as: UTF8.self), !text.utf8.contains(0) else {
-            throw UsageError("What is in \(label) is not UTF-8 text. For a file's bytes as they are, write name@=FILE.")
+        return try Self.text(inFile: read(path, label: label), label: label, bytesParam: bytesParam)
+    }
+
+    /// The one that a binary file may be meant for.
+    private var bytesParam: String? { declaration.params.first { $0.schema["contentEncoding"] != nil }?.name }
+
+    private static func text(inFile bytes: [UInt8], label: String, bytesParam: String? = nil) throws(UsageError)
+        -> String
+    {
+        guard var text = String(validating: bytes, as: UTF8.self), !text.utf8.contains(0) else {
+            let advice = bytesParam.map { " For a file's bytes as they are, write \($0)@=FILE." } ?? ""
+            throw UsageError("What is in \(label) is not UTF-8 text.\(advice)")
         }
         if text.unicodeScalars.first == "\u{FEFF}" { text.unicodeScalars.removeFirst() }
         return text.last?.isNewline == true ? String(text.dropLast()) : text

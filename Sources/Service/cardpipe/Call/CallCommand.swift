@@ -70,16 +70,19 @@ struct CallCommand: NamedCommand {
             if error["data"]?["kind"] == "wrongPin" || error["data"]?["kind"] == "wrongSecret" {
                 pointOutStraySpace(in: params)
             }
-            // Only the worker knows which secrets this call needs, and it says so before it touches a card.
+            // Only the worker knows which secrets this call needs, and it says so before it changes a card.
+            let kind = error["data"]?["kind"]
+            func isMissing(_ param: ParamInfo) -> Bool { kind == "wrongSecret" && params[param.name] == nil }
             guard let param = declaration.params.first(where: { error["data"]?["param"] == .string($0.name) }),
-                !given.contains(param.name), ["invalidParams", "unavailable"].contains(error["data"]?["kind"])
+                !given.contains(param.name), ["invalidParams", "unavailable"].contains(kind) || isMissing(param)
             else { return try report(error) }
             // A secret that is simply missing needs no explanation.
-            let isExplained = params[param.name] != nil || error["data"]?["kind"] == "unavailable"
+            let isExplained = params[param.name] != nil || kind != "invalidParams"
             if isExplained, Terminal.exists {
                 Log.write(error["message"]?.string ?? "")
                 Terminal.dropUnreadSecrets()
             }
+            if let tries = error["data"]?["triesLeft"]?.integer, Terminal.exists { Log.write("Tries left: \(tries).") }
             guard let secret = try param.askIfSecret() else { return try report(error) }
             params[param.name] = secret
         }

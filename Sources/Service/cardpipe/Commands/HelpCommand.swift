@@ -37,7 +37,7 @@ struct HelpCommand: Command {
           cardpipe [OPTIONS]                      serve stdio
           cardpipe call METHOD [name=value ...]   make one call, and wait for the tap
           cardpipe call [METHOD] --help           list the methods, or describe one
-          cardpipe watch [--read uid|ndef]        print readers and cards as they come and go
+          cardpipe watch [--read WHAT]            print readers and cards as they come and go
           cardpipe ssh-agent [--detach]           offer the keys to ssh and git
           cardpipe age-identity KEY               print an identity file, with which age decrypts
           cardpipe completion bash|zsh|fish       print a script that completes these words
@@ -48,7 +48,7 @@ struct HelpCommand: Command {
 
         Options:
           --simulate KIND   use an in-process reader instead of PC/SC, holding this card:
-                            ton, ton-new, passport, tag, security-key or none
+                            ton, ton-new, passport, tag, security-key, scripted or none
           --home DIR        where keys live; else $CARDPIPE_HOME, else $XDG_DATA_HOME/cardpipe.
                             With --simulate and without --home, keys stay in memory
           --cards DIR       keep virtual cards in this folder, so that they outlast the process

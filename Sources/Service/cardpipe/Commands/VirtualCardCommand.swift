@@ -7,7 +7,8 @@ struct VirtualCardCommand: NamedCommand {
     static let name = "virtual-card"
     static let ownFlags = [Invocation.Option.port.rawValue]
     static let help = """
-        Usage: cardpipe virtual-card ton|ton-new|passport|tag|security-key [name=value ...] [--port N] [--cards DIR]
+        Usage: cardpipe virtual-card ton|ton-new|passport|tag|security-key|scripted [name=value ...]
+                                     [--port N] [--cards DIR]
 
         Presents a virtual card to pcscd, through vpcd on 127.0.0.1, until it is ended. With params of
         sim.create it makes a new card, and prints what its owner would be given.

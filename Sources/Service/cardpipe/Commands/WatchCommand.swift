@@ -7,11 +7,11 @@ struct WatchCommand: NamedCommand {
     static let name = "watch"
     static let ownFlags = [Invocation.Option.read.rawValue]
     static let help = """
-        Usage: cardpipe watch [--read uid|ndef] [OPTIONS]
+        Usage: cardpipe watch [--read uid|ndef|identify] [OPTIONS]
 
         Prints a line of JSON for each reader and card that comes or goes, beginning with those that
-        are there, until it is interrupted. With --reader, only for readers with that in their name. With --read, also a line
-        for each tap of a tag, with its UID, or with its records too.
+        are there, until it is interrupted. With --reader, only for readers with that in their name.
+        With --read, also a line for each tap: a tag's UID, its records too, or any card's kind.
         """
 
     private let configuration: Configuration
@@ -21,7 +21,7 @@ struct WatchCommand: NamedCommand {
         try Self.refuseOperands(of: invocation)
         self.configuration = configuration
         read = invocation[.read]
-        if let read { try Invocation.require(read, among: ["uid", "ndef"]) }
+        if let read { try Invocation.require(read, among: ["uid", "ndef", "identify"]) }
     }
 
     func run() throws -> Int32 {

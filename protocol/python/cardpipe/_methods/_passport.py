@@ -50,7 +50,7 @@ class PassportMethods(Namespace):
         return cast("PassportParseMrzResult", self._caller._invoke("passport.parseMrz", {"mrz": mrz}, [None, None, False, None]))
 
     def transmit(self, *, mrz: str | Sequence[str] | None = None, document_number: str | None = None, date_of_birth: str | None = None, date_of_expiry: str | None = None, can: str | None = None, apdus: Sequence[bytes], reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> PassportTransmitResult:
-        """Opens the chip, selects its application, and sends APDUs under secure messaging.
+        """Opens the chip, selects its application, and sends APDUs under secure messaging. Later steps of a chain go on in that session.
 
         mrz: Its two or three lines, as typed or scanned.
         document_number: With both dates, in place of the MRZ.
@@ -108,7 +108,7 @@ class AsyncPassportMethods(Namespace):
         return cast("PassportParseMrzResult", await self._caller._invoke("passport.parseMrz", {"mrz": mrz}, [None, None, False, None]))
 
     async def transmit(self, *, mrz: str | Sequence[str] | None = None, document_number: str | None = None, date_of_birth: str | None = None, date_of_expiry: str | None = None, can: str | None = None, apdus: Sequence[bytes], reader: str | None = None, timeout_ms: int | None = None, on_tap: OnTap | None = None, on_progress: OnProgress | None = None) -> PassportTransmitResult:
-        """Opens the chip, selects its application, and sends APDUs under secure messaging.
+        """Opens the chip, selects its application, and sends APDUs under secure messaging. Later steps of a chain go on in that session.
 
         mrz: Its two or three lines, as typed or scanned.
         document_number: With both dates, in place of the MRZ.
@@ -164,7 +164,7 @@ class ChainPassportMethods(Namespace):
         return cast("Step[PassportParseMrzResult]", self._caller._invoke("passport.parseMrz", {"mrz": mrz}, [None, None, False, None]))
 
     def transmit(self, *, mrz: str | Sequence[str] | Step[str | Sequence[str]] | None = None, document_number: str | Step[str] | None = None, date_of_birth: str | Step[str] | None = None, date_of_expiry: str | Step[str] | None = None, can: str | Step[str] | None = None, apdus: Sequence[bytes] | Step[Sequence[bytes]]) -> Step[PassportTransmitResult]:
-        """Opens the chip, selects its application, and sends APDUs under secure messaging.
+        """Opens the chip, selects its application, and sends APDUs under secure messaging. Later steps of a chain go on in that session.
 
         mrz: Its two or three lines, as typed or scanned.
         document_number: With both dates, in place of the MRZ.

@@ -11,10 +11,10 @@ class ReaderMethods(Namespace):
         """
         return cast("ReaderListResult", self._caller._invoke("reader.list", {}, [None, {'readers': [{'atr': True}]}, False, None]))
 
-    def subscribe(self, *, read: Literal["uid", "ndef"] | None = None) -> None:
+    def subscribe(self, *, read: Literal["uid", "ndef", "identify"] | None = None) -> None:
         """Starts reader and card notifications, with the present state. Needs no pcscd.
 
-        read: Also send tag.scanned for each tap, with this much.
+        read: For each tap, also send tag.scanned with this much, or card.identified.
         """
         return cast("None", self._caller._invoke("reader.subscribe", {"read": read}, None))
 
@@ -58,10 +58,10 @@ class AsyncReaderMethods(Namespace):
         """
         return cast("ReaderListResult", await self._caller._invoke("reader.list", {}, [None, {'readers': [{'atr': True}]}, False, None]))
 
-    async def subscribe(self, *, read: Literal["uid", "ndef"] | None = None) -> None:
+    async def subscribe(self, *, read: Literal["uid", "ndef", "identify"] | None = None) -> None:
         """Starts reader and card notifications, with the present state. Needs no pcscd.
 
-        read: Also send tag.scanned for each tap, with this much.
+        read: For each tap, also send tag.scanned with this much, or card.identified.
         """
         return cast("None", await self._caller._invoke("reader.subscribe", {"read": read}, None))
 

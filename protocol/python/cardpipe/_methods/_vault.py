@@ -94,7 +94,7 @@ class VaultMethods(Namespace):
     def restore(self, *, backup: str, password: str, format: Literal["age", "vivopay"] | None = None) -> VaultRestoreResult:
         """Opens a backup.
 
-        backup: The text of the backup.
+        backup: Its text, or a binary age file in hex.
         password: Used exactly as given.
         format: VivoPay's is weak: use it only for that wallet.
         """
@@ -190,7 +190,7 @@ class AsyncVaultMethods(Namespace):
     async def restore(self, *, backup: str, password: str, format: Literal["age", "vivopay"] | None = None) -> VaultRestoreResult:
         """Opens a backup.
 
-        backup: The text of the backup.
+        backup: Its text, or a binary age file in hex.
         password: Used exactly as given.
         format: VivoPay's is weak: use it only for that wallet.
         """
@@ -286,7 +286,7 @@ class ChainVaultMethods(Namespace):
     def restore(self, *, backup: str | Step[str], password: str | Step[str], format: Literal["age", "vivopay"] | Step[Literal["age", "vivopay"]] | None = None) -> Step[VaultRestoreResult]:
         """Opens a backup.
 
-        backup: The text of the backup.
+        backup: Its text, or a binary age file in hex.
         password: Used exactly as given.
         format: VivoPay's is weak: use it only for that wallet.
         """

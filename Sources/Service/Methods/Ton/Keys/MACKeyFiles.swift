@@ -1,3 +1,4 @@
+import JSONRPC
 import Keyring
 import Posix
 import SmartCard
@@ -11,6 +12,11 @@ final class MACKeyFiles: Sendable {
         case list = "60002"
         case query = "60003"
         case save = "60004"
+    }
+
+    struct Listing {
+        var serialNumbers: [SerialNumber] = []
+        var damaged: [(serialNumber: SerialNumber, message: String)] = []
     }
 
     private let store: RecordStore<StoredCard>
@@ -38,8 +44,16 @@ final class MACKeyFiles: Sendable {
 
     func hasKey(for serial: SerialNumber) throws -> Bool { try card(serial).secret != nil }
 
-    /// The cards that have a key, in order.
-    func serialNumbers() throws -> [SerialNumber] { try cardsWithFiles().filter(hasKey) }
+    /// The cards that have a key, in order, and those whose file cannot be read.
+    func listing() throws -> Listing {
+        var listing = Listing()
+        for serial in try cardsWithFiles() {
+            do { if try hasKey(for: serial) { listing.serialNumbers.append(serial) } } catch {
+                listing.damaged.append((serial, RPCError(mapping: error).message))
+            }
+        }
+        return listing
+    }
 
     func select(_ serial: SerialNumber) throws {
         guard try hasKey(for: serial) else { throw CardError.noMACKey(for: serial) }

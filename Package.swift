@@ -1,4 +1,4 @@
-// swift-tools-version: 6.3
+// swift-tools-version: 6.0
 import PackageDescription
 
 /// SwiftPM lets nobody depend on a library that sets compiler flags, so only `.ci/build` asks for this one.

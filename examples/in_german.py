@@ -9,6 +9,8 @@ STATES = {"new": "noch nicht aktiviert", "active": "schon aktiviert", "blocked":
 
 
 def word_tap(request: TapRequest) -> str:
+    if request.busy_reader:
+        return "Ein anderes Programm benutzt gerade die Karte."
     card = CARDS.get(request.application or "", "Ihre Karte")
     if request.serial_number:
         card += f" mit der Nummer …{request.serial_number[-4:]}"
@@ -16,7 +18,7 @@ def word_tap(request: TapRequest) -> str:
         "removed": f"Bitte legen Sie {card} wieder auf.",
         "wrongCard": f"Das ist die falsche Karte. Bitte legen Sie {card} auf.",
         "touch": "Bitte berühren Sie Ihren Sicherheitsschlüssel.",
-        "busy": "Ein anderes Programm benutzt gerade die Karte.",
+        
     }.get(request.reason, f"Bitte legen Sie {card} auf.")
 
 

@@ -323,7 +323,10 @@ private struct TurnstileApplication: Application {
     }
 
     @Test mutating func itAsksForAMissingPINWithTheTriesThatTheCardTold() {
-        #expect(LocalHost(configuration).outcome("turnstile.enter") == ["kind": "invalidParams", "param": "pin"])
+        #expect(
+            LocalHost(configuration).outcome("turnstile.enter") == [
+                "kind": "invalidParams", "param": "pin", "triesLeft": 3,
+            ])
         configuration.desk.pinMode = .host
         let host = LocalHost(configuration)
         var tries: [JSON?] = []

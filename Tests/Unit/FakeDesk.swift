@@ -142,5 +142,6 @@ final class FakeDesk {
 }
 
 extension ApplicationName: ExpressibleByStringLiteral {
+    /// So that a test can write "A".
     public init(stringLiteral name: String) { self.init(name, card: name) }
 }

@@ -109,7 +109,7 @@ import Testing
         desk.pass(seconds: 4)
         #expect(desk.happenings() == ["run 2 on X", "1 done", "2 done"])
         desk.pass(seconds: 1)
-        #expect(desk.happenings() == ["release X"])
+        #expect(desk.happenings() == ["release X", "X idle"])
     }
 
     @Test func aReleaseComesAfterTheRequestsBeforeIt() {

@@ -167,7 +167,7 @@ def test_a_file_for_another_key_or_with_a_bad_point_costs_no_pin(host, sealed, t
     backup = host.call("vault.backup", "00", "password")["backup"]
     assert "vault.restore" in host.fails("wrongSecret", "key.decrypt", key="vault:k", armored=backup)["text"]
     ecies = host.call("vault.encrypt", name="k", data="00")["ciphertext"]
-    assert "P-256" in host.fails("wrongSecret", "key.decrypt", "openpgp:decrypt", ecies)["text"]
+    assert "P-256" in host.fails("invalidParams", "key.decrypt", "openpgp:decrypt", ecies)["text"]
 
 
 def test_only_a_key_that_decrypts_is_a_recipient(host):

@@ -30,9 +30,9 @@ def call(*arguments, card="ton", **options):
     return cardpipe("call", "--simulate", card, *arguments, **options)
 
 
-@pytest.mark.parametrize(("pin", "is_pointed_out"), [(b"123456 \n", True), (b"654321\n", False)])
+@pytest.mark.parametrize(("pin", "is_pointed_out"), [("123456 ", True), ("654321", False)])
 def test_a_wrong_secret_with_stray_space(pin, is_pointed_out):
-    status, _, errors = call("key.sign", "key=piv:9a", "data=00", "pin=@-", card="security-key", input=pin)
+    status, _, errors = call("key.sign", "key=piv:9a", "data=00", f"pin={pin}", card="security-key")
     assert (status, "white space" in errors) == (5, is_pointed_out)
 
 

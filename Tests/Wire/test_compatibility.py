@@ -20,7 +20,7 @@ from ton import SAMPLE, SERIAL
 
 RELEASED = ROOT / "Tests/Released"
 COMMITS = {"0.1.0": "aeab6a9", "0.2.0": "c77c346"}
-PROSE = {"description"}
+PROSE = {"description", "x-orBytes"}
 # A member is absent only where the release gave an error: `pinTriesLeft`, on an issued card over NFC.
 WHERE_IT_FAILED = {"piv.getInfo: required"}
 

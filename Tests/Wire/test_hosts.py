@@ -1,4 +1,4 @@
-"""What a host of its own needs: facts beside the words, a card of its own, and a shell that asks for what is missing."""
+"""What a host needs: facts beside the words, a card of its own, and a shell that asks for what is missing."""
 
 import json
 import os
@@ -11,11 +11,12 @@ from security_keys import PIN, Key
 from tags import tap
 
 from host import BINARY, converse, eventually, line, request
-from readers import Reader
+from readers import T1_ATR, Reader
 from rig import OtherProgram, RelayedCard
 from terminal import Terminal
 from ton import SAMPLE, SERIAL
 
+ATR = T1_ATR.hex().upper()
 SCRIPT = [
     {"command": "00A40400 05 F001020304", "response": "9000"},
     {"command": "80CAXX00*", "response": "01 9000", "once": True},
@@ -115,20 +116,20 @@ def follows_the_script(host, is_spent=False):
     assert [answer("00A4040005F00102030400"), answer("FFFFFFFF09"), answer("FFFFFFFF08")] == ["6D00", "6700", "6D00"]
     assert answer("80CA0000", expectSw=["9000", "6aXx"]) == "6A88"
     assert host.fails("cardError", "card.transmit", apdu="80CA0000", expectSw="9XXX")["sw"] == "6A88"
-    assert facts(host.call("card.identify"), "kind", "atr") == ["unknown", "3B021450"]
+    assert facts(host.call("card.identify"), "kind", "atr") == ["unknown", ATR]
 
 
 def test_a_scripted_card_in_process_and_in_a_folder(spawn, tmp_path):
     for flags in ([], ["--cards", tmp_path]):
         host = spawn("--simulate", "none", *flags)
-        host.send("sim.create", kind="scripted", atr="3B021450", exchanges=SCRIPT)
+        host.send("sim.create", kind="scripted", atr=ATR, exchanges=SCRIPT)
         host.call("sim.insert", "card-1"), follows_the_script(host)
     (tmp_path / "card-1.json").rename(tmp_path / "default.json")
     follows_the_script(spawn("--simulate", "scripted", "--cards", tmp_path), is_spent=True)
 
 
 def test_a_scripted_card_through_pcscd(present):
-    follows_the_script(present("scripted", "atr=3B021450", f"exchanges={json.dumps(SCRIPT)}"))
+    follows_the_script(present("scripted", f"atr={ATR}", f"exchanges={json.dumps(SCRIPT)}"))
 
 
 @pytest.mark.parametrize(
@@ -173,7 +174,7 @@ def test_only_a_hold_that_ends_unasked_is_told(host):
 
 def test_each_card_that_comes_is_identified(host):
     host.call("reader.subscribe", "identify")
-    contact = {"kind": "scripted", "atr": "3B021450", "exchanges": []}
+    contact = {"kind": "scripted", "atr": ATR, "exchanges": []}
     for params in (None, {"kind": "securityKey"}, {"kind": "tag"}, contact):
         params and host.call("sim.insert", host.call("sim.create", **params)["card"])
         assert host.notification("card.identified") == {"method": "card.identified", **host.call("card.identify")}
@@ -218,7 +219,7 @@ def test_a_busy_card_is_not_asked_for(desk):
     id = host.send("ton.getCsn")
     prompt = host.notification("card.tapRequested", id=id)
     other.leave()
-    assert prompt["reason"] == "busy" and "Tap" not in prompt["message"] and host.result(id)
+    assert prompt["busyReader"] == host.readers[0]["name"] and "Tap" not in prompt["message"] and host.result(id)
 
 
 def test_a_pcscd_that_dies_as_it_is_greeted_has_denied_nothing(tmp_path):

@@ -15,11 +15,12 @@ from terminal import Terminal
 from ton import SERIAL
 
 SIGNATURE = "[0-9A-F]{128}"
-# keys.md's commands are in test_agent.py, swift.md's in test_swift_library.py, and hardware.md's below.
+# everyday.md's commands are in test_everyday.py, swift.md's in test_swift_library.py, and hardware.md's below.
 OPENINGS = {
     "compatibility": f"cardpipe {DOCUMENT['info']['version']}\n",
     "errors": "exit status 5\n",
     "hosts": "rpc.*hdIndex.*\n[0-9A-F]{64}\n",
+    "keys": '{"valid":true}',
     "messages": '"value":10',
     "passports": '"surname":"SPECIMEN".*"authentic":true',
     "performance": "^8\n$",
@@ -41,7 +42,8 @@ def blocks(path):
 def test_every_page_opens_with_commands_that_are_run():
     assert {path.stem for path in ROOT.glob("protocol/*.md")} == {
         *OPENINGS,
-        "keys",
+        "everyday",
+        "README",
         "hardware",
         "swift",
         "methods",

@@ -219,7 +219,7 @@ def test_a_batch_stops_starting_requests_once_its_answers_are_too_large():
         ("passport.verify", {"files": []}, "it is an array"),
         ("passport.verify", {"files": {"SOD": "7"}}, "for SOD it has an odd number"),
         ("sim.create", {"kind": "passport", "files": {"SOD": "7700"}}, "needs a DG1"),
-        ("vault.encrypt", {"publicKey": "04", "data": ""}, "not a point"),
+        ("vault.encrypt", {"publicKey": "04" * 65, "data": ""}, "not a point"),
     ],
 )
 def test_a_wrong_param_says_what_is_wrong_with_it(host, method, params, cause):

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -19,6 +20,8 @@ from host import BINARY, DOCUMENT, ROOT, Host
 DIST = ROOT / ".build/dist"
 VERSION = DOCUMENT["info"]["version"]
 TOOLS = Path(sys.executable).parent
+# Releases are made on Debian 12, with glibc 2.36. A later one has new versions of some functions.
+OLDEST_GLIBC = 34 if int(platform.libc_ver()[1].split(".")[1]) < 38 else 38
 
 
 def made(pattern):
@@ -50,10 +53,10 @@ def test_the_checksums_cover_all_four():
 
 
 def test_the_wheel_fits_manylinux_but_for_libcrypto_and_signs(tmp_path):
-    wheel = made("-py3-none-manylinux_2_34_*.whl")
+    wheel = made(f"-py3-none-manylinux_2_{OLDEST_GLIBC}_*.whl")
     run(TOOLS / "twine", "check", "--strict", wheel)
     report = json.loads(run(TOOLS / "auditwheel", "show", "--json", wheel))
-    assert list(report["external_libs"]) == ["libcrypto.so.3"] and report["sym_tag"].startswith("manylinux_2_34_")
+    assert list(report["external_libs"]) == ["libcrypto.so.3"] and report["sym_tag"].startswith(f"manylinux_2_{OLDEST_GLIBC}_")
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     run(tmp_path / "venv/bin/pip", "-q", "install", "--no-index", wheel)
     check_signs(tmp_path, tmp_path / "venv/bin/python", "-c", SNIPPETS["python"])
@@ -90,7 +93,7 @@ def test_the_node_package_is_required_and_survives_bundling(tmp_path):
         'import { Client, WrongPinError } from "cardpipe";\nWrongPinError.name;' + PROGRAM
     )
     check_signs(project, "node", "main.cjs")
-    same = 'import("cardpipe").then(({ WrongPinError }) => console.log(WrongPinError === require("cardpipe").WrongPinError))'
+    same = 'import("cardpipe").then((esm) => console.log(esm.WrongPinError === require("cardpipe").WrongPinError))' 
     assert run("node", "-e", same, cwd=project) == "true\n"
     bundles = []
     for source, (form, suffix) in itertools.product(("cjs", "mjs"), {"cjs": "cjs", "esm": "mjs"}.items()):
@@ -158,7 +161,7 @@ def test_without_libpcsclite_the_worker_simulates_and_tells_how_to_install_it(tm
 
 
 @pytest.mark.parametrize(
-    ("said", "found"), [("echo Swift version 6.0.3 '(swift-6.0.3-RELEASE)'", "6.0.3"), ("exit 127", "none")]
+    ("said", "found"), [("echo Swift version 5.10.1 '(swift-5.10.1-RELEASE)'", "5.10.1"), ("exit 127", "none")]
 )
 def test_an_older_swift_gets_one_sentence(tmp_path, said, found):
     (tmp_path / "swift").write_text(f"#!/bin/sh\n{said}\n")

@@ -175,7 +175,7 @@ def test_a_relative_data_home_is_ignored(tmp_path):
 def test_a_right_checksum_does_not_excuse_a_wrong_content(spawn, tmp_path, name, member, value):
     host = spawn("--simulate", "ton", "--home", tmp_path)
     host.ton("getNumberOfKeys"), host.call("vault.createKey", "key")
-    use = ["ton.getAllSerialNumbers"] if name.startswith("ton") else ["vault.sign", "key", "00"]
+    use = ["ton.isKeyForHmacExist", SERIAL] if name.startswith("ton") else ["vault.sign", "key", "00"]
     rewrite(tmp_path / name)
     host.call(*use)
     rewrite(tmp_path / name, **{member: value})

@@ -2674,7 +2674,7 @@ export interface Steps {
 
 export interface Notifications {
   /** A request must wait for a card, or for a touch of it. */
-  "card.tapRequested": { id: string | number | null; reason: "noCard" | "removed" | "wrongCard" | "touch" | "busy"; message: string; reader?: string; application?: string; serialNumber?: string; uid?: Bytes };
+  "card.tapRequested": { id: string | number | null; reason: "noCard" | "removed" | "wrongCard" | "touch"; message: string; reader?: string; application?: string; serialNumber?: string; uid?: Bytes; busyReader?: string };
   /** A request that was told to wait has its card, or its touch. */
   "card.tapped": { id: string | number | null; reader: string };
   /** Long work has advanced. After a removal it may start again from zero. */

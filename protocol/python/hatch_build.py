@@ -1,12 +1,16 @@
 """Puts the worker into the wheel, which makes it a wheel for this platform."""
 
-import platform
+
 import re
 import subprocess
 from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+# By an ELF header's e_machine.
+MACHINES = {62: "x86_64", 183: "aarch64"}
 
 
 class BundleWorker(BuildHookInterface[Any]):
@@ -19,5 +23,6 @@ class BundleWorker(BuildHookInterface[Any]):
         build_data["pure_python"] = False
         build_data["extra_metadata"][str(checkout / "LICENSE")] = "LICENSE"
         # The newest symbol version that the binary names is the oldest glibc that loads it.
-        glibc = max(map(int, re.findall(rb"GLIBC_2\.(\d+)", binary.read_bytes())))
-        build_data["tag"] = f"py3-none-manylinux_2_{glibc}_{platform.machine()}"
+        elf = binary.read_bytes()
+        glibc = max(map(int, re.findall(rb"GLIBC_2\.(\d+)", elf)))
+        build_data["tag"] = f"py3-none-manylinux_2_{glibc}_{MACHINES[int.from_bytes(elf[18:20], 'little')]}"

@@ -20,7 +20,7 @@ extension Router {
         add("card.") { cards.methods }
         add("chain.") { [Chain.method(at: desk, operations: cards.steps + keys.steps + tables.flatMap(\.operations))] }
         add("pin.") { [desk.pins.method] }
-        add("key.") { keys.methods }
+        keys.add(to: self)
         if isAgePlugin { add("age.") { [keys.unwrap.method(at: desk)] } }
         for table in tables {
             let application = type(of: table.application)

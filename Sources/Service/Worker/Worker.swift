@@ -6,7 +6,7 @@ import PCSC
 
 /// The applications, the readers and the desk, put together behind one server.
 package struct Worker {
-    package static let version = "0.2.0"
+    package static let version = "0.3.0"
 
     let server: Server
     let shutdown: Shutdown

@@ -7,7 +7,8 @@ import Store
 package struct CardFolder: Sendable {
     let path: Path
     let store: RecordStore<CardImage>
-    let chips: [any PersistentChip.Type]
+    /// Types never change. Saying so by `SendableMetatype` would need Swift 6.2.
+    nonisolated(unsafe) let chips: [any PersistentChip.Type]
     /// So that the folder is listed only once.
     private let lastNumber = Monitor<Int?>(nil)
 

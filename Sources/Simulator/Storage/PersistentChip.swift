@@ -4,7 +4,7 @@ import JSON
 /// A chip that can be kept in a file, because it can tell all that it remembers without power.
 ///
 /// What `memory` holds is a stored format: add to it only members that an older file may lack.
-package protocol PersistentChip: Chip, SendableMetatype {
+package protocol PersistentChip: Chip {
     /// As `sim.create` names it.
     static var kind: String { get }
 

@@ -1,7 +1,8 @@
 /// Base64 of RFC 4648, in its one canonical spelling.
 package enum Base64 {
     private static let alphabet = Array("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/".utf8)
-    private static let values = (0...UInt8.max).map { alphabet.firstIndex(of: $0) }
+    /// -1 for a byte that is no digit.
+    private static let values = (0...UInt8.max).map { alphabet.firstIndex(of: $0) ?? -1 }
     private static let pad = UInt8(ascii: "=")
 
     package static func encode(_ bytes: [UInt8], padded: Bool = true) -> String {
@@ -23,17 +24,19 @@ package enum Base64 {
 
     package static func decode(_ text: [UInt8], padded: Bool = true) throws(MalformedBytes) -> [UInt8] {
         guard !padded || text.count.isMultiple(of: 4) else { throw MalformedBytes() }
-        var bytes: [UInt8] = []
-        var bits = 0
-        var count = 0
-        for character in text.dropLast(padded ? text.suffix(2).reversed().prefix { $0 == pad }.count : 0) {
-            guard let value = values[Int(character)] else { throw MalformedBytes() }
+        let digits = text.dropLast(padded ? text.suffix(2).reversed().prefix { $0 == pad }.count : 0)
+        let values = values
+        var bytes = [UInt8](repeating: 0, count: digits.count * 3 / 4)
+        var (filled, bits, count) = (0, 0, 0)
+        for digit in digits {
+            let value = values[Int(digit)]
+            guard value >= 0 else { throw MalformedBytes() }
             bits = (bits << 6 | value) & 0xFFFF
-            count = count + 6
-            if count >= 8 {
-                count -= 8
-                bytes.append(UInt8(bits >> count & 0xFF))
-            }
+            count += 6
+            guard count >= 8 else { continue }
+            count -= 8
+            bytes[filled] = UInt8(truncatingIfNeeded: bits &>> count)
+            filled += 1
         }
         guard count < 6, bits & (1 << count - 1) == 0 else { throw MalformedBytes() }
         return bytes

@@ -17,6 +17,9 @@ extension ArraySlice<UInt8> {
 
 /// Hex as people write it: either case, with an optional `0x`, spaces or colons.
 package enum Hex {
+    /// A table, since a branch on random digits is mispredicted half the time.
+    private static let values = (0...UInt8.max).map { UInt8(String(Unicode.Scalar($0)), radix: 16) ?? .max }
+
     /// The characters of `text` that should be digits, whether or not they are.
     package static func digits(of text: String) -> [UInt8] {
         var digits = Array(text.utf8)
@@ -30,8 +33,10 @@ package enum Hex {
         guard digits.count.isMultiple(of: 2) else { return nil }
         var bytes: [UInt8] = []
         bytes.reserveCapacity(digits.count / 2)
+        let values = values
         for index in stride(from: 0, to: digits.count, by: 2) {
-            guard let high = value(of: digits[index]), let low = value(of: digits[index + 1]) else { return nil }
+            let (high, low) = (values[Int(digits[index])], values[Int(digits[index + 1])])
+            guard high | low < 16 else { return nil }
             bytes.append(high << 4 | low)
         }
         return bytes
@@ -46,12 +51,8 @@ package enum Hex {
     }
 
     package static func value(of digit: UInt8) -> UInt8? {
-        switch digit {
-        case UInt8(ascii: "0")...UInt8(ascii: "9"): digit - UInt8(ascii: "0")
-        case UInt8(ascii: "A")...UInt8(ascii: "F"): digit - UInt8(ascii: "A") + 10
-        case UInt8(ascii: "a")...UInt8(ascii: "f"): digit - UInt8(ascii: "a") + 10
-        default: nil
-        }
+        let value = values[Int(digit)]
+        return value < 16 ? value : nil
     }
 
     static func digit(_ nibble: UInt8) -> UInt8 {

@@ -4,6 +4,8 @@ package struct DecryptionError: Error {
         case wrongPassword
         /// The file is whole, and for another key.
         case otherKey
+        /// The key is of a kind that this format does not have.
+        case unfitKey
         case corrupt
         /// Opening it would take too much memory.
         case tooCostly

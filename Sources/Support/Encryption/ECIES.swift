@@ -33,7 +33,7 @@ package struct ECIES: Sendable {
     /// What the recipient's key agrees with the ephemeral one.
     package func agree(with signer: any Signer) throws -> [UInt8] {
         guard try signer.agreementKey().algorithm == .p256 else {
-            throw DecryptionError(.otherKey, "This ciphertext is for a P-256 key. An X25519 key opens only age files.")
+            throw DecryptionError(.unfitKey, "This ciphertext is for a P-256 key. An X25519 key opens only age files.")
         }
         return try signer.agree(with: RawPublicKey(.p256, point: ephemeralKey.point))
     }

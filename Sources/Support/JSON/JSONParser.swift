@@ -7,10 +7,11 @@ extension JSON {
 
     /// Parses RFC 8259 and nothing more.
     package init(parsing bytes: ArraySlice<UInt8>) throws(JSONError) {
-        self = try bytes.withUnsafeBufferPointer { buffer throws(JSONError) in
+        // Swift 6.0 lets no typed error out of this closure.
+        self = try bytes.withUnsafeBufferPointer { buffer in
             var parser = JSONParser(bytes: buffer)
-            return try parser.document()
-        }
+            return Result { () throws(JSONError) in try parser.document() }
+        }.get()
     }
 }
 

@@ -73,6 +73,13 @@ package enum Process {
         }
     }
 
+    /// Throws if a limit would keep this process from taking so much more memory.
+    package static func checkRoom(forBytes count: Int) throws(SystemError) {
+        let block = mmap(nil, count, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+        guard block != MAP_FAILED else { throw SystemError() }
+        munmap(block, count)
+    }
+
     package static func hasLocale(_ name: String) -> Bool {
         newlocale(1 << LC_CTYPE, name, nil).map(freelocale) != nil
     }

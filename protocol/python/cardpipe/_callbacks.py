@@ -43,7 +43,7 @@ def next_step(
     if name == "pin.requested":
         return PinRequest(*map(fact, ("message", "triesLeft", "purpose", "key", "serialNumber")))
     if name == "card.tapRequested" and on_tap:
-        facts = map(fact, ("reason", "message", "reader", "application", "serialNumber", "uid"))
+        facts = map(fact, ("reason", "message", "reader", "application", "serialNumber", "uid", "busyReader"))
         return functools.partial(on_tap, TapRequest(*facts))
     if name == "$/progress" and on_progress:
         return functools.partial(on_progress, Progress(*map(fact("value").get, ("done", "total", "message", "stage"))))

@@ -19,7 +19,7 @@ Read = Literal["uid", "ndef", "identify"]
 
 @dataclass(frozen=True)
 class TapRequest:
-    """A call waits for a card. `reason` is noCard, removed, wrongCard, touch or busy."""
+    """A call waits for a card. `reason` is noCard, removed, wrongCard or touch."""
 
     reason: str
     message: str
@@ -28,6 +28,8 @@ class TapRequest:
     application: str | None = None
     serial_number: str | None = None
     uid: bytes | None = None
+    # Where another program keeps a card that may be the one.
+    busy_reader: str | None = None
 
     def __str__(self) -> str:
         return self.message

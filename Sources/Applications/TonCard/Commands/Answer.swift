@@ -1,18 +1,19 @@
 import Bytes
 
+/// An answer that does not look as it must. It is not nested in `Answer`, over which Swift 6.0 would crash.
+struct Unexpected: Error {
+    let code: String?
+}
+
 /// What a command's answer must look like. The codes are those of the card API.
 struct Answer<Reply> {
     /// Nil for a command that is sent without Le.
     let le: Int?
     let parse: ([UInt8]) throws(Unexpected) -> Reply
 
-    struct Unexpected: Error {
-        let code: String?
-    }
-
     /// Narrows the answer further. A nil from `transform` is a bad answer.
     func map<New>(else code: String? = nil, _ transform: @escaping (Reply) -> New?) -> Answer<New> {
-        Answer<New>(le: le) { bytes throws(Answer<New>.Unexpected) in
+        Answer<New>(le: le) { bytes throws(Unexpected) in
             let reply: Reply
             do throws(Unexpected) { reply = try parse(bytes) } catch { throw .init(code: error.code) }
             guard let value = transform(reply) else { throw .init(code: code) }

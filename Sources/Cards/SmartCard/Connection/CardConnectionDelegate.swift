@@ -8,8 +8,7 @@ public enum TapReason: String, CaseIterable, Sendable {
     case wrongCard
     /// A security key waits for a finger.
     case touch
-    /// Another program has a card that may be the one.
-    case busy
+
 }
 
 /// A kind of long work.

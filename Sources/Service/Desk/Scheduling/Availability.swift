@@ -15,7 +15,7 @@ enum Availability: Equatable {
     case noCard(muteReader: String?)
     case wrongCard(OtherCard, hasEmptyReader: Bool)
     /// Another program has the card, and perhaps there is another reader to tap one on.
-    case busy(hasEmptyReader: Bool)
+    case busy(reader: String, hasEmptyReader: Bool)
 
     var needsPerson: Bool {
         switch self {
@@ -36,6 +36,7 @@ struct ReaderChoice {
     private(set) var hasEmptyReader = false
     private var latestOtherCard: Availability.OtherCard?
     private var muteReader: String?
+    private var busyReader: String?
 
     init(to job: Job, of queue: JobQueue, from readerThreads: [ReaderThread], now: Instant) {
         var candidates: [ReaderThread] = []
@@ -69,6 +70,7 @@ struct ReaderChoice {
             muteReader = muteReader ?? thread.name
         } else if let since {
             busySince = min(since, busySince ?? since)
+            busyReader = busyReader ?? thread.name
         } else if case .service(let error) = thread.obstacle {
             failure = failure ?? error
         } else if thread.obstacle == nil {
@@ -78,7 +80,7 @@ struct ReaderChoice {
 
     var availability: Availability {
         if !usable.isEmpty { return .served }
-        if busySince != nil { return .busy(hasEmptyReader: hasEmptyReader) }
+        if let busyReader { return .busy(reader: busyReader, hasEmptyReader: hasEmptyReader) }
         guard let latestOtherCard else { return .noCard(muteReader: muteReader) }
         return .wrongCard(latestOtherCard, hasEmptyReader: hasEmptyReader)
     }

@@ -50,7 +50,7 @@ struct CardWait {
         guard timeout > .zero, isNewWrongCard || !isPrompting || isBusy != hasToldOfBusyCard else { return nil }
         isPrompting = true
         hasToldOfBusyCard = isBusy
-        if isBusy { return .busy }
+
         if isNewWrongCard { return .wrongCard }
         return interruptedAt == nil ? .noCard : .removed
     }

@@ -72,12 +72,14 @@ final class Job {
     // MARK: Prompts
 
     /// Asks for a tap, once for each wait and once more for each wrong card.
-    func prompt(wrongCard: Availability.OtherCard? = nil, isBusy: Bool = false) {
-        guard let reason = wait.reasonToPrompt(wrongCard: wrongCard?.insertion, isBusy: isBusy) else { return }
+    func prompt(wrongCard: Availability.OtherCard? = nil, busyReader: String? = nil) {
+        guard let reason = wait.reasonToPrompt(wrongCard: wrongCard?.insertion, isBusy: busyReader != nil) else {
+            return
+        }
         let request = Notifications.TapRequest(
             id: call.id, reason: reason, reader: reason == .wrongCard ? wrongCard?.reader : reader,
             application: wait.missingApplication ?? wantedApplication,
-            label: (status?.read(\.label) ?? CardLabel()).filled(from: namedCard))
+            label: (status?.read(\.label) ?? CardLabel()).filled(from: namedCard), busyReader: busyReader)
         call.notify(Notifications.tapRequested(request))
     }
 

@@ -62,7 +62,7 @@ final class JobQueue {
             earliestDeadline = min(deadline, earliestDeadline ?? deadline)
             switch availability {
             case .noCard: job.prompt()
-            case .busy(hasEmptyReader: true): job.prompt(isBusy: true)
+            case .busy(let reader, hasEmptyReader: true): job.prompt(busyReader: reader)
             case .wrongCard(let otherCard, let hasEmptyReader):
                 // A security key that is plugged in is no wrong card to someone who has not tapped anything yet.
                 let isBystander = hasEmptyReader && otherCard.insertion <= job.wait.insertionsAtArrival

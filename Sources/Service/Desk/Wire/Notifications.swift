@@ -10,15 +10,18 @@ package enum Notifications {
         let reader: String?
         var application: ApplicationName?
         var label = CardLabel()
+        var busyReader: String?
         /// False for a touch that the card may not be waiting for.
         var isCertain = true
 
         var message: String {
             switch reason {
+            case .noCard where busyReader != nil:
+                "Another program is using the card that is there. Wait for it, close it, or use another reader."
             case .noCard: "Tap your card on the reader."
             case .removed: "The card left the reader. Tap it again and hold it still."
             case .wrongCard: "This is not the right card. Tap the right one."
-            case .busy: "Another program is using the card that is there. Wait for it, close it, or use another reader."
+
             case .touch: isCertain ? "Touch your security key." : "If your security key blinks, touch it."
             }
         }
@@ -46,7 +49,10 @@ package enum Notifications {
             "application", .text(example: "ton"), "What the card must have, as card.identify names it.",
             \.application?.id),
         .optional("serialNumber", .text(example: ""), "If one card is wanted.", inExample: false, \.label.serialNumber),
-        .optional("uid", .hex(example: ""), "If one tag is wanted.", inExample: false, \.label.uid))
+        .optional("uid", .hex(example: ""), "If one tag is wanted.", inExample: false, \.label.uid),
+        .optional(
+            "busyReader", .readerName, "If another program keeps a card that may be the one.", inExample: false,
+            \.busyReader))
 
     static let tapped = NotificationType<(id: JSON, reader: String)>(
         "card.tapped", "A request that was told to wait has its card, or its touch.",

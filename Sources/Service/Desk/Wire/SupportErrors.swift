@@ -18,6 +18,7 @@ extension DecryptionError: WireError {
         switch kind {
         case .wrongPassword: RPCError(.wrongSecret, message, ["param": "password"])
         case .otherKey: RPCError(.wrongSecret, message, ["param": "key"])
+        case .unfitKey: .invalidParam("key", message)
         case .corrupt: RPCError(.corrupt, message)
         case .tooCostly: RPCError(.refused, message, ["guard": "workFactor"])
         }

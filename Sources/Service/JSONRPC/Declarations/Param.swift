@@ -21,12 +21,14 @@ package struct ParamInfo: Sendable {
 }
 
 /// A named, typed param. It is declared once, and then reads its own value.
-package struct Param<Value>: Sendable {
-    package private(set) var info: ParamInfo
+///
+/// It is a class, since Swift 6.0 crashes over a closure that captures a pack of generic structs.
+package final class Param<Value>: Sendable {
+    package let info: ParamInfo
     private let decode: @Sendable (Arguments) throws(RPCError) -> Value
 
     /// A required param. It stands in a method's example if it has an `example`.
-    package init(_ name: String, _ type: ValueType<Value>, _ summary: String, example: JSON? = nil) {
+    package convenience init(_ name: String, _ type: ValueType<Value>, _ summary: String, example: JSON? = nil) {
         let info = ParamInfo(
             name: name, summary: summary, expectation: type.expectation, schema: type.schema, example: example
         ) { _ in }
@@ -44,8 +46,9 @@ package struct Param<Value>: Sendable {
     }
 
     private init(_ info: ParamInfo, decode: @escaping @Sendable (Arguments) throws(RPCError) -> Value) {
+        var info = info
+        info.check = { arguments throws(RPCError) in _ = try decode(arguments) }
         self.info = info
-        self.info.check = { arguments throws(RPCError) in _ = try decode(arguments) }
         self.decode = decode
     }
 
@@ -60,26 +63,26 @@ package struct Param<Value>: Sendable {
     }
 
     /// The default is given as a host would write it, so that the documents and the code cannot disagree.
-    package func defaulting(to fallback: JSON) -> Self {
+    package func defaulting(to fallback: JSON) -> Param {
         var info = info
         info.isRequired = false
         info.schema["default"] = fallback
         let absent = Arguments(values: JSONObject([(info.name, fallback)]))
-        return Self(info) { [name = info.name, decode] arguments throws(RPCError) in
+        return Param(info) { [name = info.name, decode] arguments throws(RPCError) in
             try decode(arguments.values[name] == nil ? absent : arguments)
         }
     }
 
-    package var newSecret: Self {
-        var copy = self
-        copy.info.isNewSecret = true
-        return copy
+    package var newSecret: Param {
+        var info = info
+        info.isNewSecret = true
+        return Param(info, decode: decode)
     }
 
-    package var namedOnly: Self {
-        var copy = self
-        copy.info.isPositional = false
-        return copy
+    package var namedOnly: Param {
+        var info = info
+        info.isPositional = false
+        return Param(info, decode: decode)
     }
 }
 

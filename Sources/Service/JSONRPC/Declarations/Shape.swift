@@ -71,7 +71,7 @@ extension Shape<String> {
     }
 }
 
-extension Shape where Value: CaseIterable & RawRepresentable<String> & SendableMetatype {
+extension Shape where Value: CaseIterable & RawRepresentable<String> & Sendable {
     package static var anyCase: Self { Shape<String>.oneOf(Value.allCases.map(\.rawValue)).from { $0.rawValue } }
 }
 

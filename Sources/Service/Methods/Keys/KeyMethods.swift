@@ -19,11 +19,25 @@ struct KeyMethods {
     let applications: [any Application]
 
     /// Those that a chain can use.
-    var steps: [Operation] { [getPublicKey, sign, verify, encrypt, decrypt, createCertificateRequest] }
+    var steps: [Operation] { builders.map { $0.build() } }
 
-    var methods: [Method] {
-        warmUpLibcrypto()
-        return [KeyListing(readers: readers, holders: holders).method] + steps.map { $0.method(at: readers.desk) }
+    /// Each is declared only when it is called. Declaring them all would take a tenth of a call from the shell.
+    func add(to router: Router) {
+        router.add("key.list") { [KeyListing(readers: readers, holders: holders).method] }
+        for (name, build) in builders {
+            router.add(name) {
+                warmUpLibcrypto()
+                return [build().method(at: readers.desk)]
+            }
+        }
+    }
+
+    private var builders: [(name: String, build: () -> Operation)] {
+        [
+            ("key.getPublicKey", { getPublicKey }), ("key.sign", { sign }), ("key.verify", { verify }),
+            ("key.encrypt", { encrypt }), ("key.decrypt", { decrypt }),
+            ("key.createCertificateRequest", { createCertificateRequest }),
+        ]
     }
 
     private var holders: [(name: String, holder: any KeyHolder)] {

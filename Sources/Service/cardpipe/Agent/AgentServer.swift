@@ -8,6 +8,8 @@ final class AgentServer: Sendable {
 
     private let socket = Monitor<PrivateSocket?>(nil)
     private let clients = Monitor(0)
+    /// Up to this many clients need no more memory, since the C library keeps the stacks of threads that have ended.
+    private let mostClients = Monitor(0)
 
     func serve(_ agent: Agent, on socket: PrivateSocket, whenReady: () throws -> Void) throws -> Never {
         self.socket.withLock { $0 = socket }
@@ -46,6 +48,11 @@ final class AgentServer: Sendable {
             guard processID != Process.id else { throw CommandError(description: "--upstream names this agent itself") }
             guard !connection.isAmongTheLast else { throw CommandError(description: "too many files are open") }
             SpareThreads.keep(Self.spareThreads)
+            try mostClients.withLock { [count = clients.read { $0 }] most in
+                // Their stacks must leave room for the work itself.
+                if count > max(most, 1) { try Process.checkRoom(forBytes: 8 << 20) }
+                most = max(most, count)
+            }
             try spawnOptionalThread {
                 agent.serve(AgentClient(connection: connection, processID: processID))
                 dismiss()

@@ -34,7 +34,7 @@ struct AgentSigner: Sendable {
             "data": .string(data.hex), "format": "raw", "prompt": .string(purpose.sentence),
             "rsaHash": rsaHash == .sha512 ? "SHA-512" : nil,
         ]
-        let raw = try pins.takingTurns(for: key, while: { client.isWaiting }) {
+        let raw = try pins.takingTurns(for: key, as: client) {
             try request(params, of: key, for: purpose, from: client)
         }
         return key.sshKey.encode(Signature(algorithm, raw: raw), rsaHash: rsaHash ?? .sha256)

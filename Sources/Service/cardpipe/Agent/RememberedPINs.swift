@@ -40,8 +40,7 @@ final class RememberedPINs: Sendable {
     }
 
     /// Lets one client at a time use a key. Those that wait share its question, and a stale PIN costs one try in all.
-    func takingTurns<Value>(for key: OfferedKey, while isWanted: () -> Bool, _ work: () throws -> Value) throws -> Value
-    {
+    func takingTurns<Value>(for key: OfferedKey, as client: AgentClient, _ work: () throws -> Value) throws -> Value {
         guard lifetime > .zero else { return try work() }
         let own = Turn()
         while let other = turns.withLock({ turns -> Turn? in
@@ -49,7 +48,7 @@ final class RememberedPINs: Sendable {
             return turns[key]
         }) {
             while !other.end.wait(until: .now + .milliseconds(50), for: \.isOver) {
-                guard isWanted() else { throw CommandError(description: "The client has left.") }
+                guard client.isWaiting else { throw CommandError(description: "The client has left.") }
             }
             if let failure = other.end.read(\.failure) { throw failure }
         }
@@ -58,7 +57,7 @@ final class RememberedPINs: Sendable {
             turns.withLock { $0[key] = nil }
             own.end.withLock { $0 = (true, failure) }
         }
-        do { return try work() } catch let error as SharedFailure where isWanted() {
+        do { return try work() } catch let error as SharedFailure where client.isWaiting {
             failure = error
             throw error
         }

@@ -148,7 +148,7 @@ private final class TurnstileChip: PersistentChip {
         case 0xA4:
             try require(command.data == Command.aid, else: .fileNotFound)
         case 0xCA where command.cla == 0:
-            return ResponseAPDU(try key.publicKey().prefix(4) + [entries] + key.publicKey())
+            return ResponseAPDU(try Array(key.publicKey().prefix(4)) + [entries] + key.publicKey())
         case 0x20 where command.p1 == 0xFF:
             isVerified = false
         case 0x20:

@@ -45,7 +45,7 @@ def test_the_document_fits_the_openrpc_meta_schema(shared):
 
 
 def test_the_manual_lists_every_error_kind():
-    rows = re.findall(r"^\| `(\w+)` \| (-?\d+) \|", (ROOT / "protocol/errors.md").read_text(), re.MULTILINE)
+    rows = re.findall(r"^\| `(\w+)` \| (-?\d+) \|", (ROOT / "protocol/methods.md").read_text(), re.MULTILINE)
     assert {kind: int(code) for kind, code in rows} == ERROR_CODES
 
 

@@ -260,7 +260,7 @@ def test_without_a_keyring_a_key_needs_a_pin_or_a_word(spawn, keyrings, home, st
 
 
 def test_without_a_keyring_the_manuals_first_line_asks_for_a_pin(spawn):
-    line = blocks(ROOT / "protocol/keys.md")[0].splitlines()[0]
+    line = blocks(ROOT / "protocol/everyday.md")[1].splitlines()[0]
     assert "vault.createKey name=NAME" in doctor(os.environ)
     terminal = Terminal()
     command = [BINARY, *line.split()[1:]]
@@ -268,6 +268,6 @@ def test_without_a_keyring_the_manuals_first_line_asks_for_a_pin(spawn):
     assert b"Nothing here can protect" in terminal.expect(b"pin: ")
     terminal.type(b"4711\n"), terminal.expect(b"again: "), terminal.type(b"4711\n")
     assert json.loads(process.communicate()[0])["protection"] == "pin"
-    signs(spawn(), "vault:git", pin="4711")
+    signs(spawn(), "vault:login", pin="4711")
     with pytest.raises(Failure, match="missing"):
-        signs(spawn(), "vault:git", pin=None)
+        signs(spawn(), "vault:login", pin=None)

@@ -60,7 +60,7 @@ def test_a_pages_opening_commands(tmp_path, monkeypatch, page, shell):
 
 
 def test_the_readme_installs_this_version_and_signs():
-    install, sign, _ = blocks(ROOT / "README.md")
+    install, _, sign = blocks(ROOT / "README.md")
     assert re.findall(r"cardpipe.(\d+\.\d+\.\d+)", install) == [DOCUMENT["info"]["version"]] * 4
     assert re.search(SIGNATURE, run("sh", "-ec", sign))
 

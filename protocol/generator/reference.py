@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from typing import Any
 
 from .model import Json, content
@@ -85,7 +86,11 @@ def is_common(param: Json) -> bool:
     return bool(param.get("x-named-only")) and param["name"] in COMMON_PARAMS
 
 
-def describe_method(method: Json) -> list[str]:
+def describe_method(method: Json, names: set[str]) -> list[str]:
+    # The TON card's API has many methods twice.
+    twin = re.sub("checkSerialNumberAnd(.)", lambda match: match[1].lower(), method["name"])
+    if twin != method["name"] and twin in names:
+        return [f"### {method['name']}", "", f"As [{twin}](#{twin.replace('.', '').lower()}), with `serialNumber` first.", ""]
     common = [f"`{param['name']}`" for param in method["params"] if is_common(param)]
     unlisted = {"invalidParams"} | (WAITING_ERRORS if "`timeoutMs`" in common else set())
     errors = [f"`{error['message']}`" for error in method["errors"] if error["message"] not in unlisted]
@@ -124,10 +129,11 @@ def describe_errors(errors: list[Json]) -> list[str]:
 
 def reference(document: Json) -> str:
     common = {p["name"]: p for method in document["methods"] for p in method["params"] if is_common(p)}
+    names = {method["name"] for method in document["methods"]}
     lines = [INTRODUCTION, "## Common params", ""]
     lines += table(["Param", "Type", "Meaning"], [param_row(common[name]) for name in COMMON_PARAMS])
     for group, methods in itertools.groupby(document["methods"], lambda m: m["name"].replace("/", ".").split(".")[0]):
-        lines += [f"## {group}", "", *itertools.chain.from_iterable(map(describe_method, methods))]
+        lines += [f"## {group}", "", *(line for method in methods for line in describe_method(method, names))]
     lines += ["## Notifications", ""]
     for notification in document["x-notifications"]:
         lines += [f"### {notification['name']}", "", notification["summary"], ""]

@@ -1536,7 +1536,7 @@ export interface Methods {
       /** Passport: whether it ran out in 2020. */
       expired?: boolean;
       /** Passport: how it misbehaves. */
-      quirks?: ReadonlyArray<"masterFileRefused" | "masterFileUnknown" | "cardAccessDeactivated" | "noShortFileIds" | "leRefused" | "keepsSession" | "paceOnly" | "paceBroken" | "wantsParameterId" | "severalPaceInfos" | "longNonce" | "bacWantsLeZero" | "leZeroRefused" | "noReadPastEnd" | "limit231" | "limit192" | "extendedRefused" | "bareStatus" | "shortAnswers" | "noChipAuthenticationInfo" | "twoChipKeys" | "longSignature" | "derSignature" | "cloned" | "masterFileBare" | "shortCommandsOnly" | "noCommandChaining" | "paceChainingRefused" | "signatureWantsExactLe" | "indefiniteLengths" | "oldContentType" | "signerRenamed" | "mixedHashes" | "explicitCurve" | "faceLengthOff" | "packedDates">;
+      quirks?: ReadonlyArray<"masterFileRefused" | "masterFileUnknown" | "masterFileBare" | "shortCommandsOnly" | "noCommandChaining" | "paceChainingRefused" | "signatureWantsExactLe" | "cardAccessDeactivated" | "noShortFileIds" | "leRefused" | "paceOnly" | "paceBroken" | "wantsParameterId" | "severalPaceInfos" | "longNonce" | "bacWantsLeZero" | "leZeroRefused" | "noReadPastEnd" | "limit231" | "limit192" | "extendedRefused" | "bareStatus" | "keepsSession" | "shortAnswers" | "noChipAuthenticationInfo" | "twoChipKeys" | "longSignature" | "derSignature" | "cloned" | "indefiniteLengths" | "oldContentType" | "signerRenamed" | "mixedHashes" | "explicitCurve" | "faceLengthOff" | "packedDates">;
       /** Passport: with a SOD, all its files; without, files to sign in place of generated ones. */
       files?: Record<string, Uint8Array>;
       /** Security key: which one it acts as. */

@@ -33,7 +33,7 @@ package struct Diagnosis {
         // A laptop's modem lists its SIM as a reader that never works. That is no fault while another card answers.
         let cards = readers.map(card)
         guard zip(readers, cards).contains(where: { $0["cardPresent"] == true && $1.first?.level == .ok }) else {
-            return [service] + cards.joined()
+            return [service] + Array(cards.joined())
         }
         return [service] + cards.joined().map { $0.level == .ok ? $0 : Finding(.note, $0.subject, $0.text) }
     }

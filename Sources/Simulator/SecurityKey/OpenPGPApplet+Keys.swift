@@ -43,7 +43,7 @@ extension OpenPGPApplet {
             let point = (key.algorithm == .ed25519 ? [0x40] : []) + key.publicKey.value
             let bits = 8 * point.count - point[0].leadingZeroBitCount
             var packet: [UInt8] = [4] + time + [attributes[0], UInt8(attributes.count - 1)]
-            packet += attributes.dropFirst() + bits.bigEndianBytes(2) + point
+            packet += Array(attributes.dropFirst()) + bits.bigEndianBytes(2) + point
             // SHA-256 and AES-128.
             if index == Self.decrypting { packet += [3, 1, 8, 7] }
             keys[index] = key

@@ -19,7 +19,7 @@ final class CardFile {
 
     /// The chip as the file has it, without power.
     func body() throws -> VirtualCard.Body {
-        guard let known, let type = folder.chips.first(where: { $0.kind == known.kind }),
+        guard let known, let type = folder.chips().first(where: { $0.kind == known.kind }),
             let chip = try? type.init(memory: known.memory)
         else {
             known = nil

@@ -7,13 +7,12 @@ import Store
 package struct CardFolder: Sendable {
     let path: Path
     let store: RecordStore<CardImage>
-    /// Types never change. Saying so by `SendableMetatype` would need Swift 6.2.
-    nonisolated(unsafe) let chips: [any PersistentChip.Type]
+    let chips: @Sendable () -> [any PersistentChip.Type]
     /// So that the folder is listed only once.
     private let lastNumber = Monitor<Int?>(nil)
 
     /// `chips` are those that it can bring back.
-    package init(at path: Path, chips: [any PersistentChip.Type]) {
+    package init(at path: Path, chips: @escaping @Sendable () -> [any PersistentChip.Type]) {
         self.path = path
         self.chips = chips
         store = RecordStore(at: path)

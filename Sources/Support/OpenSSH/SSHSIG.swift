@@ -69,7 +69,7 @@ package struct SSHSIG: Sendable {
 
     package var blob: [UInt8] {
         let fields = [string(signer), string(namespace), string(""), string(hash.sshName), string(signature)]
-        return Self.magic + 1.bigEndianBytes(4) + fields.joined()
+        return Self.magic + 1.bigEndianBytes(4) + Array(fields.joined())
     }
 
     package var armored: String { PEM(Self.label, blob).text }

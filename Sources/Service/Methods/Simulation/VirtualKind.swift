@@ -75,6 +75,6 @@ package typealias VirtualCardFolder = CardFolder
 
 extension CardFolder {
     package init(at path: Path, for applications: [any Application.Type]) {
-        self.init(at: path, chips: VirtualKind.all(of: applications).map(\.chip))
+        self.init(at: path) { VirtualKind.all(of: applications).map(\.chip) }
     }
 }

@@ -79,6 +79,9 @@ struct TonMethods {
     }
 
     /// A method that is all APDUs.
+    ///
+    /// Swift 6.0 crashes as it specialises this for a pack, also if the body is split, so the attribute forbids that.
+    @_semantics("optimize.sil.specialize.generic.never")
     func card<each Value, Result>(
         _ name: String, _ summary: String, naming: Naming = .optional, params: repeat Param<each Value>,
         returns result: Shape<Result>, errors: [ErrorKind] = [], storesKey: Bool = false,

@@ -16,9 +16,12 @@ COPY = ROOT / ".build/mutant"
 # The file, the start of the code to take out, what to put in its place, and the test that must notice.
 MUTATIONS = [
     ("TonCard+Activation", "if try hasActivated() { return try", "try replaceSeed(); if try hasActivated() { return try", "leaves_its_seed"),
-    ("TonCard+Activation", "guard constantTimeEqual(try send", "guard try true || constantTimeEqual(send", "wrong_activation_data"),
-    ("TonCard+Activation", "try match(Wallet.passwordHash", "try? match(Wallet.passwordHash", "fits_only_the_secrets_hash"),
+    ("TonCard+Activation", "try match(password, commonSecret: commonSecret)", "", "wrong_activation_data"),
+    ("TonCard+Activation", "guard try fits(password) else", "guard try fits(password) || true else", "fits_only_the_secrets_hash"),
     ("TonCard+Activation", "eraseSeed(effect: .firstOfPair)", "eraseSeed(effect: .persistent)", "between_reset_and_generate"),
+    ("OfferedKey", "case .certificate, .pam: !holdsMoney", "case .certificate, .pam: true", "and_a_ton_key_is_not"),
+    ("AgeRecipient", ", Self.canAgree(with: share) else", " else", "bad_point_costs_no_pin"),
+    ("Passport", "if isRelaying { hasLostRelaying = true }", "", "share_a_secure_session"),
     ("PINGuard", "rejections.insert(entry(pin, of: cardID))", "", "thirty_pipelined"),
     ("PINGuard", "guard tries > 1 || mayUseLastTry", "guard tries > 0 || mayUseLastTry", "last_pin_try_is_not_spent"),
     ("PINGuard", "knownTries ?? readTries()", "knownTries ?? max(2, readTries())", "another_host_has_spent"),
@@ -42,7 +45,7 @@ MUTATIONS = [
     ("Type2Tag", "Type2Configuration.limitsAttempts(", "false, Type2Configuration.limitsAttempts(", "what_kills_a_tag"),
     ("Type2Tag+Protection", "_ = try Record.decode(message: message)", "_ = message", "damaged_message_is_not_locked"),
     ("Type2Tag+Protection", "guard !configuration.isFrozen else", "guard true || !configuration.isFrozen else", "frozen_configuration"),
-    ("PIVCard+Generating", "try Self.requireEmpty(present, for: order)", "", "replaced_only_by_force"),
+    ("PIVCard+Generating", "try Self.requireEmpty(present, hasCertificate: certificate != nil, for: order)", "", "replaced_only_by_force"),
     ("PIVCard+Generating", "generation.before = present", "", "never_happens_twice"),
     ("PIVCard+Generating", "try checkCanMake(order)", "", "firmware_cannot_do_well"),
     ("PIVCard+PIN", "if status == .success {", "if status == .success { if true { return 3 }", "nor_taken_for_full_tries"),

@@ -18,7 +18,6 @@ def word_tap(request: TapRequest) -> str:
         "removed": f"Bitte legen Sie {card} wieder auf.",
         "wrongCard": f"Das ist die falsche Karte. Bitte legen Sie {card} auf.",
         "touch": "Bitte berühren Sie Ihren Sicherheitsschlüssel.",
-        
     }.get(request.reason, f"Bitte legen Sie {card} auf.")
 
 

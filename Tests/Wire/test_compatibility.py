@@ -179,3 +179,23 @@ def test_the_released_tags_and_security_key_open(spawn, tmp_path):
     for key in ("piv:9a", "piv:82", "openpgp:sign"):
         signs(host, key)
     assert host.call("oath.getCodes", names=["counted"], password="password")["codes"][0]["code"] == "287082"
+
+
+def test_the_released_scripted_card_and_nitrokey_open(spawn, tmp_path):
+    host = spawn("--simulate", "none", "--cards", shutil.copytree(RELEASED / "cards", tmp_path / "cards"))
+    host.call("sim.insert", "scripted")
+    assert [host.call("card.transmit", "80CA0102")["data"] for _ in range(2)] == ["C0FFEE", ""]
+    host.call("sim.insert", "nitrokey")
+    signs(host, "piv:9a")
+
+
+def test_a_released_home_under_a_keyring_opens(present, spawn, keyring, tmp_path):
+    sample = json.loads((RELEASED / "keyring.json").read_text())
+    attributes = ["application", "cardpipe", "purpose", "wrapping-key", "id", sample["id"]]
+    assert (
+        keyring.run("secret-tool", "store", "--label=sample", *attributes, input=sample["wrappingKey"]).returncode == 0
+    )
+    present("ton")
+    host = spawn("--home", shutil.copytree(RELEASED / "sealed-home", tmp_path / "home"), env=keyring.environment)
+    assert host.call("vault.decrypt", "sealed", sample["ciphertext"])["data"] == "C0FFEE"
+    assert host.ton("getNumberOfKeys") == 0

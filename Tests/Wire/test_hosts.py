@@ -279,6 +279,11 @@ def test_white_space_around_a_pin_in_a_file_spends_no_try(shell, tmp_path, text)
     assert shell("piv.getInfo", "--field", "pinTriesLeft")[0] == "3\n"
 
 
+def test_empty_lines_after_a_pin_are_no_part_of_it(shell, tmp_path):
+    (tmp_path / "pin").write_text(PIN + "\r\n\r\n  \n")
+    assert "signature" in shell("key.sign", "key=piv:9a", "data=00", "pin=@pin")[0]
+
+
 def test_the_shell_restores_a_binary_age_file(shell, host, tmp_path):
     armored = host.call("vault.backup", "C0FFEE", "password")["backup"]
     (tmp_path / "text").write_text(armored)

@@ -56,7 +56,9 @@ def test_the_wheel_fits_manylinux_but_for_libcrypto_and_signs(tmp_path):
     wheel = made(f"-py3-none-manylinux_2_{OLDEST_GLIBC}_*.whl")
     run(TOOLS / "twine", "check", "--strict", wheel)
     report = json.loads(run(TOOLS / "auditwheel", "show", "--json", wheel))
-    assert list(report["external_libs"]) == ["libcrypto.so.3"] and report["sym_tag"].startswith(f"manylinux_2_{OLDEST_GLIBC}_")
+    assert list(report["external_libs"]) == ["libcrypto.so.3"] and report["sym_tag"].startswith(
+        f"manylinux_2_{OLDEST_GLIBC}_"
+    )
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     run(tmp_path / "venv/bin/pip", "-q", "install", "--no-index", wheel)
     check_signs(tmp_path, tmp_path / "venv/bin/python", "-c", SNIPPETS["python"])
@@ -93,7 +95,7 @@ def test_the_node_package_is_required_and_survives_bundling(tmp_path):
         'import { Client, WrongPinError } from "cardpipe";\nWrongPinError.name;' + PROGRAM
     )
     check_signs(project, "node", "main.cjs")
-    same = 'import("cardpipe").then((esm) => console.log(esm.WrongPinError === require("cardpipe").WrongPinError))' 
+    same = 'import("cardpipe").then((esm) => console.log(esm.WrongPinError === require("cardpipe").WrongPinError))'
     assert run("node", "-e", same, cwd=project) == "true\n"
     bundles = []
     for source, (form, suffix) in itertools.product(("cjs", "mjs"), {"cjs": "cjs", "esm": "mjs"}.items()):

@@ -152,7 +152,12 @@ def test_the_cost_of_a_portrait_of_20000_bytes(host, options, apdus):
         host.call("sim.remove"), chip.insert()
         costs.append(host.cost("passport.read", **chip.params, dataGroups=groups))
     assert costs[1] - costs[0] == apdus
-    assert host.notifications[-1]["value"] == {"done": 20_000, "total": 20_000, "message": "Reading the portrait", "stage": "readingPortrait"}
+    assert host.notifications[-1]["value"] == {
+        "done": 20_000,
+        "total": 20_000,
+        "message": "Reading the portrait",
+        "stage": "readingPortrait",
+    }
 
 
 @pytest.mark.parametrize("options", [{}, {"access": "bac"}, {"extendedLength": 65_535}, {"quirks": ["noReadPastEnd"]}])

@@ -90,7 +90,12 @@ def describe_method(method: Json, names: set[str]) -> list[str]:
     # The TON card's API has many methods twice.
     twin = re.sub("checkSerialNumberAnd(.)", lambda match: match[1].lower(), method["name"])
     if twin != method["name"] and twin in names:
-        return [f"### {method['name']}", "", f"As [{twin}](#{twin.replace('.', '').lower()}), with `serialNumber` first.", ""]
+        return [
+            f"### {method['name']}",
+            "",
+            f"As [{twin}](#{twin.replace('.', '').lower()}), with `serialNumber` first.",
+            "",
+        ]
     common = [f"`{param['name']}`" for param in method["params"] if is_common(param)]
     unlisted = {"invalidParams"} | (WAITING_ERRORS if "`timeoutMs`" in common else set())
     errors = [f"`{error['message']}`" for error in method["errors"] if error["message"] not in unlisted]

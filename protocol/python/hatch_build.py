@@ -1,6 +1,5 @@
 """Puts the worker into the wheel, which makes it a wheel for this platform."""
 
-
 import re
 import subprocess
 from pathlib import Path

@@ -53,7 +53,11 @@ struct CallArguments {
             params[name] = .string(try read(path, label: path.description.quoted).hex)
             return
         }
-        var text = try text(of: value, secret: schema["writeOnly"] == true ? name : nil)
+        // A binary file may be meant for this param's bytes or, in place of an armored one, as a ciphertext.
+        let bytesParam = declaration.params.first {
+            [name, "ciphertext"].contains($0.name) && $0.schema["contentEncoding"] != nil
+        }
+        var text = try text(of: value, secret: schema["writeOnly"] == true ? name : nil, bytesParam: bytesParam?.name)
         // White space means nothing in hex or grouped digits, or around a name or a number. In a password it does.
         if schema["contentEncoding"] != nil || schema["pattern"]?.string?.contains(" ") == true {
             text.removeAll(where: \.isWhitespace)
@@ -64,6 +68,10 @@ struct CallArguments {
             throw UsageError("The file for \(name.quoted) is not hex. For its bytes as they are, write \(name)@=FILE.")
         }
         let isPIN = schema["writeOnly"] == true && ["pin", "puk"].contains(name.lowercased().suffix(3))
+        // No PIN has a line end, so empty lines after it are not in doubt.
+        if isPIN, let end = text.firstIndex(where: \.isNewline), text[end...].allSatisfy(\.isWhitespace) {
+            text.removeSubrange(end...)
+        }
         if isPIN, value.starts(with: "@".utf8), text.first?.isWhitespace == true || text.last?.isWhitespace == true {
             throw UsageError(
                 "The file for \(name.quoted) begins or ends with white space, which may or may not be part of it. "
@@ -90,7 +98,7 @@ struct CallArguments {
     /// The value itself, or for `@FILE` that file's text, less a byte order mark and the last line end.
     ///
     /// `secret` names a param whose value may itself begin with @, so that no error may show the path.
-    private mutating func text(of value: [UInt8], secret: String? = nil) throws -> String {
+    private mutating func text(of value: [UInt8], secret: String? = nil, bytesParam: String? = nil) throws -> String {
         guard value.starts(with: "@".utf8) else {
             guard let text = String(validating: value, as: UTF8.self) else {
                 throw UsageError("A param on the command line is not UTF-8.")
@@ -101,9 +109,6 @@ struct CallArguments {
         let label = secret.map { "the file for \($0.quoted)" } ?? path.description.quoted
         return try Self.text(inFile: read(path, label: label), label: label, bytesParam: bytesParam)
     }
-
-    /// The one that a binary file may be meant for.
-    private var bytesParam: String? { declaration.params.first { $0.schema["contentEncoding"] != nil }?.name }
 
     private static func text(inFile bytes: [UInt8], label: String, bytesParam: String? = nil) throws(UsageError)
         -> String

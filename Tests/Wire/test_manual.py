@@ -65,6 +65,11 @@ def test_the_readme_installs_this_version_and_signs():
     assert re.search(SIGNATURE, run("sh", "-ec", sign))
 
 
+def test_the_manual_shows_a_whole_tap():
+    shown = run("sh", "-ec", blocks(ROOT / "protocol/taps.md")[1].replace("sleep 1", "sleep 3"))
+    assert re.search(f"card.tapRequested.*card.tapped.*{SERIAL}", shown, re.DOTALL)
+
+
 def checklist(heading):
     page = (ROOT / "protocol/hardware.md").read_text()
     return re.search(r"```sh\n(.*?)```", page.split(f"## {heading}\n")[1], re.DOTALL)[1]

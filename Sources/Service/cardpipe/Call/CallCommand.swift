@@ -83,7 +83,14 @@ struct CallCommand: NamedCommand {
                 Terminal.dropUnreadSecrets()
             }
             if let tries = error["data"]?["triesLeft"]?.integer, Terminal.exists { Log.write("Tries left: \(tries).") }
-            guard let secret = try param.askIfSecret() else { return try report(error) }
+            guard let secret = try param.askIfSecret() else {
+                defer {
+                    if param.schema["writeOnly"] == true, !Terminal.exists {
+                        Log.write("There is no terminal to ask on.")
+                    }
+                }
+                return try report(error)
+            }
             params[param.name] = secret
         }
     }

@@ -80,6 +80,13 @@ const behaviours = {
     return [await sign("vault:key"), await sign("piv:9a"), ...seen];
   },
 
+  async pin_callback_waits_for_another_thread() {
+    let wake;
+    const pin = new Promise((resolve) => (wake = resolve)).then(() => client.piv.getInfo({}, { overtakes: true }));
+    const client = new Client({ simulate: "security-key", onPin: () => wake() || pin.then(() => "123456") });
+    return [await kind(client.key.sign({ key: "piv:9a", data: Buffer.from("a") }))];
+  },
+
   async async_callbacks() {
     const [seen, client] = [[], new Client({ simulate: "ton" })];
     await client.sim.remove();

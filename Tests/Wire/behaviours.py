@@ -140,6 +140,15 @@ def async_pin_callback_calls_the_client():
     return [*asyncio.run(main()), *seen]
 
 
+def pin_callback_waits_for_another_thread():
+    def look_up():
+        with client.overtaking():
+            return "123456" if client.piv.get_info() else None
+
+    client = Client(simulate="security-key", on_pin=lambda _: ThreadPoolExecutor().submit(look_up).result())
+    return [kind(client.key.sign, key="piv:9a", data=b"a")]
+
+
 def async_callbacks():
     async def on_tap(request):
         seen.append(request.application)

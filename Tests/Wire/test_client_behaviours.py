@@ -30,6 +30,7 @@ BOTH = {
         "ok",
         "invalidParams",
     ],
+    "pin_callback_waits_for_another_thread": ["ok"],
     "async_callbacks": ["ton", "writingKey"],
     "bytes_in_events": [True, True],
     "identity_and_hold": [True, "idle"],

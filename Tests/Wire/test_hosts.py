@@ -73,6 +73,17 @@ def test_a_pin_question_says_what_it_is_for(spawn):
     assert asked(1, "piv.generateKey", slot="9c") == [["manage", "piv:9c", "12345678"]]
 
 
+def test_a_pin_that_has_cost_no_try_says_why(spawn):
+    host = spawn("--simulate", "security-key", "--ask-pin", "host")
+    reasons = [
+        host.fails("wrongPin", "key.sign", key="piv:9a", data="00", pin="000000").get("reason") for _ in range(2)
+    ]
+    id = host.send("vault.createKey", name="k", presence=True)
+    for pin in ("1", "2"):
+        host.notification("pin.requested"), host.call("pin.provide", id, pin)
+    assert [*reasons, host.error(id)["reason"]] == [None, "repeated", "mismatch"]
+
+
 def test_an_error_says_what_is_wrong(host):
     assert host.fails("wrongState", "ton.getHashes")["state"] == "active"
     assert host.fails("wrongCard", "piv.getInfo", reader="simulator")["application"] == "piv"

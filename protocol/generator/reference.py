@@ -124,11 +124,11 @@ def describe_errors(errors: list[Json]) -> list[str]:
         facts = [f"{name}: {kind}" if "`" in kind else name for name, kind, _ in own.values() if name not in common]
         facts = ["`outcome`" if fact.startswith("`outcome`") else fact for fact in facts]
         rows.append([f"`{error['kind']}`", str(error["code"]), error["summary"], "; ".join(facts)])
-    meanings = {name.strip("`?"): row[2] for each in members for name, row in each.items() if row[2]}
+    meanings = dict.fromkeys((name.strip("`?"), row[2]) for each in members for name, row in each.items() if row[2])
     return [
         *["## Errors", ""],
         *table(["Kind", "Code", "Meaning", "Its own `data`"], rows),
-        *table(["In `data`", "Meaning"], [[f"`{name}`", meaning] for name, meaning in meanings.items()]),
+        *table(["In `data`", "Meaning"], [[f"`{name}`", meaning] for name, meaning in meanings]),
     ]
 
 

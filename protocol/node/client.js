@@ -42,7 +42,7 @@ class Client extends node.EventEmitter {
   }
 
   /** @param {string} method @param {object} [params] @param {CallOptions} options @returns {Promise<any>} */
-  async call(method, params, { signal, onTap = this._onTap, onProgress, ...unknown } = {}) {
+  async call(method, params, { signal, onTap = this._onTap, onProgress, overtakes, ...unknown } = {}) {
     refuseOptions(unknown);
     if (signal && signal.aborted) throw signal.reason;
     if (this._exit) throw this._exit;
@@ -54,7 +54,7 @@ class Client extends node.EventEmitter {
       const result = await new Promise((resolve, reject) => {
         // A call from onPin would wait for ever behind the one that asks.
         const { isOpen } = this._question.getStore() || { isOpen: false };
-        this._send({ id, method, params, ...(isOpen && { overtakes: true }) });
+        this._send({ id, method, params, ...((isOpen || overtakes) && { overtakes: true }) });
         this._calls.set(id, { onTap, onProgress, resolve, reject });
         this._keepAlive();
       });

@@ -86,7 +86,7 @@ export interface Methods {
       apdu: Uint8Array;
       /** Return 61xx and 6Cxx instead of following them. */
       raw?: boolean;
-      /** A status such as 9000 or 61XX, or a list of them. Any other is cardError. */
+      /** A status such as 9000 or 63CX, or a list of them. Any other is cardError. */
       expectSw?: string | ReadonlyArray<string>;
       /** A reader's name or a unique part of it. Without it, any reader serves. */
       reader?: string;
@@ -1555,7 +1555,7 @@ export interface Methods {
       cc?: Uint8Array;
       /** Scripted: its answer to reset. */
       atr?: Uint8Array;
-      /** Scripted: the first that fits a command answers it. In a command, XX is any byte and a last * any rest. */
+      /** Scripted: the first that fits a command answers it. In a command, XX is any byte and a last * any rest. A response is bytes, with its status. */
       exchanges?: ReadonlyArray<{ command: string; response: Uint8Array; once?: boolean }>;
     }, options?: CallOptions): Promise<{ card: string; serialNumber?: string; authenticationPassword?: Bytes; commonSecret?: Bytes; initialVector?: Bytes; documentNumber?: string; dateOfBirth?: string; dateOfExpiry?: string; mrz?: string; can?: string; csca?: string; attestationRoot?: string }>;
     /** Puts a card on a reader, in place of the one that is there. */
@@ -1624,7 +1624,7 @@ export interface Steps {
       apdu: Uint8Array | Step<Uint8Array>;
       /** Return 61xx and 6Cxx instead of following them. */
       raw?: boolean | Step<boolean>;
-      /** A status such as 9000 or 61XX, or a list of them. Any other is cardError. */
+      /** A status such as 9000 or 63CX, or a list of them. Any other is cardError. */
       expectSw?: string | ReadonlyArray<string> | Step<string | ReadonlyArray<string>>;
     }): Step<{ data: Bytes; sw: Bytes }>;
   };
@@ -2792,7 +2792,7 @@ export class BadResponseError extends CardpipeError {
 /** The PIN is wrong. */
 export class WrongPinError extends CardpipeError {
   readonly kind: "wrongPin";
-  readonly data: { kind: "wrongPin"; triesLeft?: number; sw?: string; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
+  readonly data: { kind: "wrongPin"; reason?: "mismatch" | "repeated"; triesLeft?: number; sw?: string; step?: string; completed?: Array<string>; results?: Record<string, unknown>; result?: Record<string, unknown>; status?: string; message?: string; code?: string; errorTypeId?: string; errorType?: string; cardInstruction?: string; apdu?: string };
 }
 /** No PIN tries are left. */
 export class PinBlockedError extends CardpipeError {

@@ -37,6 +37,8 @@ export interface ClientOptions {
 export interface CallOptions {
   /** Cancels the call, which then rejects with RequestCancelledError unless it had finished. */
   signal?: AbortSignal;
+  /** For a call that onPin waits for, and does not make itself. It would wait for ever behind the one that asks. */
+  overtakes?: boolean;
   onTap?: (request: Notifications["card.tapRequested"]) => void;
   onProgress?: (progress: Notifications["$/progress"]["value"]) => void;
 }

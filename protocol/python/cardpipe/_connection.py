@@ -1,7 +1,9 @@
 import os
 import weakref
+from contextlib import AbstractContextManager
 from pathlib import Path
 
+from ._callbacks import asking_for_pin
 from ._process import WorkerProcess
 from ._transport import Transport
 from ._values import OnPin, OnTap
@@ -36,6 +38,10 @@ class Connection:
         self._on_tap = on_tap
         self._on_pin = on_pin
         weakref.finalize(self, self._transport.process.end_input)
+
+    def overtaking(self) -> AbstractContextManager[None]:
+        """For calls that `on_pin` waits for, and does not make itself. They would queue behind the one that asks."""
+        return asking_for_pin(self._transport)
 
     @property
     def pid(self) -> int:

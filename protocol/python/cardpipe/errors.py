@@ -303,6 +303,7 @@ class BadResponseErrorData(TypedDict):
 
 class WrongPinErrorData(TypedDict):
     kind: Literal["wrongPin"]
+    reason: NotRequired[Literal["mismatch", "repeated"]]
     triesLeft: NotRequired[int]
     sw: NotRequired[str]
     step: NotRequired[str]

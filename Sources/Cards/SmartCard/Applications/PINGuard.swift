@@ -132,6 +132,7 @@ extension CardError {
             self.init(
                 .wrongPIN,
                 "The card has rejected this \(secret), so it is not sent again until the card is lifted." + tries)
+            details = [("reason", "repeated")]
         case .lastTry:
             self = Guard.lastPinTry.refusal(because: "The card has one \(secret) try left, so no \(secret) was sent.")
         }

@@ -70,7 +70,7 @@ package final class PINPrompt: Sendable {
         asked.purpose = .confirm
         // As bytes, since strings that a card tells apart can be equal to Swift.
         if let confirmation = question.confirmation, try !read([confirmation]).utf8.elementsEqual(pin.utf8) {
-            throw RPCError(.wrongPin, "The two PINs differ, so nothing was done.")
+            throw RPCError(.wrongPin, "The two PINs differ, so nothing was done.", ["reason": "mismatch"])
         }
         return pin
     }

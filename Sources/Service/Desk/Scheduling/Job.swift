@@ -128,7 +128,7 @@ final class Job {
 
     private func explained(_ error: RPCError) -> RPCError {
         var error = status?.read { $0.addingOutcome(to: error) } ?? error
-        if error.kind == .wrongCard, error.data["application"] == nil {
+        if error.kind == .wrongCard || error.data["reason"] == "noCard", error.data["application"] == nil {
             error.data["application"] = wantedApplication.map { .string($0.id) }
         }
         return annotate(error)

@@ -24,7 +24,7 @@ package enum ErrorData {
         let sw = text("The card's status word.")
         let tries = integer("Of the PIN, if that is known.")
         let param = text("The param that is to blame.")
-        let application = text("The one that is wanted, as card.identify names it.")
+        let application = text("The one that is wanted, as card.identify names it or its kind.")
         switch kind {
         case .invalidParams:
             let sizes: JSONObject = [
@@ -39,7 +39,12 @@ package enum ErrorData {
         case .wrongCard: return ([:], ["application": application, "sw": sw])
         case .wrongState:
             return (["state": word(CardError.State.allCases.map(\.rawValue), "What stands in the way.")], ["sw": sw])
-        case .wrongPin, .pinBlocked: return ([:], ["triesLeft": tries, "sw": sw])
+        case .wrongPin:
+            let reason = word(
+                ["mismatch", "repeated"],
+                "Why no try was spent: a new PIN's entries differ, or the card has rejected this one.")
+            return ([:], ["reason": reason, "triesLeft": tries, "sw": sw])
+        case .pinBlocked: return ([:], ["triesLeft": tries, "sw": sw])
         case .wrongSecret:
             return (["param": param], ["orParam": text("Another that may be to blame in its place."), "sw": sw])
         case .missingKey: return (["serialNumber": text("The card's.")], ["sw": sw])

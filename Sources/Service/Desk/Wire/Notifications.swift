@@ -46,7 +46,7 @@ package enum Notifications {
         Field("message", .text(example: "Tap your card on the reader."), "A prompt to show.", \.message),
         .optional("reader", .readerName, "The reader that was named, or that holds the card that is meant.", \.reader),
         .optional(
-            "application", .text(example: "ton"), "What the card must have, as card.identify names it.",
+            "application", .text(example: "ton"), "What the card must have, as card.identify names it or its kind.",
             \.application?.id),
         .optional("serialNumber", .text(example: ""), "If one card is wanted.", inExample: false, \.label.serialNumber),
         .optional("uid", .hex(example: ""), "If one tag is wanted.", inExample: false, \.label.uid),

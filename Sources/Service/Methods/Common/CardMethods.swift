@@ -49,7 +49,7 @@ struct CardMethods {
             example: "00A404000C313132323333343435353636")
         let raw = Param("raw", .boolean, "Return 61xx and 6Cxx instead of following them.").defaulting(to: false)
         let expected = Param(
-            "expectSw", .statusPatterns, "A status such as 9000 or 61XX, or a list of them. Any other is cardError."
+            "expectSw", .statusPatterns, "A status such as 9000 or 63CX, or a list of them. Any other is cardError."
         ).optional.namedOnly
         let declaration = Declaration(
             "card.transmit", "Sends one APDU and returns any status. It selects nothing and passes by every guard.",
@@ -105,11 +105,12 @@ struct CardMethods {
 
 extension ValueType<[HexPattern]> {
     fileprivate static var statusPatterns: Self {
-        let list = ValueType<String>.text(bytes: 4...8).list(count: 1...256)
+        let one = ValueType<String>.text(bytes: 4...8)
+        let list = one.list(count: 1...256)
         let schema = list.schema.merging(["type": ["string", "array"]])
         return Self("four hex digits with X for any, or a list of up to 256 such", schema: schema) {
             json throws(InvalidValue) in
-            let patterns = try list.decode(json.array == nil ? [json] : json).map(HexPattern.init)
+            let patterns = try (json.array == nil ? [one.decode(json)] : list.decode(json)).map(HexPattern.init)
             guard patterns.allSatisfy({ $0?.byteCount == 2 && $0?.isOpenEnded == false }) else {
                 throw InvalidValue("it has other characters, or more or fewer")
             }

@@ -9,7 +9,7 @@ extension VirtualKind {
         let atr = Param("atr", .hex(bytes: ScriptedChip.atrSizes), "Scripted: its answer to reset.").optional.namedOnly
         let exchanges = Param(
             "exchanges", ValueType.exchange.list(count: 0...ScriptedChip.maxExchanges),
-            "Scripted: the first that fits a command answers it. In a command, XX is any byte and a last * any rest."
+            "Scripted: the first that fits a command answers it. In a command, XX is any byte and a last * any rest. A response is bytes, with its status."
         ).optional.namedOnly
         return VirtualKind(ScriptedChip.self, params: infos(atr, exchanges), issued: []) { arguments in
             guard let exchanges = try exchanges.value(in: arguments) else {

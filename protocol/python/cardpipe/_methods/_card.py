@@ -29,7 +29,7 @@ class CardMethods(Namespace):
 
         apdu: The command, sent as given.
         raw: Return 61xx and 6Cxx instead of following them.
-        expect_sw: A status such as 9000 or 61XX, or a list of them. Any other is cardError.
+        expect_sw: A status such as 9000 or 63CX, or a list of them. Any other is cardError.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
@@ -77,7 +77,7 @@ class AsyncCardMethods(Namespace):
 
         apdu: The command, sent as given.
         raw: Return 61xx and 6Cxx instead of following them.
-        expect_sw: A status such as 9000 or 61XX, or a list of them. Any other is cardError.
+        expect_sw: A status such as 9000 or 63CX, or a list of them. Any other is cardError.
         reader: A reader's name or a unique part of it. Without it, any reader serves.
         timeout_ms: How long to wait for a card, each time; 0 never waits.
         """
@@ -113,6 +113,6 @@ class ChainCardMethods(Namespace):
 
         apdu: The command, sent as given.
         raw: Return 61xx and 6Cxx instead of following them.
-        expect_sw: A status such as 9000 or 61XX, or a list of them. Any other is cardError.
+        expect_sw: A status such as 9000 or 63CX, or a list of them. Any other is cardError.
         """
         return cast("Step[CardTransmitResult]", self._caller._invoke("card.transmit", {"apdu": not_text("apdu", apdu), "raw": raw, "expectSw": expect_sw}, [None, {'data': True, 'sw': True}, False, None]))

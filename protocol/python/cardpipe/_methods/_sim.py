@@ -34,7 +34,7 @@ class SimMethods(Namespace):
         memory: Tag: its memory from block 0 on, or a Type 4 tag's NDEF file. The rest is as the factory leaves it.
         cc: Tag: a Type 4 tag's capability container.
         atr: Scripted: its answer to reset.
-        exchanges: Scripted: the first that fits a command answers it. In a command, XX is any byte and a last * any rest.
+        exchanges: Scripted: the first that fits a command answers it. In a command, XX is any byte and a last * any rest. A response is bytes, with its status.
         """
         return cast("SimCreateResult", self._caller._invoke("sim.create", {"kind": kind, "state": state, "seed": seed, "pinTries": pin_tries, "access": access, "mapping": mapping, "cipher": cipher, "group": group, "chipAuthentication": chip_authentication, "activeAuthentication": active_authentication, "extendedLength": extended_length, "dg2Bytes": dg2_bytes, "portrait": portrait, "expired": expired, "quirks": quirks, "files": files, "model": model, "firmware": firmware, "empty": empty, "touch": touch, "chip": chip, "memory": not_text("memory", memory), "cc": not_text("cc", cc), "atr": not_text("atr", atr), "exchanges": not_text("exchanges", exchanges, [{'response': True}])}, [None, {'authenticationPassword': True, 'commonSecret': True, 'initialVector': True}, False, None]))
 
@@ -127,7 +127,7 @@ class AsyncSimMethods(Namespace):
         memory: Tag: its memory from block 0 on, or a Type 4 tag's NDEF file. The rest is as the factory leaves it.
         cc: Tag: a Type 4 tag's capability container.
         atr: Scripted: its answer to reset.
-        exchanges: Scripted: the first that fits a command answers it. In a command, XX is any byte and a last * any rest.
+        exchanges: Scripted: the first that fits a command answers it. In a command, XX is any byte and a last * any rest. A response is bytes, with its status.
         """
         return cast("SimCreateResult", await self._caller._invoke("sim.create", {"kind": kind, "state": state, "seed": seed, "pinTries": pin_tries, "access": access, "mapping": mapping, "cipher": cipher, "group": group, "chipAuthentication": chip_authentication, "activeAuthentication": active_authentication, "extendedLength": extended_length, "dg2Bytes": dg2_bytes, "portrait": portrait, "expired": expired, "quirks": quirks, "files": files, "model": model, "firmware": firmware, "empty": empty, "touch": touch, "chip": chip, "memory": not_text("memory", memory), "cc": not_text("cc", cc), "atr": not_text("atr", atr), "exchanges": not_text("exchanges", exchanges, [{'response': True}])}, [None, {'authenticationPassword': True, 'commonSecret': True, 'initialVector': True}, False, None]))
 

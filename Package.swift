@@ -34,7 +34,7 @@ let package = Package(
             path: "Sources/Service/cardpipe",
             swiftSettings: forSize,
             linkerSettings: [.unsafeFlags(["-Xlinker", "--wrap=free"])]),
-        library("Service/Worker", ["Methods", "Desk", "PCSC"]),
+        library("Service/Worker", ["Methods", "Desk", "PCSCLite"]),
         library("Service/Methods", ["Desk", "Simulator", "OpenSSH"] + applications.map { .target(name: $0.name) }),
         library("Service/Desk", ["SmartCard", "JSONRPC", "Encryption", "Keyring", "Pinentry", "Store"], isHot: true),
         library("Service/JSONRPC", ["JSON"], isHot: true),
@@ -43,7 +43,9 @@ let package = Package(
 
         library("Cards/SmartCard"),
         library("Cards/KeyModels"),
-        library("Cards/PCSC", ["SmartCard", "CPCSC"]),
+        library("Cards/PCSCLite", ["SmartCard", "CPCSC"]),
+        // A target of its own, so that the worker does not link the runtime of `async`.
+        library("Cards/PCSC", ["SmartCard", "PCSCLite"]),
 
         library("Support/LibCrypto", ["COpenSSL"]),
         library("Support/Encryption", ["LibCrypto"]),

@@ -22,7 +22,7 @@ SUPPORT = {
 # What each folder may import besides Support.
 IMPORTS = {
     "Service/cardpipe": {"Worker", "JSONRPC", "CLinux"},
-    "Service/Worker": {"Methods", "Desk", "PCSC", "JSONRPC"},
+    "Service/Worker": {"Methods", "Desk", "PCSCLite", "JSONRPC"},
     "Service/Methods": {"Desk", "Simulator", "JSONRPC", "SmartCard", "KeyModels", *APPLICATIONS},
     "Service/Desk": {"SmartCard", "JSONRPC"},
     "Service/JSONRPC": set(),
@@ -31,7 +31,8 @@ IMPORTS = {
     "Applications": {"SmartCard", "KeyModels"},
     "Cards/KeyModels": set(),
     "Cards/SmartCard": set(),
-    "Cards/PCSC": {"SmartCard", "CPCSC"},
+    "Cards/PCSCLite": {"SmartCard", "CPCSC"},
+    "Cards/PCSC": {"SmartCard", "PCSCLite"},
     "Support/Posix": {"Glibc", "CLinux"},
     "Support/Keyring": {"CSecret"},
     "Support/Zlib": {"CZlib"},

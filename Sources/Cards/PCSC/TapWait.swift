@@ -1,3 +1,4 @@
+import PCSCLite
 import Posix
 import SmartCard
 

@@ -2,7 +2,7 @@ import Desk
 import JSON
 import JSONRPC
 import Methods
-import PCSC
+import PCSCLite
 
 /// The applications, the readers and the desk, put together behind one server.
 package struct Worker {

@@ -31,7 +31,8 @@ package struct BlockCipher {
     }
 
     private func run(_ input: [UInt8], iv: [UInt8]?, encrypts: Bool) throws(CryptoError) -> [UInt8] {
-        let cipher = EVP_get_cipherbyname(name)
+        let cipher = EVP_CIPHER_fetch(nil, name, nil)
+        defer { EVP_CIPHER_free(cipher) }
         let context = EVP_CIPHER_CTX_new()
         defer { EVP_CIPHER_CTX_free(context) }
         let iv = iv ?? [UInt8](repeating: 0, count: blockSize)

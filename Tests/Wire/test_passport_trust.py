@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from host import ROOT
-from passports import KEYLESS, Chip, GENUINE, PEM, REVOKED, VALID, Party, tlv, verdict, verify, with_issuer
+from passports import GENUINE, KEYLESS, PEM, REVOKED, VALID, Chip, Party, tlv, verdict, verify, with_issuer
 
 DER = Encoding.DER
 ERROR_PAGE = b"<!DOCTYPE html>\n<html><body>404 Not Found</body></html>\n"

@@ -7,7 +7,6 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-
 # By an ELF header's e_machine.
 MACHINES = {62: "x86_64", 183: "aarch64"}
 

@@ -14,7 +14,7 @@ from ._failures import CardpipeError
 
 
 def _environment() -> dict[str, str] | None:
-    """A frozen program points the loader at its own libraries, which the system's TPM provider and pinentry do not fit."""
+    """A frozen program points the loader at its own libraries, which the TPM's provider and pinentry do not fit."""
     if not getattr(sys, "frozen", False):
         return None
     return {**os.environ, "LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH_ORIG", "")}

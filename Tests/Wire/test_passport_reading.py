@@ -282,10 +282,13 @@ def test_the_example_saves_the_portrait(tmp_path):
 
 
 def test_the_manual_explains_every_quirk_and_reason():
-    page = (ROOT / "protocol/passports.md").read_text() + (ROOT / "protocol/simulator.md").read_text()
+    page = (ROOT / "protocol/passports.md").read_text()
+    source = (ROOT / "Sources/Simulator/Passport/PassportOptions.swift").read_text()
+    explained = " ".join(re.findall(r"/// .*\n *case (.*)", source)).replace(",", "").split()
+    assert set(CHOICES["quirks"]) <= set(explained)
     verification = METHODS["passport.read"]["result"]["schema"]["properties"]["verification"]
     codes = verification["properties"]["reasons"]["items"]["properties"]["code"]["enum"]
-    assert [name for name in CHOICES["quirks"] + codes if f"`{name}`" not in page] == []
+    assert [name for name in codes if f"`{name}`" not in page] == []
 
 
 def test_a_copy_cannot_shed_the_mappings_proof(host):

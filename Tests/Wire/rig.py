@@ -37,7 +37,10 @@ class Daemon:
             entries += b'FRIENDLYNAME "%s"\n' % reader.name + f"DEVICENAME {path}\nLIBPATH {driver}\n\n".encode()
         (self.folder / "scripted").write_bytes(entries)
         self.scripted = scripted
-        self.process = subprocess.Popen(["pcscd", "-f", "-c", self.folder], stdout=subprocess.DEVNULL)
+        # Debian 13's asks polkit about each client, and the namespace has no bus to ask on.
+        has_polkit = b"--disable-polkit" in subprocess.run(["pcscd", "--help"], capture_output=True).stdout
+        command = ["pcscd", "-f", "-c", self.folder, *["--disable-polkit"] * has_polkit]
+        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         eventually(self._answers)
 
     def _answers(self):

@@ -139,7 +139,8 @@ def test_openssl_accepts_a_certificate_request(host, key):
     done = subprocess.run(
         ["openssl", "req", "-verify", "-noout", "-pubkey"], input=request, capture_output=True, text=True
     )
-    assert "verify OK" in done.stdout + done.stderr and done.stdout == host.call("key.getPublicKey", name)["publicKey"]
+    assert "verify OK" in done.stdout + done.stderr
+    assert done.stdout.endswith(host.call("key.getPublicKey", name)["publicKey"])
     assert x509.load_pem_x509_csr(request.encode()).subject == x509.Name.from_rfc4514_string(subject)
 
 

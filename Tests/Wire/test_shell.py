@@ -80,7 +80,7 @@ def test_a_portrait_does_not_flood_a_terminal(host, tmp_path):
         ("wa", ["watch"]),
         ("call --simulate ton vault.enc", ["vault.encrypt"]),
         ("call ton.getPublicKey hd", ["hdIndex="]),
-        ("call --fie", ["--field"]),
+        ("call --fiel", ["--field"]),
     ],
 )
 def test_completion(shell, typed, choices):

@@ -16,8 +16,12 @@ package func unixTime(year: Int, month: Int, day: Int, hour: Int, minute: Int, s
         (0...59).contains(minute), (0...60).contains(second)
     else { return nil }
     var parts = tm()
-    (parts.tm_year, parts.tm_mon, parts.tm_mday) = (Int32(year - 1900), Int32(month - 1), Int32(day))
-    (parts.tm_hour, parts.tm_min, parts.tm_sec) = (Int32(hour), Int32(minute), Int32(second))
+    parts.tm_year = Int32(year - 1900)
+    parts.tm_mon = Int32(month - 1)
+    parts.tm_mday = Int32(day)
+    parts.tm_hour = Int32(hour)
+    parts.tm_min = Int32(minute)
+    parts.tm_sec = Int32(second)
     // The zone's rules decide on summer time.
     parts.tm_isdst = -1
     return isUTC ? timegm(&parts) : mktime(&parts)

@@ -23,7 +23,7 @@ package struct Stanza: Equatable, Sendable {
     package init(readingLines next: () throws -> ArraySlice<UInt8>?) throws {
         let words = try next()?.split(separator: 0x20, omittingEmptySubsequences: false) ?? []
         guard words.count > 1, words[0].elementsEqual("->".utf8),
-            words.allSatisfy({ !$0.isEmpty && $0.allSatisfy { (0x21...0x7E).contains($0) } })
+            words.allSatisfy({ !$0.isEmpty && $0.allSatisfy(\.isVisibleASCII) })
         else { throw MalformedBytes() }
         let texts = words.dropFirst().map { String(decoding: $0, as: UTF8.self) }
 

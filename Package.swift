@@ -59,10 +59,8 @@ let package = Package(
         .target(name: "Bytes", path: "Sources/Support/Bytes"),
         .target(name: "Posix", dependencies: ["CLinux"], path: "Sources/Support/Posix"),
         .target(name: "CLinux", path: "Sources/Support/CLinux"),
-        .systemLibrary(
-            name: "COpenSSL", path: "Sources/Support/COpenSSL", pkgConfig: "libcrypto",
-            providers: [.apt(["libssl-dev"])]),
-        // Not through pkg-config, which would also link libpcsclite. That is loaded only once a reader is needed.
+        // Not through pkg-config, which would also link these libraries. They are loaded at run time.
+        .systemLibrary(name: "COpenSSL", path: "Sources/Support/COpenSSL"),
         .target(name: "CPCSC", path: "Sources/Support/CPCSC"),
         .systemLibrary(name: "CSecret", path: "Sources/Support/CSecret"),
         .systemLibrary(name: "CZlib", path: "Sources/Support/CZlib"),

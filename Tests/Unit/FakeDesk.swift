@@ -95,7 +95,7 @@ final class FakeDesk {
     }
 
     private func nextCall() -> Call {
-        Call(reply: .single(id: JSON(schedule.arrivals + 1)), sink: inbox, in: PendingCalls(), arrival: 0, size: 0)
+        Call(reply: .single(id: JSON(schedule.arrivals + 1)), in: PendingCalls(answeringIn: inbox), arrival: 0, size: 0)
     }
 
     private func put(_ card: Reader.Card?, on name: String) {

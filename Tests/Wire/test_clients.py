@@ -143,7 +143,7 @@ def test_a_worker_that_cannot_start_says_why(tmp_path):
         pytest.raises(cardpipe.WorkerExitedError, match=r"127.*libcrypto.*apt install libssl3"),
         Client(binary=broken) as client,
     ):
-        client.server.ping()
+        client.call("vault.backup", ["00", "password"])
 
 
 def test_the_node_client():

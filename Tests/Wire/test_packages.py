@@ -52,12 +52,11 @@ def test_the_checksums_cover_all_four():
     assert run("sha256sum", "--check", "SHA256SUMS", cwd=DIST).count(f"{VERSION}") == 4
 
 
-def test_the_wheel_fits_manylinux_but_for_libcrypto_and_signs(tmp_path):
+def test_the_wheel_fits_manylinux_and_signs(tmp_path):
     wheel = made(f"-py3-none-manylinux_2_{OLDEST_GLIBC}_*.whl")
     run(TOOLS / "twine", "check", "--strict", wheel)
     report = json.loads(run(TOOLS / "auditwheel", "show", "--json", wheel))
-    # Debian 13's libcrypto brings libzstd.
-    assert set(report["external_libs"]) - {"libzstd.so.1"} == {"libcrypto.so.3"}
+    assert not report["external_libs"]
     assert report["sym_tag"].startswith(f"manylinux_2_{OLDEST_GLIBC}_")
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     run(tmp_path / "venv/bin/pip", "-q", "install", "--no-index", wheel)

@@ -261,6 +261,17 @@ def test_a_worker_that_cannot_start_a_thread_says_so(spawn):
     assert host.process.wait() == 1 and b"cannot start a thread" in host.process.stderr.read()
 
 
+def test_only_the_main_thread_can_be_ended_by_a_signal():
+    """A helper starts before the handler does, and a signal that it took would skip the logout."""
+    command = [BINARY, "call", "--simulate", "security-key", "key.sign", "key=piv:9a", "data@=-", "pin=123456"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        tasks = Path(f"/proc/{process.pid}/task")
+        eventually(lambda: len(list(tasks.iterdir())) > 1)
+        for task in set(tasks.iterdir()) - {tasks / str(process.pid)}:
+            blocked = int((task / "status").read_text().split("SigBlk:")[1].split()[0], 16)
+            assert all(blocked >> number - 1 & 1 for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP))
+
+
 def test_a_libcrypto_without_algorithms_gives_errors_and_no_crash(tmp_path):
     (tmp_path / "openssl.cnf").write_text("openssl_conf=a\n[a]\nproviders=b\n[b]\nnull=c\n[c]\nactivate=1\n")
     calls = [

@@ -78,7 +78,6 @@ package final class MessageWrite {
     /// Must precede the changes of each run, since a tag that was away may have been written elsewhere. `present` reads
     /// the message that the tag has.
     func admit(capacity: Int, over present: () throws -> [UInt8]?) throws {
-
         guard message.count <= capacity else {
             throw CardError(
                 .tooLong(param: param, bytes: message.count, maxBytes: capacity),

@@ -34,7 +34,8 @@ extension CredentialTemplate {
     }
 
     private init(type: String, label: String, query: Query, name: String?) throws(Flaw) {
-        let (encoder, issuer) = (try query.text("encoder"), try query.text("issuer"))
+        let encoder = try query.text("encoder")
+        let issuer = try query.text("issuer")
         // A new name must not turn Steam's codes into digits.
         let losesSteam = name != nil && (issuer == Credential.steamIssuer || label.hasPrefix("Steam:"))
         let period = type == "hotp" ? nil : try query.number("period", in: Credential.periods) ?? Credential.usualPeriod

@@ -64,7 +64,8 @@ enum GoogleExport {
             guard values.indices.contains(index) else { throw Flaw(problem) }
             return values[index]
         }
-        let (label, issuer) = (try text(2), try text(3))
+        let label = try text(2)
+        let issuer = try text(3)
         let isHOTP = try choice(6, [false, true, false], else: "its type is neither HOTP nor TOTP")
         var template = try CredentialTemplate(
             label: name ?? (label.isEmpty ? issuer : label), issuer: name != nil || issuer.isEmpty ? nil : issuer,

@@ -24,7 +24,8 @@ extension OATHCard {
             let objects = try TLV.list(answer)
             guard objects.count.isMultiple(of: 2) else { throw MalformedBytes() }
             return try stride(from: 0, to: objects.count, by: 2).map { index in
-                let (name, value) = (try objects[index].expecting(0x71).value, objects[index + 1])
+                let name = try objects[index].expecting(0x71).value
+                let value = objects[index + 1]
                 switch value.tag {
                 // The key does not tell whether an HOTP account needs a touch.
                 case 0x77: return Entry(credential: Credential(rawName: name, kind: .hotp), touch: .possible)

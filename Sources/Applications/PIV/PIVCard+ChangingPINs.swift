@@ -12,7 +12,8 @@ extension PIVCard {
     }
 
     package func changePIN(from old: String, to new: String, forcing forced: Set<Guard>) throws {
-        let (old, new) = (try Self.pad(old, param: "pin"), try padNew(new, param: "newPin"))
+        let old = try Self.pad(old, param: "pin")
+        let new = try padNew(new, param: "newPin")
         var command = Command.change(reference: try pinReference(), from: old, to: new)
         command.advice = "Either PIN may hold now. piv.getInfo shows how many tries there are to find out."
         // A Nitrokey 3 stays logged in after this.
@@ -21,13 +22,15 @@ extension PIVCard {
     }
 
     package func unblockPIN(puk: String, newPIN: String, forcing forced: Set<Guard>) throws {
-        let (puk, new) = (try Self.pad(puk, param: "puk"), try padNew(newPIN, param: "newPin"))
+        let puk = try Self.pad(puk, param: "puk")
+        let new = try padNew(newPIN, param: "newPin")
         try sendPUK(puk, in: Command.unblock(puk: puk, newPIN: new), forcing: forced)
         pinGuard.forgetRejections()
     }
 
     func changePUK(from old: String, to new: String, forcing forced: Set<Guard>) throws {
-        let (old, new) = (try Self.pad(old, param: "puk"), try padNew(new, param: "newPuk"))
+        let old = try Self.pad(old, param: "puk")
+        let new = try padNew(new, param: "newPuk")
         try sendPUK(old, in: Command.change(reference: Self.puk, from: old, to: new), forcing: forced)
         pukGuard.forgetRejections()
     }

@@ -24,7 +24,6 @@ package struct SlotSummary: Sendable {
 }
 
 extension PIVCard {
-
     package func summary() throws -> PIVSummary {
         let serialNumber = try serialNumber()
         let slots = try Slot.all.compactMap(summary)

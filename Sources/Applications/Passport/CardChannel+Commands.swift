@@ -32,5 +32,4 @@ extension CardChannel {
         try send("SELECT_FILE", APDU(cla: 0, ins: 0xA4, p1: 0x02, p2: 0x0C, data: file.id.bigEndianBytes(2))).status
             == .success
     }
-
 }

@@ -10,7 +10,6 @@ package final class Call: Sendable {
 
     private let state = Monitor(State())
     private let reply: Reply
-    private let sink: any MessageSink
     private let pending: PendingCalls
     /// How many calls came before it, and the size of its request.
     let arrival: Int
@@ -19,11 +18,11 @@ package final class Call: Sendable {
     package let overtakes: Bool
 
     init(
-        reply: Reply, sink: any MessageSink, in pending: PendingCalls, arrival: Int, size: Int, overtakes: Bool = false
+        reply: Reply, in pending: PendingCalls, arrival: Int, size: Int, overtakes: Bool = false
     ) {
         self.overtakes = overtakes
         self.reply = reply
-        self.sink = sink
+
         self.pending = pending
         self.arrival = arrival
         self.size = size
@@ -31,8 +30,10 @@ package final class Call: Sendable {
 
     /// A call that the worker makes itself. Its notifications go nowhere, and `receive` may run under any lock.
     package static func local(_ receive: @escaping @Sendable (Outcome) -> Void) throws(RPCError) -> Call {
-        try PendingCalls().add(reply: .local(receive), size: 0, sink: Nowhere())
+        try PendingCalls(answeringIn: Nowhere()).add(reply: .local(receive), size: 0)
     }
+
+    private var sink: any MessageSink { pending.sink }
 
     /// The request's id; null if it came as a notification.
     package var id: JSON { reply.id ?? .null }

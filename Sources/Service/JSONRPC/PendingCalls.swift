@@ -14,14 +14,17 @@ final class PendingCalls: Sendable {
         var closure: RPCError?
     }
 
+    let sink: any MessageSink
     private let state = Monitor(State())
+
+    init(answeringIn sink: any MessageSink) { self.sink = sink }
 
     /// The error for every new request, once the worker is stopping.
     var closure: RPCError? { state.read(\.closure) }
 
     func close(with error: RPCError) { state.withLock { $0.closure = error } }
 
-    func add(reply: Reply, size: Int, overtakes: Bool = false, sink: any MessageSink) throws(RPCError) -> Call {
+    func add(reply: Reply, size: Int, overtakes: Bool = false) throws(RPCError) -> Call {
         let key = (reply.id ?? .null).text
         return try state.withLock { state throws(RPCError) in
             guard state.count < Limits.pendingRequests, state.bytes + size <= Limits.pendingBytes else {
@@ -29,7 +32,7 @@ final class PendingCalls: Sendable {
                     .busy, "Too many requests are pending. Wait for some answers, then send this one again.")
             }
             let arrival = state.arrivals
-            let call = Call(reply: reply, sink: sink, in: self, arrival: arrival, size: size, overtakes: overtakes)
+            let call = Call(reply: reply, in: self, arrival: arrival, size: size, overtakes: overtakes)
             if state.calls[key] == nil {
                 state.calls[key] = call
             } else {

@@ -22,7 +22,7 @@ package final class Server {
         }
     }
 
-    package let control = Control(pending: PendingCalls())
+    package let control: Control
     package let router: Router
     private let sink: any MessageSink
 
@@ -30,6 +30,7 @@ package final class Server {
     package init(router: Router, sink: any MessageSink) {
         self.router = router
         self.sink = sink
+        control = Control(pending: PendingCalls(answeringIn: sink))
         router.add("$/") { [pending = control.pending] in [Self.cancelRequest(in: pending)] }
     }
 
@@ -74,7 +75,7 @@ package final class Server {
             case .immediate(let answer):
                 reply.send(.success(try answer(arguments)), to: sink)
             case .deferred(let begin):
-                let call = try control.pending.add(reply: reply, size: size, overtakes: request.overtakes, sink: sink)
+                let call = try control.pending.add(reply: reply, size: size, overtakes: request.overtakes)
                 do { try begin(arguments, call) } catch { call.settle(.failure(RPCError(mapping: error))) }
             }
         } catch {

@@ -4,7 +4,11 @@ import JSONRPC
 
 /// `server.*` and `rpc.discover`.
 enum ServerMethods {
-    static func methods(isSimulated: Bool) -> [Method] {
+    static var ping: Method {
+        Method("server.ping", "Answers at once, whatever the cards are doing.", returns: .nothing) {}
+    }
+
+    static func info(isSimulated: Bool) -> Method {
         let limits: KeyValuePairs<String, Int> = [
             "messageBytes": Limits.messageBytes, "depth": JSON.depthLimit, "values": JSON.valueLimit,
             "batchRequests": Limits.batchRequests, "chainSteps": Chain.stepLimit,
@@ -16,10 +20,7 @@ enum ServerMethods {
             Field(
                 "limits", .object(limits.map { name, limit in Field<Void>(name, .integer(example: limit)) { limit } })
             ) {})
-        return [
-            Method("server.ping", "Answers at once, whatever the cards are doing.", returns: .nothing) {},
-            Method("server.info", "Tells the version, and the limits of a message.", returns: info) {},
-        ]
+        return Method("server.info", "Tells the version, and the limits of a message.", returns: info) {}
     }
 
     static func discovery(_ document: @escaping () -> JSON) -> [Method] {

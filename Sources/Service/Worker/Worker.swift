@@ -1,6 +1,7 @@
 import Desk
 import JSON
 import JSONRPC
+import LibCrypto
 import Methods
 import PCSCLite
 
@@ -13,6 +14,7 @@ package struct Worker {
     let applications: [any Application]
 
     init(_ configuration: Configuration, sink: any MessageSink) {
+        preloadLibcrypto()
         let simulation = configuration.simulation
         let readers = Readers(
             system: simulation?.system ?? PCSCReaders(), sink: sink, settings: configuration.desk)
@@ -23,7 +25,8 @@ package struct Worker {
 
         let router = Router()
         router.add("rpc.") { ServerMethods.discovery { configuration.openRPC } }
-        router.add("server.") { ServerMethods.methods(isSimulated: simulation != nil) }
+        router.add("server.ping") { [ServerMethods.ping] }
+        router.add("server.info") { [ServerMethods.info(isSimulated: simulation != nil)] }
         router.add(applications, servedBy: readers, isAgePlugin: configuration.isAgePlugin)
         if let simulation {
             router.add("sim.") { simulation.methods(for: configuration.applications, seenBy: readers) }

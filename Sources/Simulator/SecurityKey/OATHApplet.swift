@@ -173,7 +173,8 @@ final class OATHApplet: KeyApplet {
     }
 
     private func calculateAll(_ command: APDU) throws -> [[UInt8]] {
-        let (message, isTruncated) = (try TLV.list(command.data)[tag: 0x74] ?? [], command.p2 == 1)
+        let message = try TLV.list(command.data)[tag: 0x74] ?? []
+        let isTruncated = command.p2 == 1
         return try credentials.map { credential in
             let value =
                 credential.isHOTP || credential.needsTouch

@@ -20,13 +20,14 @@ package struct Bech32: Equatable, Sendable {
         else { throw MalformedBytes() }
         let digits = characters[(separator + 1)...].compactMap { Self.alphabet.firstIndex(of: $0).map(UInt8.init) }
         prefix = String(decoding: characters[..<separator], as: UTF8.self)
-        bytes = Self.regrouped(Array(digits.dropLast(Self.checksumLength)), from: 5, to: 8, pads: false)
+        bytes = Array(digits.dropLast(Self.checksumLength)).regrouped(from: 5, to: 8).groups
         // That covers the checksum, the padding and every character.
         guard self.text.utf8.elementsEqual(characters) else { throw MalformedBytes() }
     }
 
     package var text: String {
-        let digits = Self.regrouped(bytes, from: 8, to: 5, pads: true)
+        var (digits, rest) = bytes.regrouped(from: 8, to: 5)
+        if let rest { digits.append(rest) }
         let expandedPrefix: [UInt8] = prefix.utf8.map { $0 >> 5 } + [0] + prefix.utf8.map { $0 & 0x1F }
         let checksum = Self.polymod(expandedPrefix + digits + [UInt8](repeating: 0, count: Self.checksumLength)) ^ 1
         let checkDigits = (0..<Self.checksumLength).reversed().map { UInt8(checksum >> (5 * $0) & 0x1F) }
@@ -42,20 +43,4 @@ package struct Bech32: Equatable, Sendable {
         }
     }
 
-    private static func regrouped(_ groups: [UInt8], from: Int, to: Int, pads: Bool) -> [UInt8] {
-        let mask = 1 << to - 1
-        var result: [UInt8] = []
-        var bits = 0
-        var count = 0
-        for group in groups {
-            bits = (bits << from | Int(group)) & 0xFFFF
-            count += from
-            while count >= to {
-                count -= to
-                result.append(UInt8(bits >> count & mask))
-            }
-        }
-        if pads, count > 0 { result.append(UInt8(bits << (to - count) & mask)) }
-        return result
-    }
 }

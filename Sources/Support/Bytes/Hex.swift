@@ -35,7 +35,8 @@ package enum Hex {
         bytes.reserveCapacity(digits.count / 2)
         let values = values
         for index in stride(from: 0, to: digits.count, by: 2) {
-            let (high, low) = (values[Int(digits[index])], values[Int(digits[index + 1])])
+            let high = values[Int(digits[index])]
+            let low = values[Int(digits[index + 1])]
             guard high | low < 16 else { return nil }
             bytes.append(high << 4 | low)
         }

@@ -6,7 +6,6 @@ package struct HexPattern: Sendable, CustomStringConvertible {
 
     /// Nil unless it is of whole bytes, and for a leading `0x`, which could be a prefix or a pattern.
     package init?(_ text: String) {
-
         var characters = text.utf8.filter { $0 != UInt8(ascii: " ") && $0 != UInt8(ascii: ":") }
         isOpenEnded = characters.last == UInt8(ascii: "*")
         if isOpenEnded { characters.removeLast() }

@@ -1,3 +1,8 @@
+// libcrypto is loaded and not linked: binding it takes a quarter of the start-up time, which another thread can then spend.
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <string.h>
+
 #include <openssl/bn.h>
 #include <openssl/cms.h>
 #include <openssl/crypto.h>
@@ -12,3 +17,27 @@
 #include <openssl/rand.h>
 #include <openssl/rsa.h>
 #include <openssl/x509v3.h>
+
+#include "calls.h"
+
+// Each member has the type that the library's own header gives its function.
+typedef struct {
+#define CARDPIPE_MEMBER(function) __typeof__(function) *function;
+    CARDPIPE_CRYPTO_CALLS(CARDPIPE_MEMBER)
+#undef CARDPIPE_MEMBER
+} CryptoLibrary;
+
+// After a failure, dlerror has the reason.
+static inline bool load_crypto_library(CryptoLibrary *library) {
+    void *handle = dlopen("libcrypto.so." OPENSSL_MSTR(OPENSSL_SHLIB_VERSION), RTLD_NOW);
+    if (!handle) return false;
+#define CARDPIPE_NAME(function) #function,
+    static const char *const names[] = {CARDPIPE_CRYPTO_CALLS(CARDPIPE_NAME)};
+#undef CARDPIPE_NAME
+    void *functions[sizeof names / sizeof *names];
+    for (size_t index = 0; index < sizeof names / sizeof *names; index++) {
+        if (!(functions[index] = dlsym(handle, names[index]))) return false;
+    }
+    memcpy(library, functions, sizeof *library);
+    return true;
+}

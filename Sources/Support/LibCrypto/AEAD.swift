@@ -23,21 +23,23 @@ package enum AEAD {
     private func run(_ input: [UInt8], key: [UInt8], nonce: [UInt8], tag: inout [UInt8], encrypts: Bool)
         throws(CryptoError) -> [UInt8]?
     {
-        let cipher = self == .aes128GCM ? EVP_aes_128_gcm() : EVP_chacha20_poly1305()
-        let context = try required(EVP_CIPHER_CTX_new(), to: "run a cipher")
-        defer { EVP_CIPHER_CTX_free(context) }
+        let cipher = self == .aes128GCM ? libcrypto.EVP_aes_128_gcm() : libcrypto.EVP_chacha20_poly1305()
+        let context = try required(libcrypto.EVP_CIPHER_CTX_new(), to: "run a cipher")
+        defer { libcrypto.EVP_CIPHER_CTX_free(context) }
         var output = [UInt8](repeating: 0, count: input.count + 1)
         var written: Int32 = 0
         var unused: UInt8 = 0
-        guard EVP_CIPHER_get_key_length(cipher) == key.count,
-            EVP_CipherInit_ex(context, cipher, nil, nil, nil, encrypts ? 1 : 0) == 1,
-            EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_SET_IVLEN, Int32(clamping: nonce.count), nil) == 1,
-            EVP_CipherInit_ex(context, nil, nil, key, nonce, -1) == 1,
-            encrypts || EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_SET_TAG, Int32(Self.tagSize), &tag) == 1,
-            input.isEmpty || EVP_CipherUpdate(context, &output, &written, input, Int32(clamping: input.count)) == 1
+        guard libcrypto.EVP_CIPHER_get_key_length(cipher) == key.count,
+            libcrypto.EVP_CipherInit_ex(context, cipher, nil, nil, nil, encrypts ? 1 : 0) == 1,
+            libcrypto.EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_SET_IVLEN, Int32(clamping: nonce.count), nil) == 1,
+            libcrypto.EVP_CipherInit_ex(context, nil, nil, key, nonce, -1) == 1,
+            encrypts || libcrypto.EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_SET_TAG, Int32(Self.tagSize), &tag) == 1,
+            input.isEmpty
+                || libcrypto.EVP_CipherUpdate(context, &output, &written, input, Int32(clamping: input.count)) == 1
         else { throw CryptoError("run a cipher") }
-        guard verdict(EVP_CipherFinal_ex(context, &unused, &written)),
-            !encrypts || verdict(EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_GET_TAG, Int32(Self.tagSize), &tag))
+        guard verdict(libcrypto.EVP_CipherFinal_ex(context, &unused, &written)),
+            !encrypts
+                || verdict(libcrypto.EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_GET_TAG, Int32(Self.tagSize), &tag))
         else { return nil }
         output.removeLast()
         return output

@@ -25,23 +25,25 @@ package struct BlockCipher {
     package func cmac(_ message: [UInt8]) throws(CryptoError) -> [UInt8] {
         var mac = [UInt8](repeating: 0, count: blockSize)
         guard
-            EVP_Q_mac(nil, "CMAC", nil, name, nil, key, key.count, message, message.count, &mac, blockSize, nil) != nil
+            libcrypto.EVP_Q_mac(
+                nil, "CMAC", nil, name, nil, key, key.count, message, message.count, &mac, blockSize, nil) != nil
         else { throw CryptoError("compute a CMAC") }
         return mac
     }
 
     private func run(_ input: [UInt8], iv: [UInt8]?, encrypts: Bool) throws(CryptoError) -> [UInt8] {
-        let cipher = EVP_CIPHER_fetch(nil, name, nil)
-        defer { EVP_CIPHER_free(cipher) }
-        let context = EVP_CIPHER_CTX_new()
-        defer { EVP_CIPHER_CTX_free(context) }
+        let cipher = libcrypto.EVP_CIPHER_fetch(nil, name, nil)
+        defer { libcrypto.EVP_CIPHER_free(cipher) }
+        let context = libcrypto.EVP_CIPHER_CTX_new()
+        defer { libcrypto.EVP_CIPHER_CTX_free(context) }
         let iv = iv ?? [UInt8](repeating: 0, count: blockSize)
         var output = [UInt8](repeating: 0, count: input.count + blockSize)
         var written: Int32 = 0
-        guard cipher != nil, context != nil, EVP_CIPHER_get_key_length(cipher) == key.count, iv.count == blockSize,
-            EVP_CipherInit_ex(context, cipher, nil, key, iv, encrypts ? 1 : 0) == 1,
-            EVP_CIPHER_CTX_set_padding(context, 0) == 1,
-            EVP_CipherUpdate(context, &output, &written, input, Int32(clamping: input.count)) == 1,
+        guard cipher != nil, context != nil, libcrypto.EVP_CIPHER_get_key_length(cipher) == key.count,
+            iv.count == blockSize,
+            libcrypto.EVP_CipherInit_ex(context, cipher, nil, key, iv, encrypts ? 1 : 0) == 1,
+            libcrypto.EVP_CIPHER_CTX_set_padding(context, 0) == 1,
+            libcrypto.EVP_CipherUpdate(context, &output, &written, input, Int32(clamping: input.count)) == 1,
             written == input.count
         else { throw CryptoError("run \(name)") }
         output.removeLast(blockSize)

@@ -8,10 +8,12 @@ package struct CryptoError: Error, CustomStringConvertible {
 
     /// Empties this thread's queue of errors.
     init(_ operation: String) {
-        let reason = ERR_reason_error_string(ERR_peek_last_error()).map { ": " + String(cString: $0) }
+        let reason = libcrypto.ERR_reason_error_string(libcrypto.ERR_peek_last_error()).map {
+            ": " + String(cString: $0)
+        }
         description = "OpenSSL could not \(operation)\(reason ?? "")"
         var note: UnsafePointer<CChar>?
-        while ERR_get_error_all(nil, nil, nil, &note, nil) != 0 {
+        while libcrypto.ERR_get_error_all(nil, nil, nil, &note, nil) != 0 {
             providerCode = providerCode ?? note.flatMap { Int(String(cString: $0).prefix(while: \.isNumber)) }
         }
     }

@@ -6,7 +6,7 @@ package final class Ed25519Key {
     private let key: PrivateKey
 
     package init(secret: [UInt8]) throws(CryptoError) {
-        let pointer = EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nil, secret, secret.count)
+        let pointer = libcrypto.EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nil, secret, secret.count)
         key = PrivateKey(owning: try required(pointer, to: "load an Ed25519 key"))
     }
 
@@ -21,7 +21,7 @@ package final class Ed25519Key {
     }
 
     package func publicKey() throws(CryptoError) -> [UInt8] {
-        try sizedOutput(to: "export a public key") { EVP_PKEY_get_raw_public_key(key.pointer, $0, $1) }
+        try sizedOutput(to: "export a public key") { libcrypto.EVP_PKEY_get_raw_public_key(key.pointer, $0, $1) }
     }
 
     package func sign(_ message: [UInt8]) throws(CryptoError) -> [UInt8] { try key.sign(message: message) }

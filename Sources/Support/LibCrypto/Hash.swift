@@ -20,11 +20,11 @@ package enum Hash: CaseIterable, Sendable {
         }
     }
 
-    package var size: Int { Int(EVP_MD_get_size(algorithm)) }
+    package var size: Int { Int(libcrypto.EVP_MD_get_size(algorithm)) }
 
     package func digest(_ message: [UInt8]) throws(CryptoError) -> [UInt8] {
         var digest = emptyDigest
-        guard EVP_Digest(message, message.count, &digest, nil, algorithm, nil) == 1 else {
+        guard libcrypto.EVP_Digest(message, message.count, &digest, nil, algorithm, nil) == 1 else {
             throw CryptoError("compute a hash")
         }
         return digest
@@ -32,21 +32,22 @@ package enum Hash: CaseIterable, Sendable {
 
     /// The digest of `pattern`, repeated and cut off at `count` bytes, which is OpenPGP's iterated S2K (RFC 9580, 3.7.1.3).
     package func digest(repeating pattern: [UInt8], toCount count: Int) throws(CryptoError) -> [UInt8] {
-        let context = try required(EVP_MD_CTX_new(), to: "compute a hash")
-        defer { EVP_MD_CTX_free(context) }
+        let context = try required(libcrypto.EVP_MD_CTX_new(), to: "compute a hash")
+        defer { libcrypto.EVP_MD_CTX_free(context) }
         let run = Array(repeatElement(pattern, count: 256).joined())
         var digest = emptyDigest
-        try succeed(EVP_DigestInit_ex(context, algorithm, nil), to: "compute a hash")
+        try succeed(libcrypto.EVP_DigestInit_ex(context, algorithm, nil), to: "compute a hash")
         for start in stride(from: 0, to: count, by: max(run.count, 1)) {
-            try succeed(EVP_DigestUpdate(context, run, min(run.count, count - start)), to: "compute a hash")
+            try succeed(libcrypto.EVP_DigestUpdate(context, run, min(run.count, count - start)), to: "compute a hash")
         }
-        try succeed(EVP_DigestFinal_ex(context, &digest, nil), to: "compute a hash")
+        try succeed(libcrypto.EVP_DigestFinal_ex(context, &digest, nil), to: "compute a hash")
         return digest
     }
 
     package func hmac(_ message: [UInt8], key: [UInt8]) throws(CryptoError) -> [UInt8] {
         var mac = emptyDigest
-        guard HMAC(algorithm, key, Int32(clamping: key.count), message, message.count, &mac, nil) != nil else {
+        guard libcrypto.HMAC(algorithm, key, Int32(clamping: key.count), message, message.count, &mac, nil) != nil
+        else {
             throw CryptoError("compute an HMAC")
         }
         return mac
@@ -54,11 +55,11 @@ package enum Hash: CaseIterable, Sendable {
 
     var algorithm: OpaquePointer? {
         switch self {
-        case .sha1: EVP_sha1()
-        case .sha224: EVP_sha224()
-        case .sha256: EVP_sha256()
-        case .sha384: EVP_sha384()
-        case .sha512: EVP_sha512()
+        case .sha1: libcrypto.EVP_sha1()
+        case .sha224: libcrypto.EVP_sha224()
+        case .sha256: libcrypto.EVP_sha256()
+        case .sha384: libcrypto.EVP_sha384()
+        case .sha512: libcrypto.EVP_sha512()
         }
     }
 
@@ -67,5 +68,5 @@ package enum Hash: CaseIterable, Sendable {
 
 /// Compares secrets in a time that does not depend on where they differ.
 package func constantTimeEqual(_ left: [UInt8], _ right: [UInt8]) -> Bool {
-    left.count == right.count && CRYPTO_memcmp(left, right, left.count) == 0
+    left.count == right.count && libcrypto.CRYPTO_memcmp(left, right, left.count) == 0
 }

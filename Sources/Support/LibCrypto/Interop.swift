@@ -13,7 +13,7 @@ func succeed(_ statuses: Int32..., to operation: String) throws(CryptoError) {
 
 /// The verdict of a call that returns 1 for yes. A no leaves nothing behind for a later error to pick up.
 func verdict(_ status: Int32) -> Bool {
-    if status != 1 { ERR_clear_error() }
+    if status != 1 { libcrypto.ERR_clear_error() }
     return status == 1
 }
 
@@ -33,7 +33,7 @@ func encodeDER(_ i2d: (UnsafeMutablePointer<UnsafeMutablePointer<UInt8>?>) -> In
     var start: UnsafeMutablePointer<UInt8>?
     let count = Int(i2d(&start))
     guard count > 0 else { throw CryptoError("write DER") }
-    defer { CRYPTO_clear_free(start, count, nil, 0) }
+    defer { libcrypto.CRYPTO_clear_free(start, count, nil, 0) }
     return Array(UnsafeBufferPointer(start: start, count: count))
 }
 
@@ -49,12 +49,16 @@ func sizedOutput(
 }
 
 func bytes(of string: UnsafePointer<ASN1_STRING>?) -> [UInt8]? {
-    string.map { Array(UnsafeBufferPointer(start: ASN1_STRING_get0_data($0), count: Int(ASN1_STRING_length($0)))) }
+    string.map {
+        Array(
+            UnsafeBufferPointer(
+                start: libcrypto.ASN1_STRING_get0_data($0), count: Int(libcrypto.ASN1_STRING_length($0))))
+    }
 }
 
 /// The elements of a `STACK_OF`, which still owns them.
 func elements(of stack: OpaquePointer?) -> [OpaquePointer] {
-    (0..<max(0, OPENSSL_sk_num(stack))).compactMap { OpaquePointer(OPENSSL_sk_value(stack, $0)) }
+    (0..<max(0, libcrypto.OPENSSL_sk_num(stack))).compactMap { OpaquePointer(libcrypto.OPENSSL_sk_value(stack, $0)) }
 }
 
-package var libraryVersion: String { String(cString: OpenSSL_version(OPENSSL_VERSION)) }
+package var libraryVersion: String { libcrypto.OpenSSL_version(OPENSSL_VERSION).map { String(cString: $0) } ?? "" }

@@ -7,7 +7,8 @@ package enum KeyDerivation {
         var key = [UInt8](repeating: 0, count: 32)
         let characters = password.map { CChar(truncatingIfNeeded: $0) }
         try succeed(
-            EVP_PBE_scrypt(characters, characters.count, salt, salt.count, 1 << workFactor, 8, 1, .max, &key, 32),
+            libcrypto.EVP_PBE_scrypt(
+                characters, characters.count, salt, salt.count, 1 << workFactor, 8, 1, .max, &key, 32),
             to: "get \(1 << (workFactor - 10)) MiB of memory for scrypt")
         return key
     }
@@ -18,7 +19,7 @@ package enum KeyDerivation {
         var key = [UInt8](repeating: 0, count: Int(size))
         let characters = password.map { CChar(truncatingIfNeeded: $0) }
         try succeed(
-            PKCS5_PBKDF2_HMAC(
+            libcrypto.PKCS5_PBKDF2_HMAC(
                 characters, Int32(clamping: characters.count), salt, Int32(clamping: salt.count), rounds,
                 hash.algorithm, size, &key),
             to: "run PBKDF2")
@@ -41,17 +42,17 @@ package enum KeyDerivation {
     private static func hkdf(_ mode: Int32, _ secret: [UInt8], salt: [UInt8], info: [UInt8], size: Int)
         throws(CryptoError) -> [UInt8]
     {
-        let context = try required(EVP_PKEY_CTX_new_id(EVP_PKEY_HKDF, nil), to: "run HKDF")
-        defer { EVP_PKEY_CTX_free(context) }
+        let context = try required(libcrypto.EVP_PKEY_CTX_new_id(EVP_PKEY_HKDF, nil), to: "run HKDF")
+        defer { libcrypto.EVP_PKEY_CTX_free(context) }
         var key = [UInt8](repeating: 0, count: size)
         var size = size
         try succeed(
-            EVP_PKEY_derive_init(context), EVP_PKEY_CTX_set_hkdf_mode(context, mode),
-            EVP_PKEY_CTX_set_hkdf_md(context, Hash.sha256.algorithm),
-            salt.isEmpty ? 1 : EVP_PKEY_CTX_set1_hkdf_salt(context, salt, Int32(clamping: salt.count)),
-            EVP_PKEY_CTX_set1_hkdf_key(context, secret, Int32(clamping: secret.count)),
-            info.isEmpty ? 1 : EVP_PKEY_CTX_add1_hkdf_info(context, info, Int32(clamping: info.count)),
-            EVP_PKEY_derive(context, &key, &size), to: "run HKDF")
+            libcrypto.EVP_PKEY_derive_init(context), libcrypto.EVP_PKEY_CTX_set_hkdf_mode(context, mode),
+            libcrypto.EVP_PKEY_CTX_set_hkdf_md(context, Hash.sha256.algorithm),
+            salt.isEmpty ? 1 : libcrypto.EVP_PKEY_CTX_set1_hkdf_salt(context, salt, Int32(clamping: salt.count)),
+            libcrypto.EVP_PKEY_CTX_set1_hkdf_key(context, secret, Int32(clamping: secret.count)),
+            info.isEmpty ? 1 : libcrypto.EVP_PKEY_CTX_add1_hkdf_info(context, info, Int32(clamping: info.count)),
+            libcrypto.EVP_PKEY_derive(context, &key, &size), to: "run HKDF")
         return key
     }
 }

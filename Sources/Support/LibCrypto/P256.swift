@@ -28,10 +28,10 @@ package struct P256PublicKey: Hashable, Sendable {
 
 extension PrivateKey {
     package static func p256() throws(CryptoError) -> PrivateKey {
-        try generate("EC") { EVP_PKEY_CTX_set_group_name($0, "P-256") }
+        try generate("EC") { libcrypto.EVP_PKEY_CTX_set_group_name($0, "P-256") }
     }
 
-    package var der: [UInt8] { get throws(CryptoError) { try encodeDER { i2d_PrivateKey(pointer, $0) } } }
+    package var der: [UInt8] { get throws(CryptoError) { try encodeDER { libcrypto.i2d_PrivateKey(pointer, $0) } } }
 
     package func agree(with peer: P256PublicKey) throws(CryptoError) -> [UInt8] { try agree(with: peer.key) }
 }

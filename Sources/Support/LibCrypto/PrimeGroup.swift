@@ -8,7 +8,7 @@ package struct PrimeGroup: Group {
     package let generator: [UInt8]
 
     package init(named name: String) throws(CryptoError) {
-        let parameters = try PrivateKey.generate("DH") { EVP_PKEY_CTX_set_group_name($0, name) }
+        let parameters = try PrivateKey.generate("DH") { libcrypto.EVP_PKEY_CTX_set_group_name($0, name) }
         try self.init(of: parameters.publicKey)
     }
 

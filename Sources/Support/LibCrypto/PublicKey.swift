@@ -8,30 +8,30 @@ package final class PublicKey {
 
     /// From a DER SubjectPublicKeyInfo.
     package convenience init(spki: [UInt8]) throws(CryptoError) {
-        self.init(owning: try decodeDER(spki, as: "a public key") { d2i_PUBKEY(nil, $0, $1) })
+        self.init(owning: try decodeDER(spki, as: "a public key") { libcrypto.d2i_PUBKEY(nil, $0, $1) })
     }
 
     /// Throws for a point that is not on the curve. It is several milliseconds quicker than OpenSSL's first decoder.
     convenience init(curve name: String, point: [UInt8]) throws(CryptoError) {
-        let context = try required(EVP_PKEY_CTX_new_from_name(nil, "EC", nil), to: "read a public key")
-        defer { EVP_PKEY_CTX_free(context) }
+        let context = try required(libcrypto.EVP_PKEY_CTX_new_from_name(nil, "EC", nil), to: "read a public key")
+        defer { libcrypto.EVP_PKEY_CTX_free(context) }
         var key: OpaquePointer?
-        if EVP_PKEY_paramgen_init(context) == 1, EVP_PKEY_CTX_set_group_name(context, name) == 1 {
-            EVP_PKEY_paramgen(context, &key)
+        if libcrypto.EVP_PKEY_paramgen_init(context) == 1, libcrypto.EVP_PKEY_CTX_set_group_name(context, name) == 1 {
+            _ = libcrypto.EVP_PKEY_paramgen(context, &key)
         }
         self.init(owning: try required(key, to: "read a public key"))
-        try succeed(EVP_PKEY_set1_encoded_public_key(pointer, point, point.count), to: "read a public key")
+        try succeed(libcrypto.EVP_PKEY_set1_encoded_public_key(pointer, point, point.count), to: "read a public key")
     }
 
-    deinit { EVP_PKEY_free(pointer) }
+    deinit { libcrypto.EVP_PKEY_free(pointer) }
 
-    package var spki: [UInt8] { get throws(CryptoError) { try encodeDER { i2d_PUBKEY(pointer, $0) } } }
+    package var spki: [UInt8] { get throws(CryptoError) { try encodeDER { libcrypto.i2d_PUBKEY(pointer, $0) } } }
 
-    package var isRSA: Bool { EVP_PKEY_is_a(pointer, "RSA") == 1 }
-    package var isEC: Bool { EVP_PKEY_is_a(pointer, "EC") == 1 }
+    package var isRSA: Bool { libcrypto.EVP_PKEY_is_a(pointer, "RSA") == 1 }
+    package var isEC: Bool { libcrypto.EVP_PKEY_is_a(pointer, "EC") == 1 }
 
     /// The size of the modulus, or of the curve's order.
-    package var byteCount: Int { (Int(EVP_PKEY_get_bits(pointer)) + 7) / 8 }
+    package var byteCount: Int { (Int(libcrypto.EVP_PKEY_get_bits(pointer)) + 7) / 8 }
 
     /// An EC or DH key as an element of its group.
     package func groupElement() throws(CryptoError) -> (group: any Group, element: [UInt8]) {
@@ -43,12 +43,12 @@ package final class PublicKey {
 
     /// Checks an ECDSA signature of a digest, be it DER or r and s side by side.
     package func verifies(_ signature: [UInt8], ofDigest digest: [UInt8]) -> Bool {
-        let context = EVP_PKEY_CTX_new(pointer, nil)
-        defer { EVP_PKEY_CTX_free(context) }
-        guard isEC, verdict(EVP_PKEY_verify_init(context)) else { return false }
+        let context = libcrypto.EVP_PKEY_CTX_new(pointer, nil)
+        defer { libcrypto.EVP_PKEY_CTX_free(context) }
+        guard isEC, verdict(libcrypto.EVP_PKEY_verify_init(context)) else { return false }
         return [ECDSASignature.der(fromBER: signature) ?? signature, ECDSASignature.der(fromRaw: signature)].contains {
             (der: [UInt8]) in
-            verdict(EVP_PKEY_verify(context, der, der.count, digest, digest.count))
+            verdict(libcrypto.EVP_PKEY_verify(context, der, der.count, digest, digest.count))
         }
     }
 
@@ -62,7 +62,7 @@ package final class PublicKey {
 
     func number(_ name: String) throws(CryptoError) -> BigNumber {
         var number: OpaquePointer?
-        EVP_PKEY_get_bn_param(pointer, name, &number)
+        _ = libcrypto.EVP_PKEY_get_bn_param(pointer, name, &number)
         return try BigNumber(owning: number)
     }
 }

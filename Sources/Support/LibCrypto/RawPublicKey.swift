@@ -116,16 +116,16 @@ package struct RawPublicKey: Hashable, Sendable {
         if algorithm.isECDSA { return key.verifies(signature, ofDigest: input) }
         return try withExtendedLifetime(key) {
             guard algorithm.isRSA else {
-                let context = try required(EVP_MD_CTX_new(), to: "verify")
-                defer { EVP_MD_CTX_free(context) }
-                return verdict(EVP_DigestVerifyInit(context, nil, nil, nil, key.pointer))
-                    && verdict(EVP_DigestVerify(context, signature, signature.count, input, input.count))
+                let context = try required(libcrypto.EVP_MD_CTX_new(), to: "verify")
+                defer { libcrypto.EVP_MD_CTX_free(context) }
+                return verdict(libcrypto.EVP_DigestVerifyInit(context, nil, nil, nil, key.pointer))
+                    && verdict(libcrypto.EVP_DigestVerify(context, signature, signature.count, input, input.count))
             }
-            let context = try required(EVP_PKEY_CTX_new(key.pointer, nil), to: "verify")
-            defer { EVP_PKEY_CTX_free(context) }
-            return verdict(EVP_PKEY_verify_init(context))
-                && verdict(EVP_PKEY_CTX_set_signature_md(context, rsaHash.algorithm))
-                && verdict(EVP_PKEY_verify(context, signature, signature.count, input, input.count))
+            let context = try required(libcrypto.EVP_PKEY_CTX_new(key.pointer, nil), to: "verify")
+            defer { libcrypto.EVP_PKEY_CTX_free(context) }
+            return verdict(libcrypto.EVP_PKEY_verify_init(context))
+                && verdict(libcrypto.EVP_PKEY_CTX_set_signature_md(context, rsaHash.algorithm))
+                && verdict(libcrypto.EVP_PKEY_verify(context, signature, signature.count, input, input.count))
         }
     }
 

@@ -15,10 +15,10 @@ package enum SignatureCheck: Sendable {
 
     /// `verify` returns 1 for a good signature. Only the errors that it leaves tell a bad one from a refusal.
     init(_ verify: () -> Int32) {
-        ERR_clear_error()
+        libcrypto.ERR_clear_error()
         self = verify() == 1 ? .good : .bad
-        while case let error = ERR_get_error(), error != 0 {
-            let reason = ERR_reason_error_string(error).map { String(cString: $0) }
+        while case let error = libcrypto.ERR_get_error(), error != 0 {
+            let reason = libcrypto.ERR_reason_error_string(error).map { String(cString: $0) }
             if self == .bad, Self.refusals.contains(reason ?? "") { self = .refused }
         }
     }
@@ -26,7 +26,8 @@ package enum SignatureCheck: Sendable {
 
 /// Rewrites an ECDSA signature as OpenSSL insists on having it. Some issuers put a 00 before r and s, needed or not.
 func tidySignature(_ signature: UnsafePointer<ASN1_STRING>?, for key: OpaquePointer?) {
-    guard let key, EVP_PKEY_is_a(key, "EC") == 1, let der = bytes(of: signature).flatMap(ECDSASignature.der(fromBER:))
+    guard let key, libcrypto.EVP_PKEY_is_a(key, "EC") == 1,
+        let der = bytes(of: signature).flatMap(ECDSASignature.der(fromBER:))
     else { return }
-    ASN1_STRING_set(UnsafeMutablePointer(mutating: signature), der, Int32(clamping: der.count))
+    _ = libcrypto.ASN1_STRING_set(UnsafeMutablePointer(mutating: signature), der, Int32(clamping: der.count))
 }

@@ -12,7 +12,6 @@ package struct SSHKeyLine: Sendable {
 
     /// The lines that hold a key of a known kind.
     package static func all(in text: String) throws(Flaw) -> [SSHKeyLine] {
-
         var found: [SSHKeyLine] = []
         for line in Array(text.unmarked.utf8).split(whereSeparator: { $0 == 0x0A || $0 == 0x0D }) {
             if let entry = try SSHKeyLine(line) { found.append(entry) }

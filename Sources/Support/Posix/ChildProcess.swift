@@ -4,7 +4,6 @@ import Glibc
 /// A program that is talked to in lines over pipes. It ends with this object, or with the thread that made it.
 /// No shell is involved.
 package final class ChildProcess {
-
     private let id: pid_t
     private let input: Descriptor
     private let output: Descriptor

@@ -21,7 +21,8 @@ package func isRegularFile(_ path: Path) -> Bool {
 
 /// It follows links.
 package func isSameFile(_ left: Path, _ right: Path) -> Bool {
-    var (first, second) = (stat(), stat())
+    var first = stat()
+    var second = stat()
     return stat(left.cString, &first) == 0 && stat(right.cString, &second) == 0
         && (first.st_dev, first.st_ino) == (second.st_dev, second.st_ino)
 }

@@ -26,5 +26,4 @@ package struct TrustStore: Sendable {
 
     /// Every CRL in DER.
     package var allRevocationLists: [[UInt8]] { files.flatMap { $0.file.revocationLists.values.joined() } }
-
 }

@@ -11,8 +11,11 @@ package enum InflateError: Error {
 package func inflate(_ packed: [UInt8], limit: Int) throws(InflateError) -> [UInt8] {
     var zlib = ZlibLibrary()
     guard load_zlib(&zlib) else { throw .noLibrary }
-    // Z_FINISH, Z_STREAM_END, and the largest window with the flag that takes either header.
-    let (finish, streamEnd, anyHeader): (Int32, Int32, Int32) = (4, 1, 15 + 32)
+    // zlib.h's Z_FINISH and Z_STREAM_END.
+    let finish: Int32 = 4
+    let streamEnd: Int32 = 1
+    // The largest window, with the flag that takes either header.
+    let anyHeader: Int32 = 15 + 32
 
     var output = [UInt8](repeating: 0, count: limit + 1)
     var stream = ZlibStream()

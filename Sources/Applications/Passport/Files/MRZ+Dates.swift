@@ -31,7 +31,9 @@ extension MRZ {
     /// As the number YYYYMMDD. Nil unless the calendar has it.
     private static func day(_ date: String, century: Int) -> Int? {
         guard let short = Int(date) else { return nil }
-        let (year, month, day) = (century * 100 + short / 10_000, short / 100 % 100, short % 100)
+        let year = century * 100 + short / 10_000
+        let month = short / 100 % 100
+        let day = short % 100
         let isLeap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)
         let lengths = [31, isLeap ? 29 : 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31]
         return (1...12).contains(month) && (1...lengths[month - 1]).contains(day) ? century * 1_000_000 + short : nil

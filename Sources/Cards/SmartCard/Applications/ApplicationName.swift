@@ -1,5 +1,7 @@
 /// What a card application is called.
-public struct ApplicationName: Hashable, Sendable, CustomStringConvertible {
+///
+/// Each is one shared object, which keeps a queued request small.
+public final class ApplicationName: Hashable, Sendable, CustomStringConvertible {
     /// A word that never changes, such as `piv`.
     public let id: String
     /// For a card that has it, to follow "a".
@@ -9,4 +11,10 @@ public struct ApplicationName: Hashable, Sendable, CustomStringConvertible {
         self.id = id
         description = card
     }
+
+    /// Names are equal if their ids are.
+    public static func == (left: ApplicationName, right: ApplicationName) -> Bool { left.id == right.id }
+
+    /// Hashes the id.
+    public func hash(into hasher: inout Hasher) { hasher.combine(id) }
 }

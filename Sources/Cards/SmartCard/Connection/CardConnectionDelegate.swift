@@ -8,7 +8,6 @@ public enum TapReason: String, CaseIterable, Sendable {
     case wrongCard
     /// A security key waits for a finger.
     case touch
-
 }
 
 /// A kind of long work.

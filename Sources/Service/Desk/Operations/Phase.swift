@@ -17,7 +17,9 @@ package enum Phase {
 }
 
 /// A thread for work that needs no card. It serves in order, and holds up no other.
-package struct HostQueue: Hashable, Sendable {
+///
+/// It is an object, which keeps every phase and every queued request small.
+package final class HostQueue: Hashable, Sendable {
     /// For look-ups and small changes in the home. A request for a card waits for those that were sent before it.
     package static let quick = HostQueue("quick")
     /// Where a person is waited for, on behalf of a request for a card.
@@ -29,6 +31,10 @@ package struct HostQueue: Hashable, Sendable {
     private let name: String
 
     package init(_ name: String) { self.name = name }
+
+    package static func == (left: HostQueue, right: HostQueue) -> Bool { left.name == right.name }
+
+    package func hash(into hasher: inout Hasher) { hasher.combine(name) }
 }
 
 /// Where a phase runs.

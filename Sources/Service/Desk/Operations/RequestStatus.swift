@@ -19,6 +19,7 @@ struct RequestStatus {
     }
 
     var cancellation: RPCError?
+    var cancelledAt: Instant?
     var touchPrompt: TouchPrompt?
     /// The card that it has met, and must have back.
     var label = CardLabel()

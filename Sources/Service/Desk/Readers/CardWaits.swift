@@ -12,7 +12,6 @@ package enum CardEvent: String, CaseIterable, Sendable {
 
 /// Requests that only watch for a card to come or go. They touch no card, so they queue behind nothing.
 final class CardWaits: Sendable {
-
     private struct Wait {
         let event: CardEvent
         let reader: String?

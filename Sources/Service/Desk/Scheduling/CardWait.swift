@@ -1,10 +1,11 @@
 import JSON
 import JSONRPC
-import Posix
 import SmartCard
 
-/// One job's wait for its card: the clock, the cards that were not it, and what the user has been told.
-struct CardWait {
+/// One job's wait for its card: the cards that were not it, and what the user has been told.
+final class CardWait {
+    /// The card that the request names, for its prompts.
+    var namedCard = CardLabel()
     /// Insertions that were tried and are not this job's card.
     var rejected: Set<Int> = []
     /// The application that a card was last passed over for lacking.
@@ -13,41 +14,20 @@ struct CardWait {
     var lastResort: RPCError?
     /// Whether that card may be part of its reader, so that an empty reader is still worth waiting at.
     var isLastResortFixed = false
-    /// Cards up to this insertion were there before the job, so nobody has tapped them for it.
-    var insertionsAtArrival = 0
 
     /// Whether the job has got somewhere with a card, and so waits for that one however many others come.
     var isForItsOwnCard = false
     /// The insertion at which the card last left in mid-operation.
     private(set) var interruptedAt: Int?
-    /// Nil while the clock is stopped. It runs only while the job has no card to look forward to.
-    private(set) var deadline: Instant?
 
-    private let timeout: Duration
-    private var timeLeft: Duration
-    private var clockStoppedAt: Instant
     private var isPrompting = false
     private var hasToldOfBusyCard = false
     private var promptedCards: Set<Int> = []
 
-    init(timeout: Duration, now: Instant) {
-        self.timeout = timeout
-        timeLeft = timeout
-        clockStoppedAt = now
-    }
-
-    mutating func runClock(since start: Instant) { deadline = deadline ?? max(start, clockStoppedAt) + timeLeft }
-
-    mutating func stopClock(at now: Instant) {
-        if let deadline { timeLeft = max(.zero, deadline - now) }
-        deadline = nil
-        clockStoppedAt = now
-    }
-
-    /// Nil if the user has been told already, or the job does not wait at all.
-    mutating func reasonToPrompt(wrongCard insertion: Int?, isBusy: Bool) -> TapReason? {
+    /// Nil if the user has been told already.
+    func reasonToPrompt(wrongCard insertion: Int?, isBusy: Bool) -> TapReason? {
         let isNewWrongCard = insertion.map { promptedCards.insert($0).inserted } ?? false
-        guard timeout > .zero, isNewWrongCard || !isPrompting || isBusy != hasToldOfBusyCard else { return nil }
+        guard isNewWrongCard || !isPrompting || isBusy != hasToldOfBusyCard else { return nil }
         isPrompting = true
         hasToldOfBusyCard = isBusy
 
@@ -56,24 +36,21 @@ struct CardWait {
     }
 
     /// Returns whether there was a prompt to end.
-    mutating func endPrompt() -> Bool {
+    func endPrompt() -> Bool {
         defer { isPrompting = false }
         return isPrompting
     }
 
-    /// Notes a removal, and restarts the timeout. A second removal of the same insertion does not restart it, or a card
-    /// that pcscd keeps reporting gone would make the request endless.
-    mutating func interrupt(at insertion: Int, knownWrongCards: Set<Int>, now: Instant) {
-        if interruptedAt != insertion {
-            timeLeft = timeout
-            isPrompting = false
-        }
+    /// Notes a removal, and returns whether it is the first of this insertion.
+    func interrupt(at insertion: Int, knownWrongCards: Set<Int>) -> Bool {
+        let isFirst = interruptedAt != insertion
+        if isFirst { isPrompting = false }
         interruptedAt = insertion
         isForItsOwnCard = true
         lastResort = nil
-        clockStoppedAt = now
         // The user is to hear that their card left, not that some card on another reader is the wrong one.
         promptedCards.formUnion(knownWrongCards.union(rejected))
+        return isFirst
     }
 
     /// The error for a wait that has run out.

@@ -12,7 +12,7 @@ final class Job {
     let reader: String?
     let application: ApplicationName?
     private let wantedApplication: ApplicationName?
-    private let namedCard: CardLabel
+
     let isBackground: Bool
     let isRaw: Bool
     let call: Call
@@ -26,7 +26,11 @@ final class Job {
     private(set) var isSettled = false
     /// How many host queues still have work that was asked for before it, and that it must see the effect of.
     var queuesToWaitFor = 0
-    var wait: CardWait
+    var clock: WaitClock
+    /// Made once the job has a card to think about, so that one which is only queued stays small.
+    private(set) lazy var wait = CardWait()
+    /// Cards up to this insertion were there before the job, so nobody has tapped them for it.
+    var insertionsAtArrival = 0
 
     private enum Code {
         case unstarted(Phase)
@@ -35,7 +39,6 @@ final class Job {
 
     /// A runner is made for the first turn, so that a queued job stays small.
     private var code: Code
-    private var cancelledAt: Instant?
 
     init(sequence: Int, work: Work, at place: Place, reader: String?, timeout: Duration, call: Call, now: Instant) {
         self.sequence = sequence
@@ -44,13 +47,14 @@ final class Job {
         self.place = place
         application = work.application
         wantedApplication = work.wantedApplication
-        namedCard = work.label
+
         isBackground = work.isBackground || call.overtakes
         isRaw = work.isRaw
         annotate = work.annotate
         hostQueues = work.follows
         code = .unstarted(work.phase)
-        wait = CardWait(timeout: timeout, now: now)
+        clock = WaitClock(timeout: timeout, now: now)
+        if work.label != CardLabel() { wait.namedCard = work.label }
     }
 
     /// Whether a card is all that it lacks.
@@ -69,17 +73,26 @@ final class Job {
 
     private var status: Monitor<RequestStatus>? { if case .started(let runner) = code { runner.status } else { nil } }
 
+    /// Notes that its card has left, and restarts the timeout. A second removal of the same insertion does not restart it,
+    /// or a card that pcscd keeps reporting gone would make the request endless.
+    func interrupt(at insertion: Int, knownWrongCards: Set<Int>, now: Instant) {
+        clock.stop(at: now)
+        if wait.interrupt(at: insertion, knownWrongCards: knownWrongCards) { clock.rewind() }
+    }
+
     // MARK: Prompts
 
     /// Asks for a tap, once for each wait and once more for each wrong card.
     func prompt(wrongCard: Availability.OtherCard? = nil, busyReader: String? = nil) {
-        guard let reason = wait.reasonToPrompt(wrongCard: wrongCard?.insertion, isBusy: busyReader != nil) else {
+        guard clock.timeout > .zero,
+            let reason = wait.reasonToPrompt(wrongCard: wrongCard?.insertion, isBusy: busyReader != nil)
+        else {
             return
         }
         let request = Notifications.TapRequest(
             id: call.id, reason: reason, reader: reason == .wrongCard ? wrongCard?.reader : reader,
             application: wait.missingApplication ?? wantedApplication,
-            label: (status?.read(\.label) ?? CardLabel()).filled(from: namedCard), busyReader: busyReader)
+            label: (status?.read(\.label) ?? CardLabel()).filled(from: wait.namedCard), busyReader: busyReader)
         call.notify(Notifications.tapRequested(request))
     }
 
@@ -94,14 +107,16 @@ final class Job {
     /// A job that is not running ends at once. A running one sends no further command, and makes no further change.
     func cancel(with error: RPCError, at now: Instant) {
         guard isRunning else { return settle(.failure(error)) }
-        status?.withLock { $0.cancellation = $0.cancellation ?? error }
-        cancelledAt = cancelledAt ?? now
+        status?.withLock { status in
+            status.cancellation = status.cancellation ?? error
+            status.cancelledAt = status.cancelledAt ?? now
+        }
     }
 
     /// Answers for a running job that is cancelled, or whose reader is stuck. Returns when to look again.
     func watch(_ now: Instant) -> Instant? {
         guard !isSettled, let status else { return nil }
-        let (inFlight, defersCancel) = status.read { ($0.inFlight, $0.defersCancel) }
+        let (inFlight, defersCancel, cancelledAt) = status.read { ($0.inFlight, $0.defersCancel, $0.cancelledAt) }
         if let inFlight, inFlight.deadline <= now {
             let seconds = inFlight.timeout.components.seconds
             let stuck = RPCError(

@@ -51,8 +51,8 @@ final class JobQueue {
         self.availability = availability
         guard !uninformed.isEmpty else { return }
         for job in uninformed where !job.isSettled && job.isReadyForCard {
-            if availability == .served { job.wait.stopClock(at: now) } else { job.wait.runClock(since: start) }
-            guard let deadline = job.wait.deadline else { continue }
+            if availability == .served { job.clock.stop(at: now) } else { job.clock.run(since: start) }
+            guard let deadline = job.clock.deadline else { continue }
             guard deadline > now else {
                 fail(
                     job,
@@ -65,7 +65,7 @@ final class JobQueue {
             case .busy(let reader, hasEmptyReader: true): job.prompt(busyReader: reader)
             case .wrongCard(let otherCard, let hasEmptyReader):
                 // A security key that is plugged in is no wrong card to someone who has not tapped anything yet.
-                let isBystander = hasEmptyReader && otherCard.insertion <= job.wait.insertionsAtArrival
+                let isBystander = hasEmptyReader && otherCard.insertion <= job.insertionsAtArrival
                 job.prompt(wrongCard: isBystander ? nil : otherCard)
             case .served, .busy: break
             }

@@ -32,7 +32,7 @@ extension Schedule {
         if work.needsCard {
             for thread in readerThreads {
                 thread.giveMuteCardAnotherTry()
-                job.wait.insertionsAtArrival = max(job.wait.insertionsAtArrival, thread.card?.insertion ?? 0)
+                job.insertionsAtArrival = max(job.insertionsAtArrival, thread.card?.insertion ?? 0)
             }
             if queue(of: job) == nil { queues.append(JobQueue(for: job)) }
             queue(of: job)?.jobs.append(job)
@@ -117,7 +117,7 @@ extension Schedule {
             job.wait.isForItsOwnCard = true
             lastUsedCard = card
         case .interrupted:
-            job.wait.interrupt(at: card.insertion, knownWrongCards: queue(of: job)?.foreign ?? [], now: now)
+            job.interrupt(at: card.insertion, knownWrongCards: queue(of: job)?.foreign ?? [], now: now)
             if job.cancellation == nil { job.prompt() }
         case .passedOver(let reason):
             passOver(card, reason, for: job)
@@ -156,7 +156,7 @@ extension Schedule {
 
     private mutating func send(_ job: Job, to place: Place, _ now: Instant) {
         job.place = place
-        job.wait.stopClock(at: now)
+        job.clock.stop(at: now)
         switch place {
         case .card:
             queue(of: job)?.inform(job)

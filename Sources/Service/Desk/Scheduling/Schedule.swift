@@ -98,7 +98,7 @@ struct Schedule {
         while let sequence = thread.nextFreedFollower() {
             guard let job = job(numbered: sequence) else { continue }
             job.queuesToWaitFor -= 1
-            job.wait.stopClock(at: now)
+            job.clock.stop(at: now)
             queue(of: job)?.inform(job)
         }
     }

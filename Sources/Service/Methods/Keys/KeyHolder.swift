@@ -67,5 +67,4 @@ package struct KeyUse {
     package func pinSource(of application: String, _ request: RequestContext) -> PINSource {
         PINSource(forcing: forced) { try cardPIN(of: application, triesLeft: $0, request) }
     }
-
 }

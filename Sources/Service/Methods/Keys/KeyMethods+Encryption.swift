@@ -14,19 +14,17 @@ extension KeyMethods {
             "recipients", ValueType.recipients.list(count: 1...AgeFile.maxStanzas),
             "Each is age1tag1..., age1..., a P-256 public key, or the text of a recipients file.",
             example: [.string(NamedKey.sampleRecipient)])
-        let data = Param(
-            "data", ValueType.hex(bytes: 0...KeyParams.maxBytes).secret, "The bytes to protect.", example: "C0FFEE")
         let result = Shape<String>.object(Field("armored", .text(example: Self.sampleFile), "An age v1 file.") { $0 })
         let declaration = Declaration(
             "key.encrypt", "Makes an age file that any one of the recipients opens. It needs no card.",
-            params: infos(recipients, data), returns: result)
+            params: infos(recipients, KeyParams.plaintext), returns: result)
         return Operation(declaration, needs: .host(.quick)) { arguments in
             var seen: Set<AgeRecipient> = []
             let recipients = try recipients.value(in: arguments).joined().filter { seen.insert($0).inserted }
             guard recipients.count <= AgeFile.maxStanzas else {
                 throw RPCError.invalidParam("recipients", "A file has at most \(AgeFile.maxStanzas) recipients.")
             }
-            let data = try data.value(in: arguments)
+            let data = try KeyParams.plaintext.value(in: arguments)
             return .finish(on: .quick) { _ in
                 .done(result.encode(PEM(AgeFile.armorLabel, try Age.encrypt(data, to: recipients)).text))
             }

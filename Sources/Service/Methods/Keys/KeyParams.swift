@@ -22,6 +22,8 @@ enum KeyParams {
     }
 
     static let data = Param("data", .hex(bytes: 0...maxBytes), "The message itself.", example: "C0FFEE").optional
+    static let plaintext = Param(
+        "data", ValueType.hex(bytes: 0...maxBytes).secret, "The bytes to protect.", example: "C0FFEE")
     static let digest = Param(
         "digest", .hex(bytes: 32...64),
         "In place of data: its SHA-256, or SHA-384 on P-384. RSA and sshsig also take SHA-512."

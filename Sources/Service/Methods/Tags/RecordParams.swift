@@ -78,7 +78,6 @@ extension ValueType<String> {
 }
 
 extension ValueType<Record> {
-
     private static let text = ValueType<String>.text(bytes: 0...NDEFMethods.maxBytes)
     private static let data = ValueType<[UInt8]>.hex(bytes: 0...NDEFMethods.maxBytes)
 

@@ -22,7 +22,7 @@ struct TonKeys: KeyHolder {
             }
             return serial
         }
-        let call = TonMethods.CardCall(named, forced: use.forced, keys: macKeys)
+        let call = TonMethods.CardCall(named: named, forced: use.forced, keys: macKeys)
         let tap = Phase.tap { tap in
             try work(
                 TonSigner(call.card(in: tap), index: index, pin: use.pinSource(of: TonApplication.name, tap.request)))
@@ -53,7 +53,7 @@ struct TonKeys: KeyHolder {
 
     func keys(on tap: Tap?) throws -> [(id: String, facts: Result<KeyFacts, any Error>)] {
         guard let tap else { return [] }
-        let card = TonMethods.CardCall(nil, forced: [], keys: macKeys).card(in: tap)
+        let card = TonMethods.CardCall(named: nil, forced: [], keys: macKeys).card(in: tap)
         return [("0", .success(try TonSigner(card, index: 0, pin: PINSource { _ in "" }).describe()))]
     }
 

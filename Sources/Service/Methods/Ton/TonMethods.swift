@@ -61,14 +61,7 @@ struct TonMethods {
         let named: SerialNumber?
         let forced: Set<Guard>
 
-        private let keys: MACKeys
-
-        init(_ named: SerialNumber?, forced: Set<Guard>, keys: MACKeys) {
-            self.named = named
-            self.forced = forced
-            self.keys = keys
-
-        }
+        let keys: MACKeys
 
         func card(in tap: Tap) -> TonCard {
             let card = tap.connection.session { TonCard(on: tap.connection, keyGuard: keys.keyGuard(for: tap.request)) }
@@ -87,14 +80,15 @@ struct TonMethods {
         returns result: Shape<Result>, errors: [ErrorKind] = [], storesKey: Bool = false,
         _ body: @escaping (TonCard, repeat each Value) throws -> Result
     ) -> Operation {
-        phased(name, summary, naming: naming, params: infos(repeat each params), returns: result, errors: errors) {
+        let sendsMAC = errors.contains(.missingKey)
+        return phased(name, summary, naming: naming, params: infos(repeat each params), returns: result, errors: errors)
+        {
             arguments, call in
             let values = Values(repeat try (each params).value(in: arguments))
             let tap = Phase.tap { [encode = result.encode] in
                 .done(encode(try body(call.card(in: $0), repeat each values.all)))
             }
             if storesKey { return keys.preparingToSeal(before: tap, on: Self.queue) }
-            let sendsMAC = errors.contains(.missingKey)
             return sendsMAC ? keys.preparingToOpen(call.named, before: tap, on: Self.queue) : tap
         }
     }
@@ -114,7 +108,7 @@ struct TonMethods {
             [keys, sampleKey] arguments in
             let named = try naming == .required ? Params.serialNumber.value(in: arguments) : serial.value(in: arguments)
             let forced = try Params.force.value(in: arguments)
-            let call = CardCall(named, forced: forced, keys: keys)
+            let call = CardCall(named: named, forced: forced, keys: keys)
             let phase = try check(arguments, call)
             if naming == .guarded { try TonCard.requireNamedCard(named, forcing: forced) }
             return sampleKey?.storing(before: phase, on: Self.queue) ?? phase

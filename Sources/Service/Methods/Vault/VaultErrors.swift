@@ -18,7 +18,6 @@ extension VaultError: WireError {
         case .unprotected:
             wireKind = .unavailable
             data["param"] = "pin"
-
         }
         return RPCError(wireKind, message, data)
     }

@@ -141,11 +141,11 @@ struct VaultMethods {
             .namedOnly
         return operation(
             "encrypt", "Encrypts to a key, with Apple's ECIES. It needs no PIN.",
-            infos(Params.name.optional, Params.recipientKey, Params.plaintext, iv),
+            infos(Params.name.optional, Params.recipientKey, KeyParams.plaintext, iv),
             returns: .member("ciphertext", example: "04A1"), errors: Self.keyErrors
         ) { arguments in
             try arguments.requireOne(of: "name", "publicKey")
-            let data = try Params.plaintext.value(in: arguments)
+            let data = try KeyParams.plaintext.value(in: arguments)
             let iv = try iv.value(in: arguments)
             if let key = try Params.recipientKey.value(in: arguments) {
                 return { _ in try ECIES.encrypt(data, to: key, iv: iv) }
@@ -173,10 +173,10 @@ struct VaultMethods {
     private var backup: Operation {
         operation(
             "backup", "Encrypts data under a password, as an armored age file that opens on any machine.",
-            infos(Params.plaintext, Params.password.newSecret, Params.backupFormat),
+            infos(KeyParams.plaintext, Params.password.newSecret, Params.backupFormat),
             returns: .object(Field("backup", .text(example: Params.sampleBackup)) { $0 })
         ) { arguments in
-            let data = try Params.plaintext.value(in: arguments)
+            let data = try KeyParams.plaintext.value(in: arguments)
             let password = try Params.password.value(in: arguments)
             let format = try Params.backupFormat.value(in: arguments)
             return { _ in try format.seal(data, password: password) }

@@ -9,7 +9,7 @@ import Worker
 final class OfferedKeys: Sendable {
     private static let defaultCardKeys = ["piv:9a", "openpgp:authenticate"]
     /// A card may be slow, or busy with another client's PIN or touch. After this long, what was known of it is listed.
-    private static let patience = Duration.seconds(1)
+    private static let lookupTimeout = Duration.seconds(1)
 
     /// Empty for the default ones.
     private let names: [String]
@@ -32,7 +32,7 @@ final class OfferedKeys: Sendable {
             }
         }
         for name in names {
-            let deadline = Instant.now + Self.patience
+            let deadline = Instant.now + Self.lookupTimeout
             let error = learn(
                 from: host.call("key.getPublicKey", ["key": .string(name), "timeoutMs": 0], while: { .now < deadline }))
             let kind = error?["data"]?["kind"]
@@ -66,7 +66,6 @@ final class OfferedKeys: Sendable {
 
     /// A client need not list the keys before it asks for a signature.
     func key(withBlob blob: [UInt8]) -> OfferedKey? {
-
         if !knows(blob) { _ = refreshed() }
         // A backup card has the same key. The one that is there is meant, or else the one that was learnt last.
         let all = known.read { $0.filter { $0.sshKey.blob == blob } }
@@ -74,7 +73,7 @@ final class OfferedKeys: Sendable {
     }
 
     private func isWithinReach(_ key: OfferedKey) -> Bool {
-        let deadline = Instant.now + Self.patience
+        let deadline = Instant.now + Self.lookupTimeout
         let params = key.params.merging(["timeoutMs": 0])
         return host.call("key.getPublicKey", .object(params), while: { .now < deadline })["result"] != nil
     }
@@ -101,7 +100,7 @@ final class OfferedKeys: Sendable {
                 let params: JSON = ["key": .string(name), "reader": .string(reader), "timeoutMs": 0]
                 lookups.withLock { lookups in
                     guard lookups[params.text] == nil else { return }
-                    lookups[params.text] = (host.send("key.getPublicKey", params), .now + Self.patience)
+                    lookups[params.text] = (host.send("key.getPublicKey", params), .now + Self.lookupTimeout)
                 }
             }
         }

@@ -1,9 +1,9 @@
 // swift-tools-version: 6.0
 import PackageDescription
 
-/// SwiftPM lets nobody depend on a library that sets compiler flags, so only `.ci/build` asks for this one.
-let forSize: [SwiftSetting] =
-    Context.environment["CARDPIPE_FOR_SIZE"] == nil ? [] : [.unsafeFlags(["-Osize"], .when(configuration: .release))]
+/// Set by `.ci/build`, which builds the worker alone. SwiftPM lets nobody depend on a library that sets compiler flags.
+let isWorkerBuild = Context.environment["CARDPIPE_WORKER_BUILD"] != nil
+let forSize: [SwiftSetting] = isWorkerBuild ? [.unsafeFlags(["-Osize"], .when(configuration: .release))] : []
 
 /// The target in `Sources/FOLDER`, named after that folder. Any target may import `Bytes` and `Posix`.
 ///
@@ -36,7 +36,9 @@ let package = Package(
             linkerSettings: [.unsafeFlags(["-Xlinker", "--wrap=free"])]),
         library("Service/Worker", ["Methods", "Desk", "PCSCLite"]),
         library("Service/Methods", ["Desk", "Simulator", "OpenSSH"] + applications.map { .target(name: $0.name) }),
-        library("Service/Desk", ["SmartCard", "JSONRPC", "Encryption", "Keyring", "Pinentry", "Store"], isHot: true),
+        library(
+            "Service/Desk", ["SmartCard", "JSONRPC", "Encryption", "LibCrypto", "Keyring", "Pinentry", "Store"],
+            isHot: true),
         library("Service/JSONRPC", ["JSON"], isHot: true),
 
         library("Simulator", ["SmartCard", "KeyModels", "LibCrypto", "JSON", "Store", "Passport"]),
@@ -59,8 +61,10 @@ let package = Package(
         .target(name: "Bytes", path: "Sources/Support/Bytes"),
         .target(name: "Posix", dependencies: ["CLinux"], path: "Sources/Support/Posix"),
         .target(name: "CLinux", path: "Sources/Support/CLinux"),
-        // Not through pkg-config, which would also link these libraries. They are loaded at run time.
-        .systemLibrary(name: "COpenSSL", path: "Sources/Support/COpenSSL"),
+        // The worker loads libcrypto beside its start-up. Any other program links it, and so cannot start without it.
+        .systemLibrary(
+            name: "COpenSSL", path: "Sources/Support/COpenSSL", pkgConfig: isWorkerBuild ? nil : "libcrypto"),
+        // Not through pkg-config, which would also link libpcsclite. That is loaded only once a reader is needed.
         .target(name: "CPCSC", path: "Sources/Support/CPCSC"),
         .systemLibrary(name: "CSecret", path: "Sources/Support/CSecret"),
         .systemLibrary(name: "CZlib", path: "Sources/Support/CZlib"),

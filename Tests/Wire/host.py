@@ -80,6 +80,8 @@ class Host:
         self.answers = {}
         self.notifications = []
         self.lines = queue.SimpleQueue()
+        # A simulator behind pcscd is called by the reader's thread too, whenever pcscd powers its card up or down.
+        self.turn = threading.RLock()
         threading.Thread(target=self._pump, daemon=True).start()
 
     def _pump(self):
@@ -140,7 +142,8 @@ class Host:
         raise AssertionError(f"expected an error, got {result}")
 
     def call(self, method, /, *positional, **named):
-        return self.result(self.send(method, *positional, **named))
+        with self.turn:
+            return self.result(self.send(method, *positional, **named))
 
     def fails(self, kind, method, /, *positional, **named):
         error = self.error(self.send(method, *positional, **named))

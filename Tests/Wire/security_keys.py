@@ -74,6 +74,16 @@ def management_proof(algorithm, key, opening):
     return Tlv(0x7C, Tlv(0x80, witness) + Tlv(0x81, bytes(len(witness))))
 
 
+def uninterrupted(method):
+    """Keeps pcscd from cutting the key's power between the method's commands."""
+
+    def locked(key, *values, **named):
+        with key.host.turn:
+            return method(key, *values, **named)
+
+    return locked
+
+
 class Key:
     """A new virtual key on the host's reader."""
 
@@ -83,6 +93,7 @@ class Key:
         self.name = self.papers["card"]
         self.retap()
 
+    @uninterrupted
     def retap(self):
         self.host.call("sim.remove")
         self.host.call("sim.insert", card=self.name)
@@ -100,11 +111,13 @@ class Key:
         self.send("A40400", PIV)
         self.send("87039B", management_proof(3, FACTORY_KEY, self.send("87039B", Tlv(0x7C, Tlv(0x80)))))
 
+    @uninterrupted
     def put_object(self, name, value):
         self.manage()
         self.send("DB3FFF", Tlv(0x5C, bytes.fromhex(name)) + Tlv(0x53, value))
         self.retap()
 
+    @uninterrupted
     def import_key(self):
         """Puts the same key into 9a of each card."""
         self.manage()
@@ -112,11 +125,13 @@ class Key:
         self.retap()
         return self
 
+    @uninterrupted
     def set_management_key(self, algorithm, key):
         self.manage()
         self.send("FFFFFF", bytes([algorithm]) + Tlv(0x9B, key))
         self.retap()
 
+    @uninterrupted
     def administer(self, *commands):
         self.send("A40400", OPENPGP)
         self.send("200083", b"12345678")
@@ -136,6 +151,7 @@ class Key:
         settings += Tlv(0x84, b"saltsalt") + Tlv(0x87, hashed(b"123456")) + Tlv(0x88, hashed(b"12345678"))
         self.administer(("DA00F9", settings.hex()))
 
+    @uninterrupted
     def set_oath_password(self, password):
         salt = Tlv.parse_dict(self.send("A40400", OATH))[0x71]
         key = hashlib.pbkdf2_hmac("sha1", password.encode(), salt, 1000, 16)

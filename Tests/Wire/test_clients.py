@@ -143,7 +143,10 @@ def test_a_worker_that_cannot_start_says_why(tmp_path):
         pytest.raises(cardpipe.WorkerExitedError, match=r"127.*libcrypto.*apt install libssl3"),
         Client(binary=broken) as client,
     ):
-        client.call("vault.backup", ["00", "password"])
+        client.card.identify()
+    command = [broken, "call", "--simulate", "scripted", "--trace", "card.transmit", "apdu=00000000"]
+    done = subprocess.run(command, capture_output=True)
+    assert done.returncode == 127 and b"apdu" not in done.stderr
 
 
 def test_the_node_client():

@@ -123,3 +123,8 @@ def test_every_link_in_the_manual_leads_somewhere():
         for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
             path = page.parent / (target or page.name)
             assert path.exists() and (not anchor or anchor in anchors(path)), (page.name, target, anchor)
+
+
+def test_no_table_is_cut_in_two():
+    for page in [ROOT / "README.md", ROOT / "Sources/README.md", *ROOT.glob("protocol/*.md")]:
+        assert not re.findall(r"\n\n(\|.*)\n(?!\| *:?-)", page.read_text()), page.name

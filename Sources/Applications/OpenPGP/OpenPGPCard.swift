@@ -16,7 +16,7 @@ package final class OpenPGPCard: CardSession {
     private struct Knowledge {
         var data: ApplicationData?
         /// The tries that came with `data`, which hold only until a PIN is sent.
-        var unspentTries: Int?
+        var prefetchedTries: Int?
         var keys: [KeyRole: RawPublicKey] = [:]
         var touches: [KeyRole: CardCommand.Touch] = [:]
         var kdf: KDF??
@@ -54,7 +54,7 @@ package final class OpenPGPCard: CardSession {
 
     package func pinTriesLeft() throws -> Int {
         pinGuard.forgetTries()
-        return try pinGuard.learnTries()
+        return try pinGuard.triesLeft()
     }
 
     // MARK: Keys
@@ -72,6 +72,7 @@ package final class OpenPGPCard: CardSession {
                 .unavailable,
                 "The card's key to \(role) is \(slot.algorithmName). cardpipe uses RSA, P-256, P-384 and Ed25519.")
         }
+        // The command is not sent again. It only lends its name to an error.
         known.keys[role] = try Command.publicKey(role, le: 1).parsing {
             try RawPublicKey(algorithm, template: template)
         }
@@ -96,7 +97,7 @@ package final class OpenPGPCard: CardSession {
         if role == .sign, data.pwStatus.isGoodForOneSignature { known.verifiedReferences.remove(reference) }
         let le = try le(forAnswerOf: data[role].algorithm?.byteCount ?? 0)
         let command = Command.privateKeyOperation(role, on: input, le: le).awaiting(try touch(for: role) ?? .never)
-        // Some readers fail over an extended APDU, which here would cost a second PIN and touch.
+        // Extended only if the card needs it: a reader that failed over one would cost a second PIN and touch.
         return try applet.send(command, length: data.apduLength == .extended ? .extended : .chained).data(of: command)
     }
 
@@ -167,7 +168,7 @@ package final class OpenPGPCard: CardSession {
 
     /// Reads PW1's retry counter.
     private func readTries() throws -> Int {
-        if let tries = known.unspentTries.take() { return tries }
+        if let tries = known.prefetchedTries.take() { return tries }
         let answer = try applet.sendExpectingSuccess(Command.pwStatus)
         return try Command.pwStatus.parsing { try PWStatus(parsing: answer).triesLeft }
     }
@@ -185,7 +186,7 @@ package final class OpenPGPCard: CardSession {
         }
         let data = try command.parsing { try ApplicationData(parsing: answer.data(of: command)) }
         known.data = data
-        known.unspentTries = data.pwStatus.triesLeft
+        known.prefetchedTries = data.pwStatus.triesLeft
         return data
     }
 

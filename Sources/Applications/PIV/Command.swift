@@ -2,7 +2,9 @@ import Bytes
 import LibCrypto
 import SmartCard
 
-/// Every PIV command that cardpipe can send, besides SELECT and VERIFY. Clauses are those of SP 800-73-4, part 2.
+/// Every PIV command that cardpipe can send, besides SELECT and VERIFY with a PIN.
+///
+/// Clauses are those of SP 800-73-4, part 2.
 enum Command {
     static let managementKeySlot: UInt8 = 0x9B
 

@@ -48,7 +48,7 @@ extension PIVCard {
 
     /// Without metadata only a wrong PUK tells the retry counter. Until then it is taken to be full.
     func readPUKTries() throws -> Int {
-        try known.unspentPUKTries.take() ?? metadata(of: Self.puk).metadata?.triesLeft ?? pukTries.count
+        try known.prefetchedPUKTries.take() ?? metadata(of: Self.puk).metadata?.triesLeft ?? pukTries.count
     }
 
     private var pukTries: PUKTries {

@@ -10,7 +10,7 @@ extension PIVCard {
 
     func pinTriesLeft() throws -> Int {
         pinGuard.forgetTries()
-        return try pinGuard.learnTries()
+        return try pinGuard.triesLeft()
     }
 
     func verify(_ source: PINSource) throws {
@@ -48,7 +48,7 @@ extension PIVCard {
 
     /// Reads the PIN's retry counter.
     func readTries() throws -> Int {
-        if let tries = known.unspentPINTries.take() { return tries }
+        if let tries = known.prefetchedPINTries.take() { return tries }
         let reference = try pinReference()
         let command = Command.pinState(of: reference)
         var status = try applet.send(command).status
@@ -65,7 +65,7 @@ extension PIVCard {
             status = try applet.send(command).status
         }
         if status == .authenticationMethodBlocked { return 0 }
-        // 63Cx, or a NEO's 630x.
+        // 63Cx, or a YubiKey NEO's 630x.
         guard status.sw1 == 0x63 else {
             throw CardError(
                 .declined, "The card does not tell its PIN tries (\(status)), so no PIN was sent.", status: status)

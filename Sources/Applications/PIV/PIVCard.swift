@@ -22,8 +22,8 @@ package final class PIVCard: CardSession {
         /// The key that has been proved.
         var managementKey: ManagementKey?
         /// From metadata that was read for another reason. They hold only until a PIN is sent.
-        var unspentPINTries: Int?
-        var unspentPUKTries: Int?
+        var prefetchedPINTries: Int?
+        var prefetchedPUKTries: Int?
     }
 
     let applet: Applet

@@ -53,8 +53,8 @@ package struct SetUp {
         let keyMetadata = try card.metadata(of: Command.managementKeySlot).metadata
         let pinMetadata = try card.metadata(of: PIVCard.applicationPIN).metadata
         let pukMetadata = try card.metadata(of: PIVCard.puk).metadata
-        card.known.unspentPINTries = pinMetadata?.triesLeft
-        card.known.unspentPUKTries = pukMetadata?.triesLeft
+        card.known.prefetchedPINTries = pinMetadata?.triesLeft
+        card.known.prefetchedPUKTries = pukMetadata?.triesLeft
         guard try keyMetadata != nil || card.model() != nil else {
             throw CardError(
                 .unavailable, "This card lacks Yubico's extensions, so only its issuer's tools can set it up.")

@@ -1,5 +1,6 @@
 import JSON
 import JSONRPC
+import LibCrypto
 import Posix
 import SmartCard
 
@@ -35,7 +36,11 @@ package final class Desk: Sendable {
     func show(_ snapshot: ReaderSnapshot) {
         update { [system, isTracing = settings.isTracing] schedule, _ in
             schedule.show(snapshot) { reader in
-                SerialThread { ReaderPort(reader: reader, system: system, isTracing: isTracing) }
+                SerialThread {
+                    // A worker that lacks it must end before it touches a card, and not between two commands.
+                    awaitLibcrypto()
+                    return ReaderPort(reader: reader, system: system, isTracing: isTracing)
+                }
             }
         }
     }

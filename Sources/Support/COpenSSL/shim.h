@@ -1,4 +1,4 @@
-// libcrypto is loaded and not linked: binding it takes a quarter of the start-up time, which another thread can then spend.
+// libcrypto is called through a table. Binding it is a quarter of the start-up, which the worker leaves to another thread.
 #include <dlfcn.h>
 #include <stdbool.h>
 #include <string.h>

@@ -11,18 +11,23 @@ let libcrypto: CryptoLibrary = {
     return library
 }()
 
-/// One for both jobs: no thread can be started while a library is being loaded.
-private let helper = SerialThread()
+/// Returns once libcrypto is loaded.
+package func awaitLibcrypto() { _ = libraryVersion }
 
-/// Loads libcrypto on another thread, so that neither the first answer nor a card waits for that.
-package func preloadLibcrypto() { helper.run { _ = libraryVersion } }
+/// Loads libcrypto on another thread, so that the first answer does not wait for that.
+package func preloadLibcrypto() { _ = preloading }
 
-/// Has libcrypto read its configuration and build its tables on another thread. That takes milliseconds, which would
+/// Has that thread go on to read libcrypto's configuration and build its tables. That takes milliseconds, which would
 /// otherwise pass between two commands to a card.
-package func warmUpLibcrypto() { _ = warmingUp }
+package func warmUpLibcrypto() { isWarmUpWanted.withLock { $0 = true } }
 
-private let warmingUp: Void = {
-    helper.run {
+private let isWarmUpWanted = Monitor(false)
+
+/// One thread does both, since no other can be started while a library is being loaded.
+private let preloading: Void = {
+    try? spawnEarlyThread {
+        awaitLibcrypto()
+        isWarmUpWanted.wait { $0 }
         // The table of ciphers by their old names is a third of that work, and only `EVP_get_cipherbyname` reads it.
         _ = libcrypto.OPENSSL_init_crypto(UInt64(OPENSSL_INIT_NO_ADD_ALL_CIPHERS), nil)
         libcrypto.EVP_KEYMGMT_free(libcrypto.EVP_KEYMGMT_fetch(nil, "EC", nil))

@@ -38,11 +38,13 @@ package enum Process {
 
     /// Calls `handler` on SIGTERM, SIGINT or SIGHUP, or when nobody is left to read `output`.
     ///
-    /// Call it on the main thread, the only one that does not block them from its start.
+    /// Call it before any thread starts, but for `spawnEarlyThread`'s, so that all of them inherit the signal mask.
     package static func onTermination(
         orHangUpOf output: Descriptor?, ignoresSIGINT: Bool = false, _ handler: @escaping @Sendable () -> Void
     ) throws(SystemError) {
-        var signals = sigset_t([SIGTERM, SIGHUP] + (ignoresSIGINT ? [] : [SIGINT]))
+        var signals = sigset_t()
+        sigemptyset(&signals)
+        for number in [SIGTERM, SIGHUP] + (ignoresSIGINT ? [] : [SIGINT]) { sigaddset(&signals, number) }
         let signalSource = try systemCall { signalfd(-1, &signals, Int32(SFD_CLOEXEC)) }
         sigaddset(&signals, SIGINT)
         pthread_sigmask(SIG_BLOCK, &signals, nil)

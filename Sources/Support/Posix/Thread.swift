@@ -20,12 +20,6 @@ package func spawnOptionalThread(_ body: @escaping @Sendable () -> Void) throws(
     // The default of 8 MiB counts against a host's data limit, and nothing here recurses deeply.
     pthread_attr_setstacksize(&attributes, 1 << 20)
 
-    // `Process.onTermination` may come later. Until then these must go to the main thread, and after it to none.
-    var terminationSignals = sigset_t([SIGTERM, SIGHUP, SIGINT])
-    var callersMask = sigset_t()
-    pthread_sigmask(SIG_BLOCK, &terminationSignals, &callersMask)
-    defer { pthread_sigmask(SIG_SETMASK, &callersMask, nil) }
-
     var thread = pthread_t()
     let context = Unmanaged.passRetained(ThreadBody(body))
     let status = pthread_create(
@@ -40,16 +34,19 @@ package func spawnOptionalThread(_ body: @escaping @Sendable () -> Void) throws(
     }
 }
 
+/// As `spawnOptionalThread`, for one that may start before `Process.onTermination`. It takes no signal, since one that
+/// it took would end the process without the handler.
+package func spawnEarlyThread(_ body: @escaping @Sendable () -> Void) throws(SystemError) {
+    var all = sigset_t()
+    var callersMask = sigset_t()
+    sigfillset(&all)
+    pthread_sigmask(SIG_SETMASK, &all, &callersMask)
+    defer { pthread_sigmask(SIG_SETMASK, &callersMask, nil) }
+    try spawnOptionalThread(body)
+}
+
 private final class ThreadBody {
     let run: @Sendable () -> Void
 
     init(_ run: @escaping @Sendable () -> Void) { self.run = run }
-}
-
-extension sigset_t {
-    init(_ signals: [Int32]) {
-        self.init()
-        sigemptyset(&self)
-        for number in signals { sigaddset(&self, number) }
-    }
 }

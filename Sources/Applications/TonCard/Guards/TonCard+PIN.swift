@@ -7,7 +7,7 @@ extension TonCard {
     /// Only the CoinManager tells the tries. Asking it first spares selecting the wallet twice.
     func openWalletForPIN() throws {
         do {
-            try pinGuard.learnTries()
+            try pinGuard.triesLeft()
         } catch let error as CardError {
             // Any GlobalPlatform card answers at this AID. If it is a foreign one, this throws `WrongCard` instead.
             try openWalletIfSeeded()

@@ -48,7 +48,7 @@ package final class PINGuard {
 
     /// Asks the card for its tries, unless they are known. Call it early if the question costs less there.
     @discardableResult
-    package func learnTries() throws -> Int {
+    package func triesLeft() throws -> Int {
         let tries = try knownTries ?? readTries()
         knownTries = tries
         return tries
@@ -64,8 +64,8 @@ package final class PINGuard {
     }
 
     /// Returns the tries, or throws the `Refusal` that any PIN would get, so that nobody is asked for one in vain.
-    package func triesToOffer(mayUseLastTry: Bool) throws -> Int {
-        let tries = try learnTries()
+    package func requireUsableTry(mayUseLastTry: Bool) throws -> Int {
+        let tries = try triesLeft()
         guard tries > 0 else { throw Refusal(reason: .blocked, triesLeft: 0) }
         guard tries > 1 || mayUseLastTry else { throw Refusal(reason: .lastTry, triesLeft: 1) }
         return tries
@@ -73,12 +73,12 @@ package final class PINGuard {
 
     /// Throws the `Refusal` that `send` would, for a caller that has work to do before the PIN.
     package func admit(_ pin: [UInt8], mayUseLastTry: Bool) throws {
-        let tries = try learnTries()
+        let tries = try triesLeft()
         // A PIN that was rejected before the serial number was read counts too. A blocked PIN is reported as that.
         guard tries == 0 || rejections.isDisjoint(with: [entry(pin, of: cardID), entry(pin, of: nil)]) else {
             throw Refusal(reason: .rejectedBefore, triesLeft: tries)
         }
-        _ = try triesToOffer(mayUseLastTry: mayUseLastTry)
+        _ = try requireUsableTry(mayUseLastTry: mayUseLastTry)
     }
 
     /// Runs `exchange`, which sends `pin` in a single command and throws unless the card accepts it.
@@ -89,7 +89,7 @@ package final class PINGuard {
         _ exchange: () throws -> Value
     ) throws -> Value {
         try admit(pin, mayUseLastTry: mayUseLastTry)
-        let triesBefore = try learnTries()
+        let triesBefore = try triesLeft()
         forgetTries()
         let loginsBefore = connection.insertion.logins
         connection.insertion.logins.note(pinName, endedBy: logout)
@@ -104,7 +104,7 @@ package final class PINGuard {
             connection.insertion.logins = loginsBefore
             rejections.insert(entry(pin, of: cardID))
             // The wrong PIN is reported even if the card leaves before it tells its retry counter.
-            throw Refusal(reason: .wrong(error), triesLeft: try? learnTries())
+            throw Refusal(reason: .wrong(error), triesLeft: try? triesLeft())
         }
     }
 

@@ -28,7 +28,7 @@ package struct PINSource {
     ) throws {
         let mayUseLastTry = forced.contains(.lastPinTry)
         do {
-            let text = try ask(pinGuard.triesToOffer(mayUseLastTry: mayUseLastTry))
+            let text = try ask(pinGuard.requireUsableTry(mayUseLastTry: mayUseLastTry))
             // No PIN dialog takes a line end, so it came with the file or the line that the PIN was read from.
             guard !text.contains(where: \.isNewline) else {
                 throw CardError(.badParam("pin"), "The PIN has a line end in it. No try was spent.")

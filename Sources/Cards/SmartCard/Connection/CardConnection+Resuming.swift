@@ -145,6 +145,7 @@ extension CardConnection {
     /// Whether the work has gone too far to start afresh on another card.
     private var isCommittedToCard: Bool { hasFinishedOperation || hasPaused || mayHaveChangedCard }
 
+    /// Either its card can be recognised, or any card will do.
     private var mayStartAgain: Bool { canRecogniseCard || !isCommittedToCard }
 
     private static func unknownCard(after cause: Interruption) -> FinalInterruption {

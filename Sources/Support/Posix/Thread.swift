@@ -1,3 +1,4 @@
+import CLinux
 import Glibc
 
 /// Runs `body` on a thread of its own. Card and pipe calls block, which Swift's cooperative pool cannot afford.
@@ -13,12 +14,32 @@ package func spawnThread(_ body: @escaping @Sendable () -> Void) {
 
 /// For work that can be refused.
 package func spawnOptionalThread(_ body: @escaping @Sendable () -> Void) throws(SystemError) {
+    try spawn(body) { _ in }
+}
+
+/// As `spawnOptionalThread`, for work that is to overlap the start-up.
+///
+/// It runs on another CPU: Linux would often queue it behind a caller that is too young to look busy. It takes no signal,
+/// since `Process.onTermination` may come later, and one that it took would end the process without that handler.
+package func spawnEarlyThread(_ body: @escaping @Sendable () -> Void) throws(SystemError) {
+    var all = sigset_t()
+    var callersMask = sigset_t()
+    sigfillset(&all)
+    pthread_sigmask(SIG_SETMASK, &all, &callersMask)
+    defer { pthread_sigmask(SIG_SETMASK, &callersMask, nil) }
+    try spawn(body) { avoid_this_cpu(&$0) }
+}
+
+private func spawn(_ body: @escaping @Sendable () -> Void, configure: (inout pthread_attr_t) -> Void)
+    throws(SystemError)
+{
     var attributes = pthread_attr_t()
     pthread_attr_init(&attributes)
     defer { pthread_attr_destroy(&attributes) }
     pthread_attr_setdetachstate(&attributes, Int32(PTHREAD_CREATE_DETACHED))
     // The default of 8 MiB counts against a host's data limit, and nothing here recurses deeply.
     pthread_attr_setstacksize(&attributes, 1 << 20)
+    configure(&attributes)
 
     var thread = pthread_t()
     let context = Unmanaged.passRetained(ThreadBody(body))
@@ -32,17 +53,6 @@ package func spawnOptionalThread(_ body: @escaping @Sendable () -> Void) throws(
         context.release()
         throw SystemError(code: status)
     }
-}
-
-/// As `spawnOptionalThread`, for one that may start before `Process.onTermination`. It takes no signal, since one that
-/// it took would end the process without the handler.
-package func spawnEarlyThread(_ body: @escaping @Sendable () -> Void) throws(SystemError) {
-    var all = sigset_t()
-    var callersMask = sigset_t()
-    sigfillset(&all)
-    pthread_sigmask(SIG_SETMASK, &all, &callersMask)
-    defer { pthread_sigmask(SIG_SETMASK, &callersMask, nil) }
-    try spawnOptionalThread(body)
 }
 
 private final class ThreadBody {

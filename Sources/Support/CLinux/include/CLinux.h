@@ -1,5 +1,6 @@
 // The few Linux calls that Swift's Glibc module leaves out.
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/prctl.h>
@@ -23,3 +24,6 @@ static inline int set_undumpable(void) { return prctl(PR_SET_DUMPABLE, 0, 0, 0, 
 
 // Swift hides `fork`, which is safe only while a process has one thread.
 static inline int fork_before_threads(void) { return fork(); }
+
+// Keeps a new thread off the caller's CPU, if the process may use another.
+void avoid_this_cpu(pthread_attr_t *attributes);

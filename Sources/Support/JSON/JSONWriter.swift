@@ -43,7 +43,8 @@ extension JSON {
             byte >= 0x20 && byte < 0x7F && byte != UInt8(ascii: "\"") && byte != UInt8(ascii: "\\")
         }
         bytes.append(UInt8(ascii: "\""))
-        if text.utf8.allSatisfy(isPlain) {
+        var text = text
+        if text.withUTF8({ $0.allSatisfy(isPlain) }) {
             bytes.append(text: text)
         } else {
             for unit in text.utf16 {

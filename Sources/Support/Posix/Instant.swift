@@ -1,6 +1,7 @@
 import Glibc
 
 /// A point on the monotonic clock, which is the one that `Monitor` sleeps on.
+@usableFromInline
 package struct Instant: Comparable, Sendable {
     /// Since boot. A `Duration` would take twice the room, in every queued request.
     private let nanoseconds: Int
@@ -13,6 +14,7 @@ package struct Instant: Comparable, Sendable {
 
     var timespec: timespec { Glibc.timespec(tv_sec: nanoseconds / billion, tv_nsec: nanoseconds % billion) }
 
+    @usableFromInline
     package static func < (left: Instant, right: Instant) -> Bool { left.nanoseconds < right.nanoseconds }
 
     package static func + (start: Instant, span: Duration) -> Instant {

@@ -45,7 +45,7 @@ package final class Monitor<State>: @unchecked Sendable {
     }
 
     /// Sleeps until `isReady` holds. Returns false if the deadline comes first.
-    @discardableResult
+    @discardableResult @usableFromInline
     package func wait(until deadline: Instant? = nil, for isReady: (State) -> Bool) -> Bool {
         pthread_mutex_lock(mutex)
         defer { pthread_mutex_unlock(mutex) }

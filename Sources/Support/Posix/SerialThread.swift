@@ -1,17 +1,19 @@
 /// Runs blocking tasks in order on one thread, which starts with the first task and ends with this object.
 ///
-/// `State` is made on that thread and handed to each task, so it needs no lock.
+/// `State` is made on that thread and handed to each task, so it needs no lock. Every request for a card passes
+/// through `run` twice, so that can be specialised in other targets.
+@usableFromInline
 package final class SerialThread<State>: Sendable {
-    package typealias Task = @Sendable (State) -> Void
+    @usableFromInline package typealias Task = @Sendable (State) -> Void
 
-    private struct Mailbox {
-        var tasks: [Task] = []
-        var hasThread = false
-        var isClosed = false
+    @usableFromInline struct Mailbox {
+        @usableFromInline var tasks: [Task] = []
+        @usableFromInline var hasThread = false
+        @usableFromInline var isClosed = false
     }
 
-    private let mailbox = Monitor(Mailbox())
-    private let makeState: @Sendable () -> State
+    @usableFromInline let mailbox = Monitor(Mailbox())
+    @usableFromInline let makeState: @Sendable () -> State
 
     package init(owning makeState: @escaping @Sendable () -> State) { self.makeState = makeState }
 
@@ -19,6 +21,7 @@ package final class SerialThread<State>: Sendable {
 
     deinit { mailbox.withLock { $0.isClosed = true } }
 
+    @inlinable
     package func run(_ task: @escaping Task) {
         let hadThread = mailbox.withLock { mailbox in
             defer { mailbox.hasThread = true }

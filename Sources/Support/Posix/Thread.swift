@@ -4,6 +4,7 @@ import Glibc
 /// Runs `body` on a thread of its own. Card and pipe calls block, which Swift's cooperative pool cannot afford.
 ///
 /// The worker cannot do without its threads, so it exits if neither the system nor `SpareThreads` has one.
+@usableFromInline
 package func spawnThread(_ body: @escaping @Sendable () -> Void) {
     do { try spawnOptionalThread(body) } catch {
         guard !SpareThreads.run(body) else { return }

@@ -6,7 +6,7 @@ package final class PerCard {
 
     /// The note of this type, which `start` makes on first use.
     package func note<Note: AnyObject>(_ start: () -> Note) -> Note {
-        if let known = notes.lazy.compactMap({ $0 as? Note }).first { return known }
+        for case let known as Note in notes { return known }
         let note = start()
         notes.append(note)
         return note

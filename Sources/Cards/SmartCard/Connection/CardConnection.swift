@@ -49,7 +49,7 @@ public final class CardConnection {
 
     /// The work's session of this type, which `open` makes on first use. It takes the card over from the others.
     package func session<Session: CardSession>(_ open: () -> Session) -> Session {
-        let session = sessions.lazy.compactMap { $0 as? Session }.first ?? open()
+        let session = sessions.first { $0 is Session } as? Session ?? open()
         takeOver(for: session)
         return session
     }

@@ -38,7 +38,7 @@ package final class RequestContext: Requester {
 
     /// The request's own object of this type, which `make` makes on first use. A chain's steps share it.
     package func state<State: AnyObject>(_ make: () -> State) -> State {
-        if let existing = states.lazy.compactMap({ $0 as? State }).first { return existing }
+        for case let existing as State in states { return existing }
         let state = make()
         states.append(state)
         return state

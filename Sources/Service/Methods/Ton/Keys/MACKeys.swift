@@ -19,12 +19,15 @@ final class MACKeys: Sendable {
 
     /// For card code, whose changes only prepare those on the card.
     func keyGuard(for request: RequestContext) -> MACKeyGuard {
-        MACKeyGuard(
-            store(for: request, cancelledBy: request.bookkeeping), verdictStore: store(for: request, cancelledBy: nil))
+        let sealer = sealer(for: request)
+        return MACKeyGuard(
+            RequestsKeyStore(files: files, sealer: sealer, requester: request.bookkeeping),
+            verdictStore: RequestsKeyStore(files: files, sealer: sealer, requester: nil))
     }
 
     func create(_ key: MACKey, for serial: SerialNumber, forcing forced: Set<Guard>, request: RequestContext) throws {
-        try store(for: request, cancelledBy: request).add(key, for: serial, forcing: forced)
+        try RequestsKeyStore(files: files, sealer: sealer(for: request), requester: request).add(
+            key, for: serial, forcing: forced)
     }
 
     /// `phase`, after the keyring has been asked for a key to seal with.
@@ -55,9 +58,6 @@ final class MACKeys: Sendable {
         request.state { MACKeySealer(keyring, for: request) }
     }
 
-    private func store(for request: RequestContext, cancelledBy requester: (any Requester)?) -> any MACKeyStore {
-        RequestsKeyStore(files: files, sealer: sealer(for: request), requester: requester)
-    }
 }
 
 private struct RequestsKeyStore: MACKeyStore {

@@ -1,4 +1,4 @@
-"""Prints the tables of protocol/performance.md. Tests/Benchmark/run installs what it needs, and calls it."""
+"""Prints the figures of protocol/performance.md. Tests/Benchmark/run installs what it needs, and calls it."""
 
 import argparse
 import functools

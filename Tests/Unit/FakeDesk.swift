@@ -138,10 +138,9 @@ final class FakeDesk {
         let words = [message["id"]?.text, error?["kind"]?.string ?? "done", error?["outcome"]?.string]
         return words.compactMap { $0 }.joined(separator: " ")
     }
-
 }
 
 extension ApplicationName: ExpressibleByStringLiteral {
     /// So that a test can write "A".
-    public init(stringLiteral name: String) { self.init(name, card: name) }
+    public convenience init(stringLiteral name: String) { self.init(name, card: name) }
 }

@@ -26,7 +26,6 @@ nonisolated(unsafe) private let filledKeys = Result {
 
 /// The first byte chooses the job, the second the answer to replace, and the rest is that answer.
 @Sendable func fuzzSecurityKey(_ bytes: [UInt8]) {
-
     guard bytes.count >= 2, let slot = Slot("9a") else { return }
     guard let card = try? filledKeys.get()[Int(bytes[0] / 6) % SecurityKeyFactory.models.count] else {
         preconditionFailure("no virtual key")

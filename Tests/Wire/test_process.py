@@ -254,7 +254,8 @@ def test_a_reader_that_leaves_early_is_no_error():
 
 def test_a_worker_that_cannot_start_a_thread_says_so(spawn):
     host = spawn(stderr=subprocess.PIPE)
-    host.fails("invalidParams", "vault.sign")
+    # Checking a point takes libcrypto, which has then been loaded, and no thread.
+    host.fails("invalidParams", "vault.encrypt", publicKey="04" + "00" * 64, data="00")
     # There is room for the request, and none for a stack of 1 MiB.
     resource.prlimit(host.process.pid, resource.RLIMIT_DATA, ((host.status("VmData") + 512) * 1024,) * 2)
     host.send("vault.status")
@@ -270,6 +271,25 @@ def test_only_the_main_thread_can_be_ended_by_a_signal():
         for task in set(tasks.iterdir()) - {tasks / str(process.pid)}:
             blocked = int((task / "status").read_text().split("SigBlk:")[1].split()[0], 16)
             assert all(blocked >> number - 1 & 1 for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP))
+
+
+def test_a_detached_agent_does_no_work_on_its_forked_thread(tmp_path):
+    """Swift's runtime has the parent's id for that thread, and hangs if another waits for a lock that it holds."""
+    path = tmp_path / "agent"
+    agent = int(subprocess.check_output([BINARY, "ssh-agent", "--simulate", "none", "--socket", path, "--detach"]))
+
+    def sleeps():
+        status = Path(f"/proc/{agent}/task/{agent}/status").read_text()
+        return int(status.split("\nvoluntary_ctxt_switches:")[1].split()[0])
+
+    try:
+        before = sleeps()
+        for _ in range(50):
+            subprocess.run(["ssh-add", "-l"], env={**os.environ, "SSH_AUTH_SOCK": str(path)}, capture_output=True)
+        assert sleeps() - before < 10
+    finally:
+        os.kill(agent, signal.SIGTERM)
+    eventually(lambda: not path.exists())
 
 
 def test_a_libcrypto_without_algorithms_gives_errors_and_no_crash(tmp_path):

@@ -2,13 +2,26 @@ import CLinux
 import Glibc
 
 /// Moves a server out of its shell's way, and lets the shell go on only once the server is ready.
-package struct Detachment {
+package struct Detachment: Sendable {
     private let readiness: Descriptor
 
-    /// Returns in a child with a session of its own. The parent waits: it exits with 0 at `finish`, or as the child does.
+    /// Runs `server` in a child with a session of its own. The parent waits: it exits with 0 at `finish`, or as the child does.
     ///
     /// Call it before any thread starts.
-    package init() throws(SystemError) {
+    package static func run(_ server: @escaping @Sendable (Detachment) -> Never) throws(SystemError) -> Never {
+        let detachment = try Detachment()
+        // Swift's runtime takes the forked thread for the parent's, whose id it has cached. If that thread initialised a
+        // global while another waited for it, it could never unlock it. So it does no more work, and takes no signal.
+        var signals = sigset_t()
+        sigemptyset(&signals)
+        for number in [SIGTERM, SIGHUP, SIGINT] { sigaddset(&signals, number) }
+        pthread_sigmask(SIG_BLOCK, &signals, nil)
+        spawnThread { server(detachment) }
+        while true { pause() }
+    }
+
+    /// Returns only in the child.
+    private init() throws(SystemError) {
         let pipe = try Descriptor.pipe()
         let child = try systemCall { fork_before_threads() }
         guard child == 0 else {

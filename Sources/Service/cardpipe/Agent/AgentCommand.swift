@@ -58,7 +58,11 @@ struct AgentCommand: NamedCommand {
     }
 
     func run() throws -> Int32 {
-        let detachment = detaches ? try Detachment() : nil
+        guard detaches else { return try serve(in: nil) }
+        try Detachment.run { detachment in Process.exit { try serve(in: detachment) } }
+    }
+
+    private func serve(in detachment: Detachment?) throws -> Int32 {
         let host = LocalHost(configuration)
         let server = AgentServer()
         try Process.onTermination(orHangUpOf: nil) {

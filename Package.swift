@@ -74,7 +74,7 @@ let package = Package(
     ]
 )
 
-// libFuzzer brings its own `main`, so this links only under Tests/Fuzz/run.
+// It needs libFuzzer, so it links only under Tests/Fuzz/run.
 if Context.environment["CARDPIPE_FUZZ"] != nil {
     package.targets.append(
         .executableTarget(

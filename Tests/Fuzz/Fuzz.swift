@@ -14,7 +14,24 @@ let targets: [String: @Sendable ([UInt8]) -> Void] = [
 
 private let target = Process.environment("CARDPIPE_FUZZ").flatMap { targets[$0] }
 
-/// libFuzzer's entry point.
+@_silgen_name("LLVMFuzzerRunDriver")
+private func runFuzzer(
+    _ count: UnsafeMutablePointer<Int32>,
+    _ arguments: UnsafeMutablePointer<UnsafeMutablePointer<UnsafeMutablePointer<CChar>?>>,
+    _ test: @convention(c) (UnsafePointer<UInt8>?, Int) -> Int32
+) -> Int32
+
+/// SwiftPM 6.0 has no way to leave `main` to libFuzzer, so this hands over to it.
+@main
+enum Fuzzer {
+    static func main() {
+        var count = CommandLine.argc
+        var arguments = CommandLine.unsafeArgv
+        Process.exit(runFuzzer(&count, &arguments) { fuzz($0, $1) })
+    }
+}
+
+/// Runs the target on one input. libFuzzer's own `main`, which is linked and never run, needs this name.
 @_cdecl("LLVMFuzzerTestOneInput")
 public func fuzz(_ start: UnsafePointer<UInt8>?, _ count: Int) -> Int32 {
     guard let target else { preconditionFailure("set CARDPIPE_FUZZ to one of \(targets.keys.sorted())") }

@@ -141,7 +141,7 @@ def test_a_worker_that_cannot_start_says_why(tmp_path):
     broken.write_bytes(broken.read_bytes().replace(b"libcrypto.so.3", b"libcrypto.so.0"))
     with (
         pytest.raises(cardpipe.WorkerExitedError, match=r"127.*libcrypto.*apt install libssl3"),
-        Client(binary=broken) as client,
+        Client(binary=broken, simulate="scripted") as client,
     ):
         client.card.identify()
     command = [broken, "call", "--simulate", "scripted", "--trace", "card.transmit", "apdu=00000000"]

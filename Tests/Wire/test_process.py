@@ -264,7 +264,8 @@ def test_a_worker_that_cannot_start_a_thread_says_so(spawn):
 
 def test_only_the_main_thread_can_be_ended_by_a_signal():
     """A helper starts before the handler does, and a signal that it took would skip the logout."""
-    command = [BINARY, "call", "--simulate", "security-key", "key.sign", "key=piv:9a", "data@=-", "pin=123456"]
+    # After key.sign's warm-up the helper would end, perhaps before it has been seen.
+    command = [BINARY, "call", "--simulate", "none", "vault.sign", "name=key", "data@=-"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         tasks = Path(f"/proc/{process.pid}/task")
         eventually(lambda: len(list(tasks.iterdir())) > 1)

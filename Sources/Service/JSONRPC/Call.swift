@@ -22,7 +22,6 @@ package final class Call: Sendable {
     ) {
         self.overtakes = overtakes
         self.reply = reply
-
         self.pending = pending
         self.arrival = arrival
         self.size = size

@@ -42,5 +42,4 @@ package struct Bech32: Equatable, Sendable {
             }
         }
     }
-
 }

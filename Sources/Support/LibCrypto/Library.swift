@@ -12,7 +12,7 @@ let libcrypto: CryptoLibrary = {
 }()
 
 /// Returns once libcrypto is loaded.
-package func awaitLibcrypto() { _ = libraryVersion }
+package func awaitLibcrypto() { _ = libcrypto }
 
 /// Loads libcrypto on another thread, so that the first answer does not wait for that.
 package func preloadLibcrypto() { _ = preloading }

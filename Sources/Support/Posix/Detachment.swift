@@ -12,10 +12,7 @@ package struct Detachment: Sendable {
         let detachment = try Detachment()
         // Swift's runtime takes the forked thread for the parent's, whose id it has cached. If that thread initialised a
         // global while another waited for it, it could never unlock it. So it does no more work, and takes no signal.
-        var signals = sigset_t()
-        sigemptyset(&signals)
-        for number in [SIGTERM, SIGHUP, SIGINT] { sigaddset(&signals, number) }
-        pthread_sigmask(SIG_BLOCK, &signals, nil)
+        Process.blockTerminationSignals()
         spawnThread { server(detachment) }
         while true { pause() }
     }

@@ -42,12 +42,10 @@ package enum Process {
     package static func onTermination(
         orHangUpOf output: Descriptor?, ignoresSIGINT: Bool = false, _ handler: @escaping @Sendable () -> Void
     ) throws(SystemError) {
-        var signals = sigset_t()
-        sigemptyset(&signals)
-        for number in [SIGTERM, SIGHUP] + (ignoresSIGINT ? [] : [SIGINT]) { sigaddset(&signals, number) }
+        var signals = terminationSignals
+        if ignoresSIGINT { sigdelset(&signals, SIGINT) }
         let signalSource = try systemCall { signalfd(-1, &signals, Int32(SFD_CLOEXEC)) }
-        sigaddset(&signals, SIGINT)
-        pthread_sigmask(SIG_BLOCK, &signals, nil)
+        blockTerminationSignals()
         spawnThread {
             // Errors and hang-ups are reported even when no event is asked for.
             var entries = [
@@ -57,6 +55,19 @@ package enum Process {
             while poll(&entries, 2, -1) <= 0 {}
             handler()
         }
+    }
+
+    /// For the calling thread, and those that it starts.
+    static func blockTerminationSignals() {
+        var signals = terminationSignals
+        pthread_sigmask(SIG_BLOCK, &signals, nil)
+    }
+
+    private static var terminationSignals: sigset_t {
+        var signals = sigset_t()
+        sigemptyset(&signals)
+        for number in [SIGTERM, SIGHUP, SIGINT] { sigaddset(&signals, number) }
+        return signals
     }
 
     /// As bytes. `CommandLine` would mend what is not UTF-8, and so make different passwords or paths one.

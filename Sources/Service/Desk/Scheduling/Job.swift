@@ -12,7 +12,6 @@ final class Job {
     let reader: String?
     let application: ApplicationName?
     private let wantedApplication: ApplicationName?
-
     let isBackground: Bool
     let isRaw: Bool
     let call: Call
@@ -47,7 +46,6 @@ final class Job {
         self.place = place
         application = work.application
         wantedApplication = work.wantedApplication
-
         isBackground = work.isBackground || call.overtakes
         isRaw = work.isRaw
         annotate = work.annotate

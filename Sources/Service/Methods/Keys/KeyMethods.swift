@@ -61,8 +61,8 @@ struct KeyMethods {
 
     private var sign: Operation {
         let result = Shape<(signature: [UInt8], armored: String?)>.object(
-            Field("signature", .hex(example: "535348534947"), nil) { $0.signature },
-            .optional("armored", .text(example: Params.sampleArmor), "An sshsig, as its file has it.") { $0.armored })
+            Field("signature", .hex(example: "535348534947"), nil, \.signature),
+            .optional("armored", .text(example: Params.sampleArmor), "An sshsig, as its file has it.", \.armored))
         let declaration = Declaration(
             "key.sign", "Signs: Ed25519; ECDSA with SHA-256, or SHA-384 on P-384; RSA with PKCS #1 v1.5.",
             params: infos(

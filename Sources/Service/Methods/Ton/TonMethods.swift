@@ -60,7 +60,6 @@ struct TonMethods {
     struct CardCall {
         let named: SerialNumber?
         let forced: Set<Guard>
-
         let keys: MACKeys
 
         func card(in tap: Tap) -> TonCard {

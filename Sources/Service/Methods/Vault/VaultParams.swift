@@ -33,7 +33,6 @@ enum VaultParams {
         "data", .hex(bytes: 0...maxBytes), "The message, which is hashed with SHA-256.", example: "C0FFEE"
     ).optional
     static let digest = Param("digest", .hex(bytes: 32), "Its SHA-256, in place of data.").optional.namedOnly
-
     static let ciphertext = Param(
         "ciphertext", .hex(bytes: 0...maxBytes + 81), "From vault.encrypt, or from an Apple device.", example: "04A1")
     static let signature = Param("signature", .hex(bytes: 0...256), "In either format.", example: "3045")

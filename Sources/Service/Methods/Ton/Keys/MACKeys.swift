@@ -57,7 +57,6 @@ final class MACKeys: Sendable {
     private func sealer(for request: RequestContext) -> MACKeySealer {
         request.state { MACKeySealer(keyring, for: request) }
     }
-
 }
 
 private struct RequestsKeyStore: MACKeyStore {

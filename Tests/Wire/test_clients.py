@@ -147,6 +147,11 @@ def test_a_worker_that_cannot_start_says_why(tmp_path):
     command = [broken, "call", "--simulate", "scripted", "--trace", "card.transmit", "apdu=00000000"]
     done = subprocess.run(command, capture_output=True)
     assert done.returncode == 127 and b"apdu" not in done.stderr
+    # On one CPU, the thread that loads libcrypto runs last.
+    command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), broken, "ssh-agent", "--simulate", "none"]
+    for _ in range(20):
+        done = subprocess.run([*command, "--detach", "--socket", tmp_path / "agent"], capture_output=True)
+        assert done.returncode != 0 and done.stdout == b"" and not (tmp_path / "agent").exists()
 
 
 def test_the_node_client():

@@ -1,6 +1,7 @@
 """The worker as a process: its command line, its pipes, its end, and what it costs to keep."""
 
 import contextlib
+import ctypes
 import fcntl
 import json
 import os
@@ -272,6 +273,25 @@ def test_only_the_main_thread_can_be_ended_by_a_signal():
         for task in set(tasks.iterdir()) - {tasks / str(process.pid)}:
             blocked = int((task / "status").read_text().split("SigBlk:")[1].split()[0], 16)
             assert all(blocked >> number - 1 & 1 for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP))
+
+
+def test_a_service_that_systemd_hardens_still_signs():
+    """`SystemCallFilter=~@resources @privileged` kills a process that makes one of those calls."""
+    listing = subprocess.check_output(["systemd-analyze", "syscall-filter", "@resources", "@privileged"], text=True)
+    seccomp = ctypes.CDLL("libseccomp.so.2")
+    allow, kill_process = 0x7FFF0000, 0x80000000
+    seccomp.seccomp_init.restype = ctypes.c_void_p
+    rules = ctypes.c_void_p(seccomp.seccomp_init(allow))
+    for name in (entry.strip() for entry in listing.splitlines()):
+        if (number := seccomp.seccomp_syscall_resolve_name(name.encode())) >= 0:
+            assert seccomp.seccomp_rule_add(rules, kill_process, number, 0) == 0
+
+    def hardened(*command):
+        return subprocess.run(command, input=SIGN, capture_output=True, preexec_fn=lambda: seccomp.seccomp_load(rules))
+
+    assert hardened("nice", "true").returncode == -signal.SIGSYS
+    done = hardened(BINARY, "--simulate", "ton")
+    assert done.returncode == 0 and "result" in json.loads(done.stdout)
 
 
 def test_a_detached_agent_does_no_work_on_its_forked_thread(tmp_path):

@@ -5,6 +5,8 @@
 #include <sched.h>
 
 void avoid_this_cpu(pthread_attr_t *attributes) {
+    // A filter of system calls may kill for this one, as systemd's common `~@resources` does.
+    if (prctl(PR_GET_SECCOMP) != 0) return;
     cpu_set_t others;
     int own = sched_getcpu();
     if (own < 0 || sched_getaffinity(0, sizeof others, &others) < 0) return;

@@ -96,7 +96,11 @@ package enum Process {
     }
 
     /// Ends the process without running exit handlers, which could free what a stuck card thread still uses.
-    package static func exit(_ status: Int32) -> Never { _exit(status) }
+    package static func exit(_ status: Int32) -> Never {
+        // Any thread may end the process while another asks for a secret.
+        Terminal.restore()
+        _exit(status)
+    }
 }
 
 /// Overwrites a block of the heap with zeros, in a way that no compiler may leave out.

@@ -52,7 +52,7 @@ package enum Terminal {
         terminal.close()
     }
 
-    /// Turns the echo back on. Whoever ends the process on a signal calls it.
+    /// Turns the echo back on.
     package static func restore() {
         hidden.withLock { hidden in
             if var saved = hidden { tcsetattr(saved.terminal.number, TCSANOW, &saved.settings) }

@@ -9,7 +9,7 @@ package func spawnThread(_ body: @escaping @Sendable () -> Void) {
     do { try spawnOptionalThread(body) } catch {
         guard !SpareThreads.run(body) else { return }
         Log.write("cannot start a thread: \(error)")
-        _exit(1)
+        Process.exit(1)
     }
 }
 

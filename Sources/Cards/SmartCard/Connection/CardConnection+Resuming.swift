@@ -118,8 +118,8 @@ extension CardConnection {
         }
     }
 
-    /// Checks that a card which comes back after a removal or a reset is the same card.
-    /// Work that has not identified one yet starts afresh on any.
+    /// Returns whether the operation may go on with the card that is there after a removal or a reset: it is the same
+    /// card, or the operation has not identified one yet and starts afresh on any.
     private func recogniseReinsertedCard() throws -> Bool {
         guard canRecogniseCard else {
             close()

@@ -80,8 +80,8 @@ struct TonMethods {
         _ body: @escaping (TonCard, repeat each Value) throws -> Result
     ) -> Operation {
         let sendsMAC = errors.contains(.missingKey)
-        return phased(name, summary, naming: naming, params: infos(repeat each params), returns: result, errors: errors)
-        {
+        let own = infos(repeat each params)
+        return phased(name, summary, naming: naming, params: own, returns: result, errors: errors) {
             arguments, call in
             let values = Values(repeat try (each params).value(in: arguments))
             let tap = Phase.tap { [encode = result.encode] in

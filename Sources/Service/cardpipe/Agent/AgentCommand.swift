@@ -1,5 +1,6 @@
 import JSON
 import JSONRPC
+import LibCrypto
 import Posix
 import Worker
 
@@ -71,6 +72,8 @@ struct AgentCommand: NamedCommand {
             Process.exit(0)
         }
         let keys = try OfferedKeys(named: keyNames, of: host, rememberedIn: configuration.home)
+        // Without it the process ends, which must not follow the word that it listens.
+        awaitLibcrypto()
         let socket: PrivateSocket
         do { socket = try address.listen() } catch let taken as AgentAddress.Taken where detaches {
             Log.write("an agent listens on \(address) already, and keeps the options that it was started with")

@@ -53,7 +53,8 @@ def report(binary: str, master_list: Path, scratch: Path) -> None:
     if master_list.exists():
         first, later = medians(11, *(functools.partial(verification, binary, master_list, f) for f in (True, False)))
         row("`passport.verify` with a master list", f"{figure(first)} ms the first time, then {figure(later)} ms")
-    row("peak memory after 5,000 pipelined signatures", f"{figure(peak_megabytes(binary))} MB")
+    (peak,) = medians(9, lambda: peak_megabytes(binary))
+    row("peak memory after 5,000 pipelined signatures", f"{figure(peak)} MB")
     row("stripped binary", f"{figure(stripped_megabytes(binary, scratch))} MB")
 
     if os.environ.get("CARDPIPE_TEST_ISOLATED"):

@@ -14,11 +14,12 @@ DEVICENAME /dev/null:{PORT}
 LIBPATH /usr/lib/pcsc/drivers/serial/libifdvpcd.so
 """
 SELECT_WALLET, GET_STATE = "00A404000C313132323333343435353636", "B0C1000001"
-STEPS = 256
+STEPS, CHAINS = 256, 11
 PYSCARD_LOOP = f"""
 import json, sys, time, smartcard.System
 card = smartcard.System.readers()[0].createConnection()
 card.connect()
+assert card.transmit(list(bytes.fromhex("{SELECT_WALLET}")))[1] == 0x90
 command = list(bytes.fromhex("{GET_STATE}"))
 for _ in sys.stdin:
     start = time.perf_counter()
@@ -27,10 +28,18 @@ for _ in sys.stdin:
     print(json.dumps({{"id": 1, "result": (time.perf_counter() - start) / {STEPS} * 1e6}}), flush=True)"""
 
 
-def chain_apdu(worker: Server) -> float:
+def chain_apdu(binary: str) -> float:
     """With its share of the request: the JSON both ways, the connection and the transaction. pyscard's has none."""
     chain = line("chain.run", [[{"method": "card.transmit", "params": [GET_STATE]}] * STEPS])
-    return 1000 * milliseconds(worker.ask, chain) / STEPS
+    with running(binary) as worker:
+        wait_for_readers(worker)
+        assert worker.call("card.transmit", [SELECT_WALLET])["sw"] == "9000"
+        return statistics.median(1000 * milliseconds(worker.ask, chain) / STEPS for _ in range(CHAINS))
+
+
+def pyscard_apdu() -> float:
+    with running("/usr/bin/python3", "-c", PYSCARD_LOOP) as pyscard:
+        return statistics.median(float(pyscard.call("transmit")) for _ in range(CHAINS))
 
 
 def event_delay(daemon: Server, logged: bytes, worker: Server, notified: bytes) -> float:
@@ -52,11 +61,9 @@ def report(binary: str, scratch: Path) -> None:
     pcscd = ("pcscd", "--foreground", "--config", str(scratch / "readers"))
     card = (binary, "virtual-card", "ton")
 
-    with running(*pcscd), running(*card), running(binary) as worker:
-        wait_for_readers(worker)
-        assert worker.call("card.transmit", [SELECT_WALLET])["sw"] == "9000"
-        with running("/usr/bin/python3", "-c", PYSCARD_LOOP) as pyscard:
-            ours, theirs = medians(301, lambda: chain_apdu(worker), lambda: float(pyscard.call("transmit")))
+    with running(*pcscd), running(*card):
+        # Each round starts its clients anew: the core that a process settles on sways its time more than its code does.
+        ours, theirs = medians(41, lambda: chain_apdu(binary), pyscard_apdu)
         row(
             "an APDU in a chain through pcscd", f"{figure(ours)} µs; pyscard {figure(theirs)} µs ({theirs / ours:.2f}x)"
         )
